@@ -1,0 +1,1 @@
+"""The records that users send and receive, one module for each."""

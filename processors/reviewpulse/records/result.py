@@ -1,0 +1,57 @@
+"""What the analysis says about one review."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from reviewpulse.records.review import Polarity, Span
+
+OTHER = "other"
+"""The group of an unknown aspect, and the category of a review that fits none."""
+
+
+class Sentiment(msgspec.Struct, gc=False):
+    label: Polarity
+    score: float
+    stars: int
+    key_sentence: Span
+
+
+class Category(msgspec.Struct, gc=False):
+    label: str
+    confidence: float
+
+
+class Mention(msgspec.Struct, gc=False):
+    """One opinion about one aspect. An implied aspect has no span."""
+
+    aspect: str | None
+    aspect_span: Span | None
+    opinion: str
+    opinion_span: Span
+    group: str
+    polarity: Polarity
+    intensity: float
+    confidence: float
+
+
+class TopicWeight(msgspec.Struct, gc=False):
+    id: int
+    weight: float
+
+
+class Result(msgspec.Struct, kw_only=True, gc=False):
+    schema: Literal[1] = 1
+    id: str | None = None
+    product_id: str | None = None
+    timestamp: datetime | None = None
+    language: str | None = None
+    sentiment: Sentiment | None = None
+    category: Category | None = None
+    grouping_category: str = OTHER
+    """The input's category if it has one, else the predicted one, or `other` if that is unsure."""
+    mentions: list[Mention] = []
+    topics: list[TopicWeight] = []
+    flags: list[str] = []
+    model: str

@@ -1,0 +1,37 @@
+"""A batch of reviews as the topic model reads them."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from reviewpulse.arrays import Bytes, Floats, Ints
+
+
+class Role(IntEnum):
+    PLAIN = 0
+    ASPECT = 1
+    OPINION = 2
+    BARE_OPINION = 3
+    """An opinion with no subject (rule 2)."""
+    SUB_ASPECT = 4
+    """The second noun of rule 3."""
+
+
+@dataclass(frozen=True)
+class Documents:
+    """The content words of reviews in one language, end to end and in reading order."""
+
+    language: str
+    categories: list[str]
+    """Each review's grouping category."""
+    bounds: Ints
+    """Review `i` holds words `bounds[i]` to `bounds[i + 1]`. It may hold none."""
+    words: list[str]
+    roles: Bytes
+    partners: Ints
+    """For an opinion or a sub-aspect, the index of its aspect in `words`. Otherwise -1."""
+    intensities: Floats
+    """The signed intensity of an opinion's phrase. Otherwise 0."""
+    sentences: Ints
+    """A number that is equal for the words of one sentence, and never falls."""
+    clauses: Ints
+    """The same for clauses."""

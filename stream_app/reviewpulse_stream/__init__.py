@@ -1,0 +1,1 @@
+"""ReviewPulse on Kafka: the Faust application and the command line."""

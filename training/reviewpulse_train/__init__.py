@@ -1,0 +1,1 @@
+"""Offline training: datasets, torch networks, fitting, export and evaluation."""
