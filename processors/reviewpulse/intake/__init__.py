@@ -1,0 +1,1 @@
+"""Turns Kafka records and files, as users really have them, into reviews."""
