@@ -1,0 +1,3 @@
+from reviewpulse_stream.cli import main
+
+main()

@@ -1,0 +1,59 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from reviewpulse.errors import ReviewPulseError
+
+if TYPE_CHECKING:
+    from reviewpulse_stream.settings import Settings
+
+
+def _option(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+
+
+FILE_KINDS = "JSON Lines, a JSON array, CSV, TSV, xlsx or one review a line, gzipped or not"
+
+Files = Annotated[
+    list[Path], typer.Argument(metavar="FILE...", help=f"{FILE_KINDS}. - is standard input.")
+]
+Config = Annotated[Path | None, _option("FILE", "A TOML file of settings.", "--config")]
+Broker = Annotated[str | None, _option("HOST:PORT", "The Kafka cluster.", "--broker")]
+Model = Annotated[Path | None, _option("DIR", "A model bundle in place of the starter.", "--model")]
+Taxonomy = Annotated[Path | None, _option("FILE", "Your own aspect groups.", "--taxonomy")]
+Fields = Annotated[
+    list[str] | None,
+    _option("FIELD=PATH", "Where a field is, such as text=review.body. Repeatable.", "--field"),
+]
+Encoding = Annotated[
+    str | None,
+    _option("NAME", "The input's encoding, if not UTF-8: gb18030 for GBK.", "--encoding"),
+]
+Timezone = Annotated[
+    str | None, _option("ZONE", "The zone of local times, such as Asia/Shanghai.", "--timezone")
+]
+TimeFormat = Annotated[
+    str | None, _option("PATTERN", "How dates are written, such as %d/%m/%Y.", "--time-format")
+]
+
+
+def settings_from(
+    config: Path | None, fields: list[str] | None = None, **options: Any
+) -> "Settings":
+    """Settings from options, then the environment, then the file. None is an option not given."""
+    from reviewpulse.intake.fields import USUAL_NAMES
+    from reviewpulse_stream.settings import load_settings
+
+    for mapping in fields or []:
+        field, equals, path = mapping.partition("=")
+        if not equals or field not in USUAL_NAMES:
+            raise ReviewPulseError(
+                f"--field {mapping}: expected FIELD=PATH, where FIELD is one of "
+                + ", ".join(USUAL_NAMES)
+            )
+        options[f"{field}_field"] = path
+    given = {name: value for name, value in options.items() if value is not None}
+    return load_settings(config, **given)

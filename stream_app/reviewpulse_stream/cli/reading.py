@@ -1,0 +1,90 @@
+"""Reads a command's files in batches, and reports what it refuses on the way."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+import typer
+
+from reviewpulse.errors import ReviewPulseError
+from reviewpulse.intake.errors import BadRecord
+from reviewpulse.intake.files import STDIN, read_reviews
+from reviewpulse.intake.options import InputOptions
+from reviewpulse.records.review import Review
+from reviewpulse_stream.cli.output import Progress, counted, say
+
+BATCH_SIZE = 1_000
+BATCH_CHARACTERS = 200_000
+"""Long reviews make short batches, so that memory does not depend on the input."""
+_SHOWN_OF_A_CAUSE = 100
+
+
+class ReviewFiles:
+    """Use as a context manager: leaving it exits with status 1 if any record was refused."""
+
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        options: InputOptions,
+        *,
+        progress: bool = True,
+        lasting_ids: bool = False,
+    ) -> None:
+        for path in paths:
+            if path != STDIN and (path.is_dir() or not path.exists()):
+                reason = "is a folder; name the files in it" if path.is_dir() else "no such file"
+                raise ReviewPulseError(f"{path}: {reason}")
+        self.accepted = 0
+        self.refused: Counter[str] = Counter()
+        self._paths = paths
+        self._options = options
+        self._progress = progress
+        self._lasting_ids = lasting_ids
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        if error_type is None and self.refused:
+            causes = ", ".join(f"{cause} {count:,}" for cause, count in self.refused.most_common())
+            read = counted(self.accepted, "review")
+            say(f"{read} read, {self.refused.total():,} refused ({causes})")
+            raise typer.Exit(1)
+
+    def __iter__(self) -> Iterator[Review]:
+        for batch in self.batches():
+            yield from batch
+
+    def batches(self, size: int = BATCH_SIZE) -> Iterator[list[Review]]:
+        batch: list[Review] = []
+        characters = 0
+        with Progress("reviews", shown=self._progress) as progress:
+            for review in self._reviews():
+                batch.append(review)
+                characters += len(review.text)
+                if len(batch) >= size or characters >= BATCH_CHARACTERS:
+                    yield batch
+                    progress.advance(len(batch))
+                    batch, characters = [], 0
+        if batch:
+            yield batch
+
+    def refuse(self, error: BadRecord) -> None:
+        self.refused[error.cause] += 1
+        if self.refused[error.cause] <= _SHOWN_OF_A_CAUSE:
+            say(f"error: {error}")
+        elif self.refused[error.cause] == _SHOWN_OF_A_CAUSE + 1:
+            say(f"error: further {error.cause} records are only counted")
+
+    def _reviews(self) -> Iterator[Review]:
+        for path in self._paths:
+            before = self.accepted + self.refused.total()
+            for review in read_reviews(path, self._options, lasting_ids=self._lasting_ids):
+                if isinstance(review, BadRecord):
+                    self.refuse(review)
+                else:
+                    self.accepted += 1
+                    yield review
+            if self.accepted + self.refused.total() == before:
+                say(f"note: {path} holds no reviews")
