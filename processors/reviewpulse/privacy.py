@@ -4,7 +4,9 @@ import re
 
 _EMAIL_LOCAL = r"[A-Za-z0-9Ａ-Ｚａ-ｚ０-９._%+\-．]"
 _EMAIL_LABEL = r"[A-Za-z0-9Ａ-Ｚａ-ｚ０-９\-]++"
-_LABELS = r"单号|單號|订单|訂單|编号|編號|护照|護照|微信|电话|電話|qq|order|tracking|passport|phone"
+_LABELS = r"单号|單號|订单|訂單|编号|編號|护照|護照|微信|电话|電話|qq|order|tracking|passport"
+_YEAR = r"(?:19|20)\d\d"
+_DAY = r"[0-3]?\d"
 
 # Each pattern starts only at the head of a run and never backtracks, so the time is linear.
 _EMAIL = re.compile(
@@ -17,7 +19,7 @@ _LABELLED = re.compile(
 )
 _CODE = re.compile(r"(?<![A-Za-z\d])[A-Za-z\d]{12,}+")
 _NUMBER = re.compile(
-    r"(?P<date>(?:19|20)\d\d[-./][01]?\d[-./][0-3]?\d(?!\d))"
+    rf"(?P<date>(?:{_YEAR}[-./]{_DAY}[-./]{_DAY}|{_DAY}[-./]{_DAY}[-./]{_YEAR})(?!\d))"
     r"|[+＋]?[(（]?\d++(?:[ \u3000\-－–.()（）]{1,2}\d{2,}+)*+(?:[Xx](?![A-Za-z\d]))?"
 )
 _DIGITS = re.compile(r"\d+")

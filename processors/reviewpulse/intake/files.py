@@ -23,7 +23,7 @@ from reviewpulse.intake.fields import FieldFinder
 from reviewpulse.intake.json_files import json_items, json_lines
 from reviewpulse.intake.options import InputOptions
 from reviewpulse.intake.source import Entry, TextSource, plain_lines
-from reviewpulse.intake.tables import csv_records, find_delimiter, xlsx_records
+from reviewpulse.intake.tables import csv_records, find_header, xlsx_records
 from reviewpulse.intake.values import read_text
 from reviewpulse.records.review import Review
 
@@ -90,7 +90,7 @@ def _entries(
     file = sys.stdin.fileno() if path == STDIN else path
     stream = stack.enter_context(open(file, "rb", closefd=path != STDIN))  # noqa: SIM115
     if stream.peek(2).startswith(b"\x1f\x8b"):
-        stream = cast(BufferedReader, stack.enter_context(gzip.open(stream)))
+        stream = cast(BufferedReader, gzip.GzipFile(fileobj=stream))
     magic = stream.peek(4)[:4]
     if magic == b"PK\x03\x04":
         return xlsx_records(_seekable(stream, stack), fields)
@@ -106,7 +106,7 @@ def _entries(
     top = source.head.lstrip().splitlines()[:3]
     if suffix in _JSON_SUFFIXES or _JSON_LINE.search("\n".join(top)):
         return json_lines(source)
-    return csv_records(source, fields) if find_delimiter(top[:1], fields) else plain_lines(source)
+    return csv_records(source, fields) if find_header(top[:1], fields) else plain_lines(source)
 
 
 def _seekable(stream: IO[bytes], stack: ExitStack) -> IO[bytes]:

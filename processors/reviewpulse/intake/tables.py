@@ -22,23 +22,21 @@ _DELIMITERS = ",;\t|"
 _Row = tuple[str, Sequence[Any] | BadRecord]
 
 
-def find_delimiter(lines: Sequence[str], fields: FieldFinder) -> str | None:
-    """The delimiter that makes one of these lines the best header. None if none has a text."""
+def find_header(lines: Sequence[str], fields: FieldFinder) -> tuple[str, str] | None:
+    """The line and delimiter that make the best header. None if no line names a text column."""
     fits = {
-        delimiter: max(
-            (_fit([cell.strip('" ') for cell in line.split(delimiter)], fields) for line in lines),
-            default=(0, 0),
-        )
+        (line, delimiter): _fit([cell.strip('" ') for cell in line.split(delimiter)], fields)
+        for line in lines
         for delimiter in _DELIMITERS
     }
-    best = max(fits, key=fits.__getitem__)
-    return best if fits[best] > (0, 0) else None
+    return max(fits, key=fits.__getitem__) if any(map(any, fits.values())) else None
 
 
 def csv_records(source: TextSource, fields: FieldFinder) -> Iterator[Entry]:
     lines = [line for line in source.head.splitlines() if line.strip()][:HEADER_ROWS]
-    delimiter = find_delimiter(lines, fields) or ","
-    return _records(_csv_rows(source, delimiter), fields, delimiter)
+    header, delimiter = find_header(lines, fields) or ("", ",")
+    rows = _csv_rows(source, delimiter, padded=f"{delimiter} " in header)
+    return _records(rows, fields, delimiter)
 
 
 def xlsx_records(stream: IO[bytes], fields: FieldFinder) -> Iterator[Entry]:
@@ -52,7 +50,7 @@ def xlsx_records(stream: IO[bytes], fields: FieldFinder) -> Iterator[Entry]:
     refusals = []
     for sheet in sheets:
         try:
-            yield from _records(_sheet_rows(sheet, named=len(sheets) > 1), fields, " ")
+            yield from _records(_sheet_rows(sheet, named=len(sheets) > 1), fields)
         except BadRecord as error:
             refusals.append(error)
     if len(refusals) == len(sheets):
@@ -63,12 +61,16 @@ def _sheet_rows(sheet: Any, named: bool) -> Iterator[_Row]:
     from openpyxl.utils.escape import unescape
 
     sheet.reset_dimensions()  # Some exporters state a size of one cell.
+    width = 0
     for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
         cells = [unescape(cell) if isinstance(cell, str) else cell for cell in row]
+        # A sheet leaves out the empty cells at the end of a row.
+        width = max(width, len(cells))
+        cells += [None] * (width - len(cells))
         yield f"{sheet.title}!{number}" if named else str(number), cells
 
 
-def _csv_rows(source: TextSource, delimiter: str) -> Iterator[_Row]:
+def _csv_rows(source: TextSource, delimiter: str, padded: bool) -> Iterator[_Row]:
     """A row with a stray quote is refused alone: the lines that it swallowed are read again."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * source.limit))
     fresh = source.lines()
@@ -85,8 +87,6 @@ def _csv_rows(source: TextSource, delimiter: str) -> Iterator[_Row]:
             yield line[1]
 
     def start() -> Iterator[list[str]]:
-        # A space before a quote is skipped, but one that begins a review is part of its text.
-        padded = f'{delimiter} "' in source.head and f'{delimiter}"' not in source.head
         return csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=padded)
 
     reader = start()
@@ -112,7 +112,7 @@ def _csv_rows(source: TextSource, delimiter: str) -> Iterator[_Row]:
         yield str(taken[0][0]), row
 
 
-def _records(rows: Iterator[_Row], fields: FieldFinder, delimiter: str) -> Iterator[Entry]:
+def _records(rows: Iterator[_Row], fields: FieldFinder, delimiter: str = "") -> Iterator[Entry]:
     rows = (row for row in rows if isinstance(row[1], BadRecord) or _width(row[1]))
     top = list(islice(rows, HEADER_ROWS))
     if not top:
@@ -130,18 +130,16 @@ def _records(rows: Iterator[_Row], fields: FieldFinder, delimiter: str) -> Itera
     for place, cells in chain(top[at + 1 :], rows):
         if isinstance(cells, BadRecord):
             yield place, cells
-        elif len(cells) > len(header) and (width := _width(cells)) > len(header):
-            if len(header) == 1:  # Nothing to delimit, so the commas are the review's own.
-                yield place, {header[0]: delimiter.join(str(cell or "") for cell in cells)}
-            else:
-                message = (
-                    f"{width} cells under {len(header)} columns; quote text with {delimiter!r}"
-                )
-                yield place, BadRecord("bad_row", message)
-        elif cells != top[at][1]:  # Files joined end to end repeat the header.
-            # A sheet leaves out empty cells at the end of a row.
-            padding = [None] * (len(header) - len(cells)) if delimiter == " " else []
-            yield place, dict(zip(header, chain(cells, padding), strict=False))
+        elif cells == top[at][1]:  # Files joined end to end repeat the header.
+            continue
+        # A sheet's cells cannot shift, so those beside the table are only notes.
+        elif len(cells) <= len(header) or not delimiter or _width(cells) <= len(header):
+            yield place, dict(zip(header, cells, strict=False))
+        elif len(header) == 1:  # Nothing to delimit, so the commas are the review's own.
+            yield place, {header[0]: delimiter.join(cells)}
+        else:
+            message = f"more cells than the {len(header)} columns; quote text with a {delimiter!r}"
+            yield place, BadRecord("bad_row", message)
 
 
 def _names(cells: Iterable[Any]) -> list[str]:

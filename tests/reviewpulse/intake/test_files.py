@@ -1,0 +1,207 @@
+import csv
+import gzip
+import io
+import json
+import tracemalloc
+from datetime import UTC, datetime
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from reviewpulse.intake import json_files
+from reviewpulse.intake.errors import BadRecord
+from reviewpulse.intake.files import read_reviews
+from reviewpulse.intake.options import InputOptions
+
+TEXTS = ["屏幕很清晰，续航太差", 'A 5" screen, "great";\nbut [dim] }', "2333"]
+RECORDS = [{"id": f"r{n}", "text": text} for n, text in enumerate(TEXTS)]
+JSON_LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
+
+
+def table(delimiter=",", header=("id", "text"), records=RECORDS):
+    out = io.StringIO()
+    csv.writer(out, delimiter=delimiter).writerows([header, *(r.values() for r in records)])
+    return out.getvalue()
+
+
+def workbook(*sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    out = io.BytesIO()
+    book.save(out)
+    return out.getvalue()
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(name, content, lasting_ids=False, **options):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return list(read_reviews(path, InputOptions(**options), lasting_ids=lasting_ids))
+
+    return read
+
+
+def outline(items):
+    """Texts, and each refusal as its cause and line."""
+    return [
+        (item.cause, item.place.partition(", line ")[2])
+        if isinstance(item, BadRecord)
+        else item.text
+        for item in items
+    ]
+
+
+FILES = {
+    "a.jsonl": JSON_LINES,
+    "windows.jsonl": "\ufeff" + JSON_LINES.replace("\n", "\r\n\r\n"),
+    "lines.json": JSON_LINES,
+    "no-suffix": JSON_LINES,
+    "compact.json": json.dumps(RECORDS),
+    "indented.json": json.dumps(RECORDS, indent=2),
+    "objects.json": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
+    "a.csv": table(),
+    "excel.CSV": "\ufeffsep=;\r\n" + table(";", ("评论ID", " 评论内容 ")) + ";\r\n\r\n",
+    "title.csv": "评论\n2027年1月, 导出\n\n" + table(),
+    "joined.csv": table(records=RECORDS[:1]) + "\ufeff" + table(records=RECORDS[1:]),
+    "a.tsv": table("\t", ("ID", "Review Text")),
+    "table.txt": table("\t"),
+    "a.xlsx": workbook(
+        [["Read me"]], [["评论"], [], ["id", "评论"], *(list(r.values()) for r in RECORDS)]
+    ),
+}
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("name", FILES)
+def test_every_kind_reads_alike(read, name, packed):
+    content = FILES[name]
+    if packed:
+        name += ".gz"
+        content = gzip.compress(content.encode() if isinstance(content, str) else content)
+    assert [{"id": r.id, "text": r.text} for r in read(name, content)] == RECORDS
+
+
+def test_one_review_a_line(read):
+    reviews = read("a.txt", '[图片] 很好, 不错\r\n\r\n "so-so"\u2028ok\n{笑} 2333')
+    assert outline(reviews) == ["[图片] 很好, 不错", ' "so-so"\u2028ok', "{笑} 2333"]
+    assert [review.id.rpartition("/")[2] for review in reviews] == ["a.txt:1", "a.txt:3", "a.txt:4"]
+
+
+def test_an_array_of_texts(read):
+    assert outline(read("a.json", json.dumps(TEXTS))) == TEXTS
+
+
+def test_typed_cells_and_all_sheets(read):
+    header = ["商品编号", "评论时间", "评论内容"]
+    content = workbook([header, [1001, datetime(2027, 1, 2, 10), 2333]], [header, ["b"]])
+    first, second = read("a.xlsx", content, timezone="Asia/Shanghai")
+    assert (first.product_id, first.text) == ("1001", "2333")
+    assert first.timestamp == datetime(2027, 1, 2, 2, tzinfo=UTC)
+    assert (second.product_id, second.text) == ("b", "")
+    assert first.id != second.id
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        (
+            "a.jsonl",
+            'oops\n{"text": "a"}\n\n{"x": 1}\n[]\n{"text": "c"}',
+            [("malformed_json", "1"), "a", ("missing_text", "4"), ("not_an_object", "5"), "c"],
+        ),
+        (
+            "a.json",
+            '[{"text": "a"},\n {"text": oops}, 5,\n{"text": "b"}]',
+            ["a", ("malformed_json", "2:2"), ("not_an_object", "2:18"), "b"],
+        ),
+        ("a.json", '[{"text": "a"},', ["a", ("malformed_json", "")]),
+        ("a.json", '[{"text": "a"}, {"te', ["a", ("malformed_json", "1:17")]),
+        (
+            "a.csv",
+            'id,text\n1,"open\n2,b\n3,"c"\n4,x,y\n5\n6,"d\ne"\n7,"end',
+            [("bad_row", "2"), "b", "c", ("bad_row", "5"), ("missing_text", "6"), "d\ne",
+             ("bad_row", "9")],
+        ),
+        ("a.tsv", 'id\ttext\n1\t"good" buy\n2\t"so\n3\tc', ['"good" buy', '"so', "c"]),
+        ("a.csv", "text\ngood, cheap", ["good, cheap"]),
+        ("a.csv", 'id, text\n1, "a, b"', ["a, b"]),
+        ("a.csv", "a,b\n1,2\n3,4", [("missing_text", "1")]),
+        ("a.csv", "text,text\n1,2", [("bad_file", "1")]),
+        ("a.csv", "", []),
+        ("a.xlsx", b"PK\x03\x04 cut short", [("bad_file", "")]),
+        ("a.jsonl.gz", gzip.compress(JSON_LINES.encode())[:-9], [("bad_file", "")]),
+    ],
+)  # fmt: skip
+def test_a_bad_record_is_named_and_costs_only_itself(read, name, content, expected):
+    assert outline(read(name, content)) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "line"),
+    [
+        ("a.txt", "a\nBIG\nb", "2"),
+        ("a.csv", "text\na\nBIG\nb", "3"),
+        ("a.jsonl", '{"text":"a"}\n{"text":"BIG"}\n{"text":"b"}', "2"),
+        ("a.json", '[{"text":"a"},\n{"text":"BIG"},{"text":"b"}]', "2:1"),
+    ],
+)
+def test_an_oversized_record_is_passed_over(read, name, content, line):
+    items = read(name, content.replace("BIG", "x" * 90_000), max_record_bytes=20_000)
+    assert outline(items) == ["a", ("oversized", line), "b"]
+
+
+@pytest.mark.parametrize("encoding", ["gb18030", "utf-16"])
+def test_another_encoding_is_refused_whole_until_it_is_set(read, encoding):
+    texts = ["电池很差", "同", "屏幕很清晰"]
+    assert "同".encode("gbk").decode(), "this line alone would pass for UTF-8"
+    content = "\n".join(texts).encode(encoding)
+    (error,) = read("a.txt", content)
+    assert (error.cause, "--encoding" in str(error)) == ("bad_encoding", True)
+    assert outline(read("a.txt", content, encoding=encoding)) == texts
+
+
+def test_one_damaged_line_costs_only_itself(read):
+    content = "很好\n".encode() + b"\xff\xfe\n" + "很差".encode()
+    assert outline(read("a.txt", content)) == ["很好", ("bad_encoding", "2"), "很差"]
+
+
+def test_lasting_ids_merge_only_the_same_record_of_the_same_file(read):
+    def ids(name, content):
+        return {review.id for review in read(name, content, lasting_ids=True)}
+
+    first = ids("mon/a.txt", "很好\n很好")
+    assert len(first) == 2
+    assert first < ids("mon/a.txt", "很好\n很好\n很差")
+    assert not first & ids("tue/a.txt", "很好\n很好")
+    assert not first & ids("mon/a.txt", "一般\n不错")
+
+
+def test_an_array_is_not_held_in_memory(tmp_path):
+    path = tmp_path / "a.json"
+    path.write_text(json.dumps([{"text": "a" * 2_000}] * 5_000))
+    tracemalloc.start()
+    count = sum(1 for _ in read_reviews(path, InputOptions(max_record_bytes=100_000)))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 5_000
+    assert peak < path.stat().st_size / 3
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.lists(st.text('a好 ,;\t"\\[]{}\n\r', max_size=12), min_size=1, max_size=5))
+def test_any_text_comes_back_exactly(tmp_path_factory, texts):
+    records = [{"id": str(n), "text": text} for n, text in enumerate(texts)]
+    folder = tmp_path_factory.getbasetemp()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(json_files, "_CHUNK", 3)
+        for name, content in [("t.json", json.dumps(records)), ("t.csv", table(records=records))]:
+            (folder / name).write_bytes(content.encode())
+            assert outline(read_reviews(folder / name, InputOptions())) == texts
