@@ -1,0 +1,121 @@
+"""One version of one review: its votes, their window, and its rank among the other versions."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+
+from reviewpulse.records.result import Result
+from reviewpulse.records.review import Review
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MINUTE = 60_000
+DAY = 24 * 60 * MINUTE
+"""Times here are whole milliseconds since the epoch."""
+
+CLOCK_ERROR = DAY
+"""How far ahead a time may be. Local time that is read as UTC is up to 14 hours ahead."""
+
+UNIT = 1_000_000
+"""Intensities are summed as integers, so that a withdrawal leaves no rounding error behind."""
+
+TOO_OLD = "too_old"
+FUTURE = "future_timestamp"
+FOLLOW_UP = "follow_up"
+
+_UNDATED = 0
+
+
+def milliseconds(time: datetime) -> int:
+    return round(time.timestamp() * 1000)
+
+
+def moment(time: int) -> datetime:
+    return EPOCH + timedelta(milliseconds=time)
+
+
+class Ballot(msgspec.Struct, array_like=True, gc=False):
+    window: int
+    """The start of the window."""
+    product_id: str | None
+    category: str
+    votes: dict[str, int]
+    """Each group's intensity, in units."""
+    follow_up: int | None
+    """The time of a follow-up, which tells it from the others. None for the review itself."""
+    deleted: bool
+    dated: int
+    """When this version was written, by its own account."""
+    exact: bool
+    """False if it may have been written at any time after `dated`."""
+    source: int
+    """The input partition. Ballots from one source come in order."""
+    arrived: int
+
+    def covers(self, other: "Ballot") -> bool:
+        """Whether this would take the other's place. Deleting a review deletes its follow-ups."""
+        if self.follow_up == other.follow_up:
+            return True
+        all_follow_ups = self.follow_up in (None, _UNDATED) and other.follow_up is not None
+        return self.deleted and all_follow_ups
+
+    def supersedes(self, held: "Ballot") -> bool:
+        """Whether this is newer than a ballot that reached the ledger before it."""
+        if self.exact and self.dated < held.dated:
+            return False
+        if self.source == held.source or (held.exact and held.dated < self.dated):
+            return True
+        # Within one millisecond on two partitions, a deletion most likely came last.
+        return (self.arrived, self.deleted) >= (held.arrived, held.deleted)
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """The rules of time at one moment."""
+
+    now: int
+    window: int
+    retention: int | None = None
+
+    def cast(self, review: Review, result: Result, source: int, arrived: int) -> Ballot:
+        """Also gives the result its time if it has none, and flags a time that cannot count."""
+        latest = self.now + CLOCK_ERROR
+        if review.timestamp is None:
+            time = arrived
+            result.timestamp = moment(time)
+        else:
+            time = milliseconds(review.timestamp.replace(microsecond=0))
+
+        votes: dict[str, int] = {}
+        if time > latest:
+            result.flags.append(FUTURE)
+        elif self.retention is not None and time < self.now - self.retention:
+            result.flags.append(TOO_OLD)
+        else:
+            for mention in result.mentions:
+                votes[mention.group] = votes.get(mention.group, 0) + round(mention.intensity * UNIT)
+            votes = {group: max(-UNIT, min(UNIT, total)) for group, total in votes.items()}
+
+        follow_up = None
+        if review.follow_up:
+            follow_up = time if review.timestamp else _UNDATED
+            result.flags.append(FOLLOW_UP)
+
+        written = review.updated_at or review.timestamp
+        dated = milliseconds(written) if written else _UNDATED
+        if dated > latest:
+            dated = _UNDATED
+        # A deletion often repeats the review's own timestamp, and is later than that.
+        exact = dated != _UNDATED and (review.updated_at is not None or not review.deleted)
+        return Ballot(
+            time - time % self.window,
+            result.product_id,
+            result.grouping_category,
+            votes,
+            follow_up,
+            review.deleted,
+            dated,
+            exact,
+            source,
+            min(arrived, latest),
+        )

@@ -1,0 +1,103 @@
+"""How every Kafka client here connects, and what the user is told when it cannot."""
+
+import asyncio
+import logging
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError
+
+from reviewpulse.errors import ReviewPulseError
+from reviewpulse_stream.settings import Settings
+
+ClientOptions = dict[str, Any]
+"""Keyword arguments that aiokafka's producer, consumer and admin client all take."""
+
+REQUEST_SECONDS = 15
+
+
+def client_options(settings: Settings) -> ClientOptions:
+    if not settings.broker:
+        raise ReviewPulseError("no broker is set; give --broker HOST:PORT")
+    servers = [server.strip() for server in settings.broker.split(",")]
+    for server in servers:
+        host, _, port = server.rpartition(":")
+        if not host or "/" in host or not port.isdecimal() or int(port) > 65535:
+            raise ReviewPulseError("broker must be HOST:PORT, or several with commas between")
+    options: ClientOptions = {
+        "bootstrap_servers": servers,
+        "client_id": "reviewpulse",
+        "request_timeout_ms": REQUEST_SECONDS * 1000,
+    }
+    # A certificate that is set but unused would send the reviews and the password in the clear.
+    tls = settings.tls or settings.tls_ca_file or settings.tls_cert_file
+    if tls:
+        options |= {"security_protocol": "SSL", "ssl_context": _tls_context(settings)}
+    if settings.sasl_username or settings.sasl_password:
+        if not (settings.sasl_username and settings.sasl_password):
+            raise ReviewPulseError("sasl_username and sasl_password must be set together")
+        options |= {
+            "security_protocol": "SASL_SSL" if tls else "SASL_PLAINTEXT",
+            "sasl_mechanism": settings.sasl_mechanism,
+            "sasl_plain_username": settings.sasl_username,
+            "sasl_plain_password": settings.sasl_password.reveal(),
+        }
+    return options
+
+
+def _tls_context(settings: Settings) -> ssl.SSLContext:
+    setting = "tls_ca_file"
+    try:
+        context = ssl.create_default_context(cafile=settings.tls_ca_file)
+        if settings.tls_cert_file:
+            setting = "tls_cert_file, tls_key_file or tls_key_password"
+            # Without a password, OpenSSL would wait for one at the terminal.
+            password = settings.tls_key_password.reveal() if settings.tls_key_password else ""
+            context.load_cert_chain(settings.tls_cert_file, settings.tls_key_file, password)
+    except OSError as error:
+        raise ReviewPulseError(f"{setting} cannot be used: {error.strerror}") from None
+    return context
+
+
+@asynccontextmanager
+async def connect(options: ClientOptions) -> AsyncIterator[AIOKafkaAdminClient]:
+    """An admin client, or a one-line error that says why the broker cannot be reached."""
+    admin = AIOKafkaAdminClient(**options)
+    try:
+        await _start(admin, ",".join(options["bootstrap_servers"]))
+        yield admin
+    finally:
+        await admin.close()
+
+
+async def _start(admin: AIOKafkaAdminClient, broker: str) -> None:
+    # aiokafka logs why it failed, and raises an error that does not say.
+    causes: list[BaseException] = []
+
+    def keep_cause(record: logging.LogRecord) -> bool:
+        causes.extend(item for item in record.args or () if isinstance(item, BaseException))
+        return False
+
+    loggers = [logging.getLogger(name) for name in ("aiokafka", "aiokafka.conn")]
+    for logger in loggers:
+        logger.addFilter(keep_cause)
+    try:
+        await admin.start()
+    except (KafkaError, OSError) as error:
+        cause = _explain(causes[-1] if causes else error)
+        raise ReviewPulseError(f"cannot reach Kafka at {broker}: {cause}") from None
+    finally:
+        for logger in loggers:
+            logger.removeFilter(keep_cause)
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, ConnectionRefusedError):
+        return "the connection was refused; check that a broker is running there"
+    if isinstance(error, asyncio.TimeoutError):
+        return f"no answer in {REQUEST_SECONDS} s"
+    text = " ".join(str(error).split()) or type(error).__name__
+    return f"{text}; check the address, and the tls and sasl settings"

@@ -1,0 +1,112 @@
+"""Every setting, and the three places that they come from."""
+
+import difflib
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from reviewpulse.errors import ReviewPulseError
+from reviewpulse.intake.options import InputOptions
+
+PREFIX = "REVIEWPULSE_"
+CONFIG_VARIABLE = PREFIX + "CONFIG"
+
+# Kubernetes sets such variables in every pod when a Service's name starts with reviewpulse.
+_SERVICE_LINK = re.compile(r"[^=]*(_SERVICE_(HOST|PORT)|_PORT_\d+_|_PORT=(tcp|udp)://)")
+
+TopicName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
+
+
+class Secret:
+    """A value that stays out of logs and tracebacks."""
+
+    def __init__(self, value: str) -> None:
+        self._value = value
+
+    def reveal(self) -> str:
+        return self._value
+
+    def __repr__(self) -> str:
+        return "<hidden>"
+
+
+class Settings(InputOptions, kw_only=True):
+    """docs/settings.md describes each one."""
+
+    model: Path | None = None
+    taxonomy: Path | None = None
+    window_minutes: Annotated[int, Meta(ge=1, le=366 * 24 * 60)] = 60
+    retention_days: Annotated[int, Meta(ge=1, le=36_500)] = 90
+
+    broker: str | None = None
+    pipeline: TopicName = "reviews"
+    input_topic: TopicName | None = None
+    partitions: Annotated[int, Meta(ge=1, le=1024)] = 4
+    replication: Annotated[int, Meta(ge=1, le=32)] | None = None
+
+    tls: bool = False
+    tls_ca_file: Path | None = None
+    tls_cert_file: Path | None = None
+    tls_key_file: Path | None = None
+    tls_key_password: Secret | None = None
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    sasl_username: str | None = None
+    sasl_password: Secret | None = None
+
+    schema_registry_url: Secret | None = None
+    """Its URL may hold a password."""
+
+    host: str = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] = 6066
+    state_dir: Path | None = None
+
+
+def load_settings(config_file: Path | None = None, **options: object) -> Settings:
+    """Options that are not None, then REVIEWPULSE_* variables, then the TOML file."""
+    values: dict[str, object] = {}
+    if path := config_file or os.environ.get(CONFIG_VARIABLE):
+        for key, value in _read_toml(Path(path)).items():
+            values[key] = _parse(key, value, f"{path}: {key}")
+    for name, value in os.environ.items():
+        is_ours = name.startswith(PREFIX) and name != CONFIG_VARIABLE
+        if is_ours and not _SERVICE_LINK.match(f"{name}={value}"):
+            key = name.removeprefix(PREFIX).lower()
+            values[key] = _parse(key, value, name)
+    for key, value in options.items():
+        if value is not None:
+            values[key] = _parse(key, value, key)
+    return Settings(**values)  # type: ignore[arg-type]
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise ReviewPulseError(f"{path}: {error.strerror}") from None
+    except ValueError as error:
+        raise ReviewPulseError(f"{path} is not valid TOML: {error}") from None
+
+
+_TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
+
+
+def _parse(key: str, value: object, source: str) -> Any:
+    if key not in _TYPES:
+        close = difflib.get_close_matches(key, _TYPES, n=1)
+        hint = f"; did you mean {close[0]}?" if close else ""
+        raise ReviewPulseError(f"{source} is not a setting{hint}")
+    try:
+        return msgspec.convert(value, _TYPES[key], strict=False, dec_hook=_wrap)
+    except msgspec.ValidationError as error:
+        raise ReviewPulseError(f"{source}: {error}") from None
+
+
+def _wrap(kind: type, value: object) -> object:
+    if not isinstance(value, str | Path):
+        raise TypeError(f"Expected `str`, got `{type(value).__name__}`")
+    return Path(value).expanduser() if kind is Path else Secret(str(value))
