@@ -1,12 +1,14 @@
 """The word associations of SWS-LDA, as a bundle stores them."""
 
+from functools import cached_property
+
 import msgspec
 
 Strengths = dict[str, dict[str, float]]
 """Aspect, then the associated word, then a strength in [0, 1]."""
 
 
-class Associations(msgspec.Struct, kw_only=True):
+class Associations(msgspec.Struct, kw_only=True, dict=True):
     implied_aspects: Strengths = {}
     """Sdo: opinions used without a subject, each under the aspect that it implies."""
     own_opinions: Strengths = {}
@@ -17,3 +19,8 @@ class Associations(msgspec.Struct, kw_only=True):
     """Sga: words for the product as a whole."""
     global_opinions: list[str] = []
     """Sgo: opinions that fit any aspect."""
+
+    @cached_property
+    def implied_by_opinion(self) -> dict[str, str]:
+        """Sdo, from each opinion to its aspect."""
+        return {word: aspect for aspect, words in self.implied_aspects.items() for word in words}

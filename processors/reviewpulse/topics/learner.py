@@ -1,0 +1,241 @@
+"""Learns the topic models from the stream: messages in; state, snapshots and topics out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+import msgspec
+import numpy as np
+
+from reviewpulse.aspects.associations import Associations
+from reviewpulse.aspects.mining import Evidence, mine
+from reviewpulse.records.result import OTHER
+from reviewpulse.records.topic import Topic, first_topic_id, topic_key
+from reviewpulse.topics import messages, storage
+from reviewpulse.topics.categories import MIN_REVIEWS, Categories
+from reviewpulse.topics.corpus import Corpus
+from reviewpulse.topics.describe import describe
+from reviewpulse.topics.identity import renewed, signatures
+from reviewpulse.topics.model import TopicModel
+from reviewpulse.topics.sampler import Sampler
+from reviewpulse.topics.settings import Settings
+
+MAX_REVIEWS = 50_000
+"""In one call, which bounds its time. Above it the reviews are sampled."""
+FULL_QUEUE = 2_000
+MIN_WAIT, MAX_WAIT = 2.0, 300.0
+MAX_REFRESH_INTERVAL = 20_000
+"""Reviews between two minings of the associations. The first ones come sooner."""
+
+
+@dataclass
+class Lesson:
+    """What one call changed. None deletes a key."""
+
+    state: dict[str, bytes | None] = field(default_factory=dict)
+    snapshots: dict[str, bytes | None] = field(default_factory=dict)
+    topics: list[tuple[str, Topic | None]] = field(default_factory=list)
+    learned: int = 0
+    skipped: int = 0
+    unreadable: int = 0
+
+    def publish(self, key: str, value: bytes | None) -> None:
+        self.state[key] = self.snapshots[key] = value
+
+
+class _Queue(msgspec.Struct):
+    since: float
+    reviews: int = 0
+    parts: int = 0
+
+
+class _Progress(msgspec.Struct):
+    categories: Categories = msgspec.field(default_factory=Categories)
+    queues: dict[str, _Queue] = {}
+    learnt: int = 0
+    refresh_at: int = MIN_REVIEWS
+
+
+class Learner:
+    """The one owner of the models of each language that it is sent.
+
+    A model in `state` replaces the bundle's, so topic ids carry on when the bundle changes.
+    """
+
+    def __init__(
+        self,
+        bundle_topics: bytes,
+        associations: Mapping[str, Associations],
+        state: Mapping[str, bytes],
+    ) -> None:
+        self._bundled, self._associations = storage.unpack_bundle(bundle_topics), associations
+        self._state = state
+        self._languages: dict[str, _LanguageLearner] = {}
+        for key in state:
+            self._language(storage.split_key(key)[0])
+        self._state = {}
+
+    def learn(self, values: Sequence[bytes], now: datetime) -> Lesson:
+        """Queue the reviews of these messages, and update each model whose queue is due."""
+        lesson, parts = Lesson(), dict[str, list[Corpus]]()
+        for value in values:
+            try:
+                corpus = messages.decode(value)
+            except storage.UnreadableTopicsError:
+                lesson.unreadable += 1
+            else:
+                parts.setdefault(corpus.language, []).append(corpus)
+        for language, corpora in parts.items():
+            corpus = Corpus.join(corpora)
+            if len(corpus) > MAX_REVIEWS:
+                lesson.skipped += len(corpus) - MAX_REVIEWS
+                corpus = corpus.select(np.arange(MAX_REVIEWS) * len(corpus) // MAX_REVIEWS)
+            self._language(language).receive(corpus, now, lesson)
+        for learner in self._languages.values():
+            learner.learn_due(now, lesson)
+        return lesson
+
+    def _language(self, language: str) -> "_LanguageLearner":
+        if language not in self._languages:
+            bundled, state = (
+                {key: value for key, value in stored.items() if key.startswith(f"{language}/")}
+                for stored in (self._bundled, self._state)
+            )
+            associations = self._associations.get(language, Associations())
+            self._languages[language] = _LanguageLearner(language, bundled, associations, state)
+        return self._languages[language]
+
+
+class _LanguageLearner:
+    def __init__(
+        self, language: str, bundled: dict[str, bytes], base: Associations, state: dict[str, bytes]
+    ) -> None:
+        self._language, self._bundled = language, bundled
+        self._base = self._associations = base
+        self._models: dict[str, TopicModel] = {}
+        self._queued: dict[str, bytes] = {}
+        self._progress = _Progress()
+        for key, value in state.items():
+            match storage.split_key(key):
+                case [_, "model", category]:
+                    self._models[category] = storage.unpack_model(value)
+                case [_, "associations", _]:
+                    self._associations = storage.unpack(value, Associations)
+                case [_, "progress", _]:
+                    self._progress = storage.unpack(value, _Progress)
+                case _:
+                    self._queued[key] = value
+
+    def receive(self, corpus: Corpus, now: datetime, lesson: Lesson) -> None:
+        categories = self._progress.categories
+        bundled = {storage.split_key(key)[2] for key in self._bundled} | {OTHER}
+        for category in categories.count(corpus.categories, bundled):
+            self._retire(category, lesson)
+        owners = bundled | self._models.keys() | set(categories.admitted)
+        labels = [name if name in owners else OTHER for name in corpus.categories]
+        for category, reviews in replace(corpus, categories=labels).by_category().items():
+            queue = self._progress.queues.setdefault(category, _Queue(now.timestamp()))
+            queue.reviews += len(reviews)
+            for part in messages.split(reviews):
+                key = self._queue_key(category, queue.parts)
+                lesson.state[key] = self._queued[key] = messages.encode(part)
+                queue.parts += 1
+        self._save_progress(lesson)
+
+    def learn_due(self, now: datetime, lesson: Lesson) -> None:
+        progress = self._progress
+        due = [name for name, queue in progress.queues.items() if self._is_due(name, queue, now)]
+        for category in sorted(due):
+            corpus = Corpus.join(
+                [messages.decode(part) for part in self._dequeue(category, lesson)]
+            )
+            model = self._models[category] = self._model(category)
+            before = self._topic_keys(category, model)
+            model.learn(corpus, self._associations, Settings(model.topics))
+            current = signatures(model.words, model.counts)
+            model.identities = renewed(model.identities, current, model.learnt)
+            lesson.publish(storage.model_key(self._language, category), storage.pack_model(model))
+            topics = describe(model, self._language, category, self._associations, now)
+            lesson.topics += (before | {topic.key: topic for topic in topics}).items()
+            lesson.learned += len(corpus)
+            progress.learnt += len(corpus)
+        if progress.learnt >= progress.refresh_at:
+            progress.refresh_at = progress.learnt + min(progress.learnt, MAX_REFRESH_INTERVAL)
+            self._refresh_associations(lesson)
+        if due:
+            self._save_progress(lesson)
+
+    def _is_due(self, category: str, queue: _Queue, now: datetime) -> bool:
+        """An update rewrites the model, so a heavy one, which a few reviews hardly move, waits."""
+        waited = abs(now.timestamp() - queue.since)  # The clock may have been set back.
+        if queue.reviews >= FULL_QUEUE or waited >= MAX_WAIT:
+            return True
+        learnt = min(model.learnt, model.weight) if (model := self._models.get(category)) else 0
+        return waited >= MIN_WAIT and queue.reviews * waited >= (learnt / 250) ** 2
+
+    def _model(self, category: str) -> TopicModel:
+        if category in self._models:
+            return self._models[category]
+        if packed := self._bundled.get(storage.model_key(self._language, category)):
+            return storage.unpack_model(packed)
+        if category == OTHER:
+            return TopicModel.empty(Settings.topics)
+        # `other` has learnt this category so far. Its topics are a start; its trends are not.
+        model = storage.unpack_model(storage.pack_model(self._model(OTHER)))
+        model.lighten(MIN_REVIEWS / 2)
+        model.word_usage[:] = model.topic_usage[:] = 0
+        model.identities, model.learnt = [], 0
+        return model
+
+    def _retire(self, category: str, lesson: Lesson) -> None:
+        lesson.skipped += sum(
+            len(messages.decode(part)) for part in self._dequeue(category, lesson)
+        )
+        if model := self._models.pop(category, None):
+            lesson.publish(storage.model_key(self._language, category), None)
+            lesson.topics += self._topic_keys(category, model).items()
+
+    def _topic_keys(self, category: str, model: TopicModel) -> dict[str, Topic | None]:
+        """A tombstone for each topic that the model has published."""
+        ids = first_topic_id(category) + np.flatnonzero(model.counts.any(axis=0) * model.learnt)
+        return {topic_key(self._language, category, topic_id): None for topic_id in ids.tolist()}
+
+    def _refresh_associations(self, lesson: Lesson) -> None:
+        evidence = Evidence()
+        for _, model in sorted(self._models.items()):
+            evidence.add_category(model.words, model.counts.sum(axis=1), model.pairs)
+        self._associations = mine(evidence, self._base)
+        lesson.publish(storage.associations_key(self._language), storage.pack(self._associations))
+
+    def _dequeue(self, category: str, lesson: Lesson) -> list[bytes]:
+        queue = self._progress.queues.pop(category, _Queue(0))
+        parts = []
+        for part in range(queue.parts):
+            key = self._queue_key(category, part)
+            parts.append(self._queued.pop(key))
+            lesson.state[key] = None
+        return parts
+
+    def _queue_key(self, category: str, part: int) -> str:
+        return f"{self._language}/queue/{category}/{part}"
+
+    def _save_progress(self, lesson: Lesson) -> None:
+        lesson.state[f"{self._language}/progress/"] = storage.pack(self._progress)
+
+
+def warm_up() -> None:
+    """Compile the sampler's kernels."""
+    one = np.zeros(1, np.int64)
+    corpus = Corpus(
+        "",
+        ["a"],
+        [OTHER],
+        np.arange(2),
+        one,
+        one.astype(np.uint8),
+        one - 1,
+        one.astype(np.float32),
+        one,
+        one,
+    )
+    Sampler(corpus, Associations(), Settings(), seed=0).sweep()

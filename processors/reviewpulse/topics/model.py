@@ -1,0 +1,162 @@
+"""One topic model: fading counts over a bounded vocabulary."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from reviewpulse.arrays import Floats, Ints
+from reviewpulse.aspects.associations import Associations
+from reviewpulse.topics.constraints import are_global
+from reviewpulse.topics.corpus import Corpus
+from reviewpulse.topics.documents import Role
+from reviewpulse.topics.identity import Identity
+from reviewpulse.topics.pairs import PAIR, count_pairs, summed
+from reviewpulse.topics.polarity import opinion_masses
+from reviewpulse.topics.sampler import History, Sampler
+from reviewpulse.topics.settings import Settings
+
+HALF_LIFE = 10_000
+"""Reviews after which a count has halved."""
+RECENT_HALF_LIFE = 1_000
+MAX_WORDS = 8_000
+MAX_PAIRS = 6_000
+MINI_BATCH = 1_000
+MINI_BATCH_SWEEPS = 15
+
+USAGE = np.dtype([("usual", "<f4"), ("recent", "<f4"), ("aspect", "<f4"), ("tone", "<f4")])
+"""Reviews that used a word or topic, fading slowly and fast; those that used it as an aspect,
+fading slowly; and the sum of the signs of their opinions, fading fast."""
+
+
+@dataclass
+class TopicModel:
+    words: list[str]
+    counts: Floats
+    """Word by topic."""
+    opinion_masses: Floats
+    pairs: np.ndarray
+    word_usage: np.ndarray
+    topic_usage: np.ndarray
+    """Each review is shared among the topics of its words."""
+    identities: list[Identity] = field(default_factory=list)
+    weight: float = 0.0
+    """How many reviews `counts` is worth."""
+    learnt: int = 0
+    """Reviews learnt from the stream."""
+
+    @classmethod
+    def empty(cls, topics: int) -> "TopicModel":
+        counts, masses = np.zeros((0, topics), np.float32), np.zeros((2, topics), np.float32)
+        return cls(
+            [], counts, masses, np.zeros(0, PAIR), np.zeros(0, USAGE), np.zeros(topics, USAGE)
+        )
+
+    @classmethod
+    def of(cls, corpus: Corpus, assignments: Ints, topics: int) -> "TopicModel":
+        """The model that a sampler's assignments of words to topics stand for."""
+        model = cls.empty(topics)
+        model._add(corpus, model._admit(corpus.vocabulary)[corpus.words], assignments)
+        model.forget_recent()
+        return model
+
+    @property
+    def topics(self) -> int:
+        return int(self.counts.shape[1])
+
+    def learn(self, corpus: Corpus, associations: Associations, settings: Settings) -> None:
+        """Sample each mini-batch against the faded counts, and add it to them."""
+        for reviews in np.array_split(np.arange(len(corpus)), len(corpus) // MINI_BATCH + 1):
+            batch = corpus.select(reviews)
+            self.fade(len(batch))
+            ids = self._admit(batch.vocabulary)
+            gathered = self.counts[are_global(self.words, associations)].sum(axis=0)
+            totals = self.counts.sum(axis=0)
+            history = History(
+                self.counts[ids], totals, len(self.words), self.opinion_masses, gathered
+            )
+            sampler = Sampler(batch, associations, settings, self.learnt, history)
+            sampler.sweep(MINI_BATCH_SWEEPS)
+            self._add(batch, ids[batch.words], sampler.topics)
+            self.learnt += len(batch)
+        self.prune(MAX_WORDS, MAX_PAIRS)
+
+    def fade(self, reviews: int) -> None:
+        slow, fast = 0.5 ** (reviews / HALF_LIFE), 0.5 ** (reviews / RECENT_HALF_LIFE)
+        self.lighten(self.weight * slow)
+        self.pairs["recent"] *= fast
+        for usage in (self.word_usage, self.topic_usage):
+            for name, factor in zip(USAGE.names or (), (slow, fast, slow, fast), strict=True):
+                usage[name] *= factor
+
+    def lighten(self, weight: float) -> None:
+        """Make the topics worth at most `weight` reviews, so that new ones move them more."""
+        if self.weight > weight:
+            factor, self.weight = weight / self.weight, weight
+            self.counts *= factor
+            self.opinion_masses *= factor
+            self.pairs["count"] *= factor
+            self.pairs["intensity"] *= factor
+
+    def forget_recent(self) -> None:
+        self.pairs["recent"] = 0
+        for usage in (self.word_usage, self.topic_usage):
+            usage["recent"] = usage["tone"] = 0
+
+    def prune(self, max_words: int, max_pairs: int) -> None:
+        """Drop the least used words and pairs. Recent use counts most, or none could enter."""
+        boost = HALF_LIFE / RECENT_HALF_LIFE
+        self.counts[self.counts < 0.01] = 0
+        uses = self.counts.sum(axis=1)
+        kept = _largest((uses + boost * self.word_usage["recent"]) * (uses > 0), max_words)
+        moved = np.full(len(self.words) + 1, -2)
+        moved[kept], moved[-1] = np.arange(len(kept)), -1
+        self.words = [self.words[i] for i in kept.tolist()]
+        self.counts, self.word_usage = self.counts[kept], self.word_usage.take(kept)
+        pairs = self.pairs
+        pairs["aspect"], pairs["word"] = moved[pairs["aspect"]], moved[pairs["word"]]
+        alive = (pairs["aspect"] > -2) & (pairs["word"] > -2) & (pairs["count"] >= 0.01)
+        self.pairs = pairs.take(
+            _largest((pairs["count"] + boost * pairs["recent"]) * alive, max_pairs)
+        )
+
+    def reorder(self, order: Ints) -> None:
+        """Make topic `order[k]` topic `k`."""
+        self.counts = np.ascontiguousarray(self.counts[:, order])
+        self.opinion_masses = self.opinion_masses[:, order]
+        self.topic_usage = self.topic_usage[order]
+        self.pairs["topic"] = np.argsort(order)[self.pairs["topic"]]
+
+    def _admit(self, vocabulary: list[str]) -> Ints:
+        """The ids of these words, with rows added for the new ones."""
+        ids = dict(zip(self.words, range(len(self.words)), strict=True))
+        found = np.array([ids.setdefault(word, len(ids)) for word in vocabulary], np.int64)
+        added = len(ids) - len(self.words)
+        self.words = list(ids)
+        self.counts = np.concatenate([self.counts, np.zeros((added, self.topics), np.float32)])
+        self.word_usage = np.concatenate([self.word_usage, np.zeros(added, USAGE)])
+        return found
+
+    def _add(self, corpus: Corpus, words: Ints, topics: Ints) -> None:
+        size = len(self.words)
+        np.add.at(self.counts.reshape(-1), words * self.topics + topics, np.float32(1))
+        self.opinion_masses += opinion_masses(topics, corpus.intensities, self.topics)
+        pairs = np.concatenate([self.pairs, count_pairs(corpus, words, topics)])
+        self.pairs = summed(pairs, "topic", "role", "aspect", "word")
+        self.weight += np.count_nonzero(np.diff(corpus.bounds))
+        tones = np.sign(np.bincount(corpus.reviews, corpus.intensities))[corpus.reviews]
+        aspects = (corpus.roles == Role.ASPECT) | (corpus.roles == Role.SUB_ASPECT)
+        _, uses, repeats = np.unique(
+            corpus.reviews * size + words, return_inverse=True, return_counts=True
+        )
+        for usage, ids, shares in (
+            (self.word_usage, words, 1 / repeats[uses]),
+            (self.topic_usage, topics, 1 / np.diff(corpus.bounds)[corpus.reviews]),
+        ):
+            for name, amounts in zip(USAGE.names or (), (1, 1, aspects, tones), strict=True):
+                usage[name] += np.bincount(ids, shares * amounts, len(usage))
+
+
+def _largest(scores: np.ndarray, limit: int) -> Ints:
+    """The positions of at most `limit` scores above 0, in order."""
+    best = np.argsort(-scores, kind="stable")[:limit]
+    return np.sort(best[scores[best] > 0])
