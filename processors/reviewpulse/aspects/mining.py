@@ -145,7 +145,7 @@ def _global_words(pairs: Counts) -> tuple[set[str], set[str]]:
     opinions = set(SEED_OPINIONS & pairs.keys())
     while True:
         aspects = {word for word in common if joins(by_aspect[word], opinions, 0.7)}
-        added = {word for word in spread if joins(pairs[word], aspects, 0.25)} - opinions
+        added = {word for word in spread if joins(pairs[word], aspects, 0.2)} - opinions
         if not added:
             return aspects, opinions
         opinions |= added

@@ -34,9 +34,7 @@ def describe(
     memberships = polarity.membership(model.opinion_masses)
     relative = np.zeros_like(memberships)
     relative[totals > 0] = polarity.rescaled(memberships[totals > 0])
-    word_trends, topic_trends = (
-        Trends(used, model.topic_usage) for used in (usage, model.topic_usage)
-    )
+    word_trends, topic_trends = Trends(usage, model), Trends(model.topic_usage, model)
     rising = top(word_trends.surprise * word_trends.emerging, len(words))
     homes = model.counts[rising].argmax(axis=1)
     as_aspect = usage["aspect"] / np.maximum(usage["usual"], 1e-9)

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from reviewpulse.arrays import Bytes, Floats
@@ -21,6 +20,7 @@ LOOKAHEAD = 6
 """How many words ahead a row of counts is fetched into the cache."""
 
 Indexes = NDArray[np.uint32]
+intrinsic: Any = extending.intrinsic  # Its own type hints count the typing context as an argument.
 
 
 class Text(NamedTuple):
@@ -71,7 +71,7 @@ def padded_rows(rows: int, topics: int) -> Floats:
     return raw[start : start + rows * width].reshape(rows, width)
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _weigh(_typing, counts, word, local, side, pulls, row, scales, alpha, beta, skip, sums):  # type: ignore[no-untyped-def]
     """Sum `(counts + beta) (local + alpha) pulls scales` over all topics but `skip`.
 
@@ -131,7 +131,7 @@ def _weigh(_typing, counts, word, local, side, pulls, row, scales, alpha, beta, 
     return types.float32(*arguments), generate
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _prefetch(_typing, matrix, row, column):  # type: ignore[no-untyped-def]
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         kind = signature.args[0]

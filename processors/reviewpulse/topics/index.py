@@ -99,7 +99,7 @@ class TopicIndex:
         return self._decoded.get(key)
 
 
-def _main_topics(chances: Floats, words: list[int], ends: list[int]) -> tuple[Ints, Ints, Floats]:
+def _main_topics(chances: Floats, words: list[int], ends: list[int]) -> tuple[np.ndarray, ...]:
     """The review, the topic and the weight of each main topic."""
     shares = topic_shares(chances, np.array(words, np.int64), np.array(ends, np.int64), ROUNDS)
     best = np.argsort(-shares, axis=1, kind="stable")[:, :MAX_TOPICS]
@@ -113,7 +113,8 @@ def topic_shares(chances: Floats, words: Ints, bounds: Ints, rounds: int) -> Flo
     """The share of each review's known words that each topic explains. Unknown words are -1."""
     shares = np.zeros((len(bounds) - 1, chances.shape[1]), np.float32)
     _fold_in(chances, words, bounds, rounds, np.float32(Settings.alpha), shares, shares[0].copy())
-    return shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)
+    return shares
 
 
 @kernel

@@ -180,12 +180,7 @@ class _LanguageLearner:
             return storage.unpack_model(packed)
         if category == OTHER:
             return TopicModel.empty(Settings.topics)
-        # `other` has learnt this category so far. Its topics are a start; its trends are not.
-        model = storage.unpack_model(storage.pack_model(self._model(OTHER)))
-        model.lighten(MIN_REVIEWS / 2)
-        model.word_usage[:] = model.topic_usage[:] = 0
-        model.identities, model.learnt = [], 0
-        return model
+        return self._model(OTHER).fork(MIN_REVIEWS / 2)  # It has learnt the category so far.
 
     def _retire(self, category: str, lesson: Lesson) -> None:
         lesson.skipped += sum(

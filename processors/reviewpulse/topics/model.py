@@ -43,6 +43,8 @@ class TopicModel:
     """How many reviews `counts` is worth."""
     learnt: int = 0
     """Reviews learnt from the stream."""
+    squared_weights: tuple[float, ...] = (0.0, 0.0, 0.0)
+    """Summed over reviews: the fast weight squared, fast times slow, and slow squared."""
 
     @classmethod
     def empty(cls, topics: int) -> "TopicModel":
@@ -84,6 +86,8 @@ class TopicModel:
         slow, fast = 0.5 ** (reviews / HALF_LIFE), 0.5 ** (reviews / RECENT_HALF_LIFE)
         self.lighten(self.weight * slow)
         self.pairs["recent"] *= fast
+        factors = (fast * fast, fast * slow, slow * slow)
+        self.squared_weights = tuple(np.multiply(self.squared_weights, factors).tolist())
         for usage in (self.word_usage, self.topic_usage):
             for name, factor in zip(USAGE.names or (), (slow, fast, slow, fast), strict=True):
                 usage[name] *= factor
@@ -99,8 +103,23 @@ class TopicModel:
 
     def forget_recent(self) -> None:
         self.pairs["recent"] = 0
+        self.squared_weights = (0.0, 0.0, self.squared_weights[2])
         for usage in (self.word_usage, self.topic_usage):
             usage["recent"] = usage["tone"] = 0
+
+    def fork(self, weight: float) -> "TopicModel":
+        """A new model that starts from these topics, with no usage or identities of its own."""
+        model = TopicModel(
+            self.words.copy(),
+            self.counts.copy(),
+            self.opinion_masses.copy(),
+            self.pairs.copy(),
+            np.zeros_like(self.word_usage),
+            np.zeros_like(self.topic_usage),
+            weight=self.weight,
+        )
+        model.lighten(weight)
+        return model
 
     def prune(self, max_words: int, max_pairs: int) -> None:
         """Drop the least used words and pairs. Recent use counts most, or none could enter."""
@@ -142,7 +161,9 @@ class TopicModel:
         self.opinion_masses += opinion_masses(topics, corpus.intensities, self.topics)
         pairs = np.concatenate([self.pairs, count_pairs(corpus, words, topics)])
         self.pairs = summed(pairs, "topic", "role", "aspect", "word")
-        self.weight += np.count_nonzero(np.diff(corpus.bounds))
+        reviews = int(np.count_nonzero(np.diff(corpus.bounds)))
+        self.weight += reviews
+        self.squared_weights = tuple(total + reviews for total in self.squared_weights)
         tones = np.sign(np.bincount(corpus.reviews, corpus.intensities))[corpus.reviews]
         aspects = (corpus.roles == Role.ASPECT) | (corpus.roles == Role.SUB_ASPECT)
         _, uses, repeats = np.unique(
@@ -152,8 +173,9 @@ class TopicModel:
             (self.word_usage, words, 1 / repeats[uses]),
             (self.topic_usage, topics, 1 / np.diff(corpus.bounds)[corpus.reviews]),
         ):
-            for name, amounts in zip(USAGE.names or (), (1, 1, aspects, tones), strict=True):
-                usage[name] += np.bincount(ids, shares * amounts, len(usage))
+            amounts = (shares, shares, shares * aspects, shares * tones)
+            for name, amount in zip(USAGE.names or (), amounts, strict=True):
+                usage[name] = usage[name] + np.bincount(ids, amount, len(usage))
 
 
 def _largest(scores: np.ndarray, limit: int) -> Ints:

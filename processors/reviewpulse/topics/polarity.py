@@ -4,7 +4,14 @@ import numpy as np
 
 from reviewpulse.arrays import Floats, Ints
 
-LEVELS = 6
+LEVEL_NAMES = {
+    1: "very negative",
+    2: "negative",
+    3: "leans negative",
+    4: "leans positive",
+    5: "positive",
+    6: "very positive",
+}
 
 
 def opinion_masses(topics: Ints, intensities: Floats, size: int) -> Floats:
@@ -24,7 +31,7 @@ def rescaled(memberships: Floats) -> Floats:
     return (memberships - memberships.min()) / spread if spread else memberships
 
 
-def level(value: float, levels: int = LEVELS) -> int:
+def level(value: float, levels: int = len(LEVEL_NAMES)) -> int:
     """Descend the paper's binary tree over equal intervals, from 1 (most negative) to `levels`."""
     low, high = 0, levels
     while high - low > 1:

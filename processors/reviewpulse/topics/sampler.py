@@ -66,7 +66,7 @@ class Sampler:
         counts[:, :size], counts[:, size] = self._history.counts, uses
         totals = np.zeros(counts.shape[1])
         totals[:size], totals[size] = self._history.totals, len(corpus.words)
-        random = np.random.SeedSequence(seed).generate_state(threads, np.uint64)
+        random = np.random.SeedSequence(seed).generate_state(threads, np.uint64).astype(np.uint64)
         topics = np.full(len(corpus.words), size, np.uint16)
         self.chain = gibbs.Chain(topics, self._first_sentiments(corpus), counts, totals, random)
         shares = np.linspace(0, len(corpus.words), threads + 1)[:-1]
@@ -127,7 +127,8 @@ class Sampler:
         settings, size, topics = self._settings, self._settings.topics, self.chain.topics
         masses, gathered = self._history.opinion_masses, self._history.global_counts + 1
         if self._sweeps and settings.member:
-            masses = masses + opinion_masses(topics[self._opinions], self._intensities, size)
+            said = topics[self._opinions].astype(np.int64)
+            masses = np.add(masses, opinion_masses(said, self._intensities, size))
         if self._sweeps and settings.gather:
             gathered = gathered + np.bincount(topics[self._globals], minlength=size)
         positive = np.clip(membership(masses), 0.01, 0.99)

@@ -35,6 +35,7 @@ class StoredModel(msgspec.Struct):
     identities: list[Identity]
     weight: float
     learnt: int
+    squared_weights: tuple[float, ...]
 
 
 def model_key(language: str, category: str) -> str:
@@ -86,8 +87,9 @@ def pack_model(model: TopicModel, level: int = 1) -> bytes:
         word_usage=_columns(model.word_usage),
         topic_usage=_columns(model.topic_usage),
         identities=model.identities,
-        weight=float(model.weight),
+        weight=model.weight,
         learnt=model.learnt,
+        squared_weights=model.squared_weights,
     )
     return pack(stored, level)
 
@@ -95,8 +97,8 @@ def pack_model(model: TopicModel, level: int = 1) -> bytes:
 def unpack_model(data: bytes) -> TopicModel:
     stored = unpack(data, StoredModel)
     try:
-        held = np.unpackbits(np.frombuffer(stored.cells, np.uint8)).view(np.bool_)
-        held = held[: len(stored.words) * stored.topics].reshape(len(stored.words), stored.topics)
+        bits = np.unpackbits(np.frombuffer(stored.cells, np.uint8)).view(np.bool_)
+        held = bits[: len(stored.words) * stored.topics].reshape(len(stored.words), stored.topics)
         counts = np.zeros(held.shape, np.float32)
         counts[held] = np.frombuffer(stored.counts, "<f4")
         masses = np.frombuffer(stored.opinion_masses, "<f4").reshape(2, stored.topics).copy()
@@ -117,6 +119,7 @@ def unpack_model(data: bytes) -> TopicModel:
         stored.identities,
         stored.weight,
         stored.learnt,
+        stored.squared_weights,
     )
 
 

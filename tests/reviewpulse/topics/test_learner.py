@@ -1,0 +1,161 @@
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+import pytest
+
+from reviewpulse.aspects.associations import Associations
+from reviewpulse.records.topic import Topic
+from reviewpulse.topics import categories, learner
+from reviewpulse.topics.index import TopicIndex
+from reviewpulse.topics.learner import Learner
+from reviewpulse.topics.messages import to_messages
+from tests.reviewpulse.topics.made_up import SUBJECTS, documents, planted, subject_of
+
+
+class Stream:
+    """A learner with its compacted topics, and one analyser's index."""
+
+    def __init__(self, bundle_topics, associations=None):
+        self.bundle = (bundle_topics, associations or {})
+        self.state, self.topics, self.now = {}, {}, datetime(2027, 1, 1, tzinfo=UTC)
+        self.index = TopicIndex(bundle_topics)
+        self.restart()
+
+    def restart(self):
+        self.learner = Learner(*self.bundle, dict(self.state))
+
+    def step(self, values=(), seconds=1):
+        self.now += timedelta(seconds=seconds)
+        lesson = self.learner.learn(values, self.now)
+        for table, changes in ((self.state, lesson.state.items()), (self.topics, lesson.topics)):
+            for key, value in changes:
+                table.pop(key, None) if value is None else table.update({key: value})
+        for key, snapshot in lesson.snapshots.items():
+            self.index.update(key, snapshot)
+        return lesson
+
+    def send(self, reviews, category="phone"):
+        return self.step([value for _, value in to_messages(documents(reviews, category))])
+
+    def learn(self, reviews, category="phone"):
+        self.send(reviews, category)
+        return self.step(seconds=learner.MAX_WAIT)
+
+    def subjects(self):
+        large = (topic for topic in self.topics.values() if topic.share > 0.02)
+        return {topic.id: subject_of(topic.words[0].word) for topic in large}
+
+    def emerging(self):
+        return {word.word: word for topic in self.topics.values() for word in topic.emerging_words}
+
+
+@pytest.fixture(params=["trained", "untrained"])
+def stream(request, bundle_topics):
+    return Stream(bundle_topics if request.param == "trained" else b"")
+
+
+def test_an_unseen_word_reaches_a_topic_and_the_others_keep_their_ids(stream):
+    stream.learn(planted(200, seed=1))
+    before = stream.subjects()
+    assert set(before.values()) == set(SUBJECTS)
+    stream.learn([f"{review} , 电池 鼓包:-0.9" for review in planted(50, 2, ["battery"])])
+    homes = {t.id for t in stream.topics.values() if "鼓包" in [word.word for word in t.words]}
+    [[assigned, *_]] = stream.index.assign(documents(["鼓包:-1"]))
+    assert assigned.id in homes
+    after = stream.subjects()
+    assert all(after.get(k, subject) == subject for k, subject in before.items() if k not in homes)
+    assert {topic.generation for topic in stream.topics.values() if topic.id in before} == {1}
+
+
+def test_a_word_in_two_percent_of_reviews_emerges_and_a_steady_stream_shows_none(stream):
+    for seed in range(5):
+        stream.learn(planted(1000, seed))
+        assert not stream.emerging()
+        assert not any(topic.emerging for topic in stream.topics.values() if topic.share > 0.05)
+    for seed in range(5):
+        stream.learn(planted(245, seed) + ["电池 鼓包:-0.9"] * 5)
+    assert list(stream.emerging()) == ["鼓包"]
+    word = stream.emerging()["鼓包"]
+    assert word.tone == pytest.approx(-1, abs=0.01)
+    assert word.recent_rate > 5 * word.usual_rate
+
+
+def test_a_growing_topic_is_marked(bundle_topics):
+    stream = Stream(bundle_topics)
+    stream.learn(planted(1000, subjects=["battery"]))
+    for topic in stream.topics.values():
+        if topic.share > 0.03:
+            grows = subject_of(topic.words[0].word) == "battery"
+            assert (topic.emerging, topic.trend > 1) == (grows, grows)
+
+
+def test_an_id_that_drifts_to_another_subject_is_announced():
+    stream = Stream(b"")
+    stream.learn([f"a{i % 40} b{i % 40}:1" for i in range(190)], "other")
+    stream.learn([f"c{i % 90} d{i % 90}:1 e{i % 90}" for i in range(8000)], "other")
+    renewed = [topic for topic in stream.topics.values() if topic.generation > 1]
+    assert renewed
+    assert all(topic.replaces[0] in "ab" and topic.name[0] in "cde" for topic in renewed)
+
+
+def test_restarts_change_nothing(bundle_topics):
+    steady, restarted = Stream(bundle_topics), Stream(bundle_topics)
+    for seed in range(14):
+        restarted.restart()
+        reviews, labels = planted(120, seed), ["phone", "a/b", f"rare{seed}"] * 40
+        assert steady.send(reviews, labels) == restarted.send(reviews, labels)
+    assert {topic.category for topic in steady.topics.values()} == {"phone", "a/b", "other"}
+    assert "zh/associations/" in steady.state
+
+
+def test_one_review_then_silence_is_learnt_within_seconds(stream):
+    stream.send(["电池 耐用:1"])
+    assert sum(stream.step().learned for _ in range(3)) == 1
+    assert not [key for key in stream.state if "/queue/" in key]
+    assert stream.step(seconds=1000) == learner.Lesson()
+    for key, topic in stream.topics.items():
+        assert msgspec.json.decode(msgspec.json.encode(topic), type=Topic) == topic
+        assert msgspec.json.decode(key) == ["zh", topic.category, topic.id]
+
+
+def test_empty_reviews_and_stray_messages_change_nothing(stream):
+    stream.learn(["", "13812345678"])
+    assert stream.step([b"ping from ops", b"", b"\1x"]).unreadable == 3
+    assert stream.state == stream.topics == {}
+
+
+def test_models_are_bounded_and_a_quiet_category_makes_room(monkeypatch):
+    monkeypatch.setattr(categories, "MAX_MODELS", 2)
+    monkeypatch.setattr(categories, "MAX_CANDIDATES", 10)
+    stream = Stream(b"")
+
+    def models():
+        published = {topic.category for topic in stream.topics.values()}
+        assert published == {key.split("/")[2] for key in stream.state if "/model/" in key}
+        return published - {"other"}
+
+    for name, reviews in (("a", 250), ("b", 300), ("c", 300)):
+        stream.learn(planted(reviews), name)
+    stream.learn(planted(3000), [f"shop {i}" for i in range(3000)])
+    assert models() == {"a", "b"}
+    assert len(stream.state["zh/progress/"]) < 500
+    stream.learn(planted(600), "c")
+    assert models() == {"b", "c"}
+    assert stream.index.assign(documents(["电池"], "a"))[0][0].id >= 100
+
+
+def test_a_flood_is_sampled_and_says_so(monkeypatch):
+    monkeypatch.setattr(learner, "MAX_REVIEWS", 100)
+    stream = Stream(b"")
+    assert stream.send(planted(250)).skipped == 150
+    assert stream.step(seconds=5).learned == 100
+
+
+def test_refreshed_associations_reach_the_analysers_and_outlast_a_swap():
+    stream = Stream(b"", {"zh": Associations(implied_aspects={"价格": {"划算": 0.9}})})
+    stream.learn(planted(300) + ["壶盖 松动:-1", "松动:-1"] * 20)
+    swapped = TopicIndex(b"")
+    swapped.updates_from(stream.index)
+    implied = swapped.associations["zh"].implied_by_opinion
+    assert (implied["松动"], implied["划算"]) == ("壶盖", "价格")
+    assert swapped.assign(documents(["壶盖"])) == stream.index.assign(documents(["壶盖"])) != [[]]
