@@ -5,8 +5,9 @@ import logging
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, TypeVar
 
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 
@@ -16,7 +17,11 @@ from reviewpulse_stream.settings import Settings
 ClientOptions = dict[str, Any]
 """Keyword arguments that aiokafka's producer, consumer and admin client all take."""
 
+Client = TypeVar("Client", AIOKafkaConsumer, AIOKafkaProducer)
+
 REQUEST_SECONDS = 15
+
+_stopping: set[asyncio.Task[None]] = set()
 
 
 def client_options(settings: Settings) -> ClientOptions:
@@ -60,6 +65,24 @@ def _tls_context(settings: Settings) -> ssl.SSLContext:
     except OSError as error:
         raise ReviewPulseError(f"{setting} cannot be used: {error.strerror}") from None
     return context
+
+
+@asynccontextmanager
+async def closing(client: Client) -> AsyncIterator[Client]:
+    """Stops the client on exit. While a broker is down that never ends, so it goes on unwatched."""
+    try:
+        yield client
+    finally:
+        stop = asyncio.create_task(client.stop())
+        _stopping.add(stop)
+        stop.add_done_callback(_stopped)
+        await asyncio.wait([stop], timeout=0.5)
+
+
+def _stopped(stop: asyncio.Task[None]) -> None:
+    _stopping.discard(stop)
+    if not stop.cancelled():
+        stop.exception()  # It only repeats the failure that ended the client.
 
 
 @asynccontextmanager

@@ -20,6 +20,10 @@ class Topic:
     partitions: int
     config: dict[str, str]
 
+    @property
+    def internal(self) -> bool:
+        return ".internal." in self.name and "cleanup.policy" in self.config
+
 
 class Topics:
     def __init__(self, settings: Settings) -> None:
@@ -33,7 +37,7 @@ class Topics:
         packed = {"compression.type": "lz4"}
         queue = {"cleanup.policy": "delete"} | kept | packed
         # Only closed segments are compacted, so small ones keep a restore short.
-        state = compact | packed | {"segment.bytes": str(64 << 20)}
+        state = compact | packed | {"segment.bytes": str(32 << 20)}
 
         self.group = f"reviewpulse.{settings.pipeline}"
         """The consumer group, and the start of every transactional id."""

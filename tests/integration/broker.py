@@ -9,7 +9,6 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, To
 from confluent_kafka.admin import AdminClient, NewTopic
 
 DEPLOY = Path(__file__).parents[2] / "deploy" / "kafka"
-QUIET = {"log_level": 0}
 
 
 def free_port():
@@ -32,7 +31,10 @@ class Broker:
         self.address = f"127.0.0.1:{self.port}"
         self.directory = directory
         self.settings = settings
-        self.client_settings = {"bootstrap.servers": self.address} | QUIET
+
+    @property
+    def client_settings(self):
+        return {"bootstrap.servers": self.address, "log_level": 0}
 
     def launch(self):
         self.directory.mkdir(parents=True, exist_ok=True)

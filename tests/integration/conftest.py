@@ -5,6 +5,7 @@ import uuid
 import pytest
 
 from tests.integration.broker import DEPLOY, Broker
+from tests.integration.workers import Pipeline
 
 
 @pytest.fixture(scope="session")
@@ -27,3 +28,10 @@ def kafka(kafka_installed, tmp_path_factory):
 def pipeline():
     """A name for the `pipeline` setting: the input topic, and the start of the other topics."""
     return f"reviews-{uuid.uuid4().hex[:8]}"
+
+
+@pytest.fixture
+def stream(kafka, pipeline, tmp_path):
+    """Starts workers on that pipeline, sends to it and reads from it."""
+    with Pipeline(kafka, pipeline, tmp_path) as under_test:
+        yield under_test

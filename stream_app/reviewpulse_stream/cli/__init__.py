@@ -1,5 +1,6 @@
 """The `reviewpulse` command. Each module here imports heavy things inside its functions."""
 
+import io
 import logging
 import os
 import sys
@@ -11,7 +12,9 @@ import typer
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse_stream.cli.output import NoticeHandler, say
 
-COMMANDS: dict[str, str] = {}
+COMMANDS: dict[str, str] = {
+    "run": "run",
+}
 """Each command's function, by the module that holds it, in the order of the help."""
 
 
@@ -48,6 +51,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every terminal can show every review.
     intake_log = logging.getLogger("reviewpulse.intake")
     intake_log.addHandler(NoticeHandler())
     intake_log.propagate = False

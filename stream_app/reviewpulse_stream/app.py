@@ -1,0 +1,113 @@
+"""The Faust side: a worker as a service with its web routes, in the user's app or in its own."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any
+
+import faust
+import mode
+import msgspec
+from faust.app import BootStrategy
+from faust.transport.drivers.aiokafka import credentials_to_aiokafka_auth, server_list
+from faust.web import Request, Response, View
+from faust.web.base import BlueprintManager
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from reviewpulse.errors import ReviewPulseError
+from reviewpulse_stream.connection import client_options
+from reviewpulse_stream.settings import Settings, load_settings
+from reviewpulse_stream.worker import Worker, state_folder
+
+if TYPE_CHECKING:
+    from reviewpulse.analyzer import Analyzer
+
+
+def install(app: faust.App, *, prefix: str = "/reviewpulse", **options: Any) -> None:
+    """Run a ReviewPulse worker in this app, with its routes under `prefix`.
+
+    The options are settings, or `config_file`. Unless a broker is set, the app's own broker and
+    credentials are used.
+    """
+    settings = load_settings(**options)
+
+    def create_worker() -> Worker:
+        if settings.broker:
+            return Worker(settings, client_options(settings))
+        broker = ",".join(server_list(app.conf.broker, 9092))
+        connection = client_options(msgspec.structs.replace(settings, broker=broker))
+        if app.conf.broker_credentials or app.conf.ssl_context:
+            connection |= credentials_to_aiokafka_auth(
+                app.conf.broker_credentials, app.conf.ssl_context
+            )
+        return Worker(settings, connection)
+
+    _attach(app, create_worker(), prefix)
+
+
+def _attach(app: faust.App, worker: Worker, prefix: str) -> None:
+    @app.service
+    class ReviewPulse(mode.Service):
+        logger = logging.getLogger("faust.service")
+
+        async def on_start(self) -> None:
+            await worker.start()
+            # Faust stops the app when this raises.
+            self.add_future(worker.wait())
+
+        async def on_stop(self) -> None:
+            await worker.stop()
+
+    @app.page(f"{prefix}/metrics", name=f"{prefix}/metrics")
+    async def metrics(view: View, request: Request) -> Response:
+        headers = {"Content-Type": CONTENT_TYPE_LATEST}
+        return view.bytes(await worker.render_metrics(), headers=headers)
+
+    @app.page(f"{prefix}/healthz", name=f"{prefix}/healthz")
+    async def healthz(view: View, request: Request) -> Response:
+        return view.text("ok\n") if worker.alive else view.text("stopped\n", status=503)
+
+    @app.page(f"{prefix}/readyz", name=f"{prefix}/readyz")
+    async def readyz(view: View, request: Request) -> Response:
+        return view.text("ok\n") if worker.ready else view.text("not ready\n", status=503)
+
+
+@asynccontextmanager
+async def running(
+    settings: Settings, *, embedded: bool = False, analyzer: "Analyzer | None" = None
+) -> AsyncIterator[faust.App]:
+    """A worker in an app of its own. If it fails, the block is ended with its error."""
+    worker = Worker(settings, client_options(settings), analyzer, embedded)
+    folder = state_folder(settings)
+    folder.mkdir(parents=True, exist_ok=True)
+    app = faust.App(
+        "reviewpulse",
+        datadir=folder / "faust",
+        web_bind=settings.host,
+        web_port=settings.port,
+        # Otherwise Faust would obey such common variables as WEB_BIND.
+        env_prefix="REVIEWPULSE_FAUST",
+        loop=asyncio.get_running_loop(),
+    )
+    # Faust's own consumer and producer would have nothing to do.
+    app.boot_strategy = BootStrategy(app, enable_kafka=False)
+    # Its own routes are for tables and agents, and there are none.
+    app.web.blueprints = BlueprintManager()
+    _attach(app, worker, "")
+    try:
+        try:
+            await app.start()
+        except OSError as error:
+            raise ReviewPulseError(
+                f"cannot serve on {settings.host}:{settings.port}: {error.strerror}; "
+                "choose another --port or --host"
+            ) from None
+        async with asyncio.TaskGroup() as jobs:
+            watch = jobs.create_task(worker.wait())
+            yield app
+            watch.cancel()
+    except BaseExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    finally:
+        await app.stop()

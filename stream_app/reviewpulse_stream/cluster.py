@@ -1,0 +1,156 @@
+"""Readies a cluster for a pipeline, and learns what every worker must agree on."""
+
+import asyncio
+import logging
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.errors import UnknownTopicOrPartitionError, for_code
+
+from reviewpulse.errors import ReviewPulseError
+from reviewpulse_stream.connection import ClientOptions, closing, connect
+from reviewpulse_stream.layout import Topic, Topics, create_missing
+from reviewpulse_stream.settings import Settings
+
+FORMAT = 1
+"""The version of everything in the internal topics and the state folder."""
+
+DEFAULT_RECORD_LIMIT = 1 << 20
+_FRAMING = 256
+
+log = logging.getLogger(__name__)
+
+
+class Plan(msgspec.Struct, frozen=True):
+    """Fixed by the first worker, so that adding partitions later moves no key."""
+
+    format: int
+    id: str
+    window_minutes: int
+    shards: int
+    metrics_partitions: int
+
+
+@dataclass
+class Cluster:
+    options: ClientOptions
+    topics: Topics
+    embedded: bool
+    """The demo's broker has no admin interface, and writes wrong checksums."""
+    limits: dict[str, int]
+    plan: Plan
+
+    def room(self, topic: Topic) -> int:
+        """The most bytes of key, value and headers that one record of this topic can hold."""
+        return self.limits.get(topic.name, DEFAULT_RECORD_LIMIT) - _FRAMING
+
+    def consumer(self, **options: Any) -> AIOKafkaConsumer:
+        return _consumer(self.options | options, self.embedded)
+
+
+def _consumer(options: ClientOptions, embedded: bool) -> AIOKafkaConsumer:
+    return AIOKafkaConsumer(
+        isolation_level="read_committed",
+        auto_offset_reset="earliest",
+        enable_auto_commit=False,
+        check_crcs=not embedded,
+        # Kafka answers as soon as there is data. The embedded broker always waits this out.
+        fetch_max_wait_ms=100 if embedded else 1000,
+        **options,
+    )
+
+
+async def prepare(settings: Settings, options: ClientOptions, embedded: bool = False) -> Cluster:
+    topics = Topics(settings)
+    async with connect(options) as admin:
+        if not embedded:
+            await create_missing(admin, topics.all(), settings.replication)
+        counts = await _partition_counts(admin, topics)
+        limits = {} if embedded else await _check_configs(admin, topics)
+
+    sharded = (topics.ballots, topics.ledger, topics.changes, topics.windows)
+    shards = min(counts[topic.name] for topic in sharded)
+    proposal = Plan(
+        FORMAT, uuid.uuid4().hex, settings.window_minutes, shards, counts[topics.metrics.name]
+    )
+    plan = await _agree(proposal, topics.layout.name, options)
+    if plan.window_minutes != settings.window_minutes:
+        raise ReviewPulseError(
+            f"the pipeline {settings.pipeline} counts in windows of {plan.window_minutes} minutes; "
+            "for another window_minutes, start a pipeline with another name"
+        )
+    if shards < plan.shards or proposal.metrics_partitions < plan.metrics_partitions:
+        raise ReviewPulseError(
+            f"the pipeline {settings.pipeline} needs {plan.shards} partitions in each of "
+            f"{', '.join(topic.name for topic in sharded)}, "
+            f"and {plan.metrics_partitions} in {topics.metrics.name}"
+        )
+    return Cluster(options, topics, embedded, limits, plan)
+
+
+async def _partition_counts(admin: AIOKafkaAdminClient, topics: Topics) -> dict[str, int]:
+    """Waits for new topics to reach the brokers."""
+    while True:
+        found = await admin.describe_topics([topic.name for topic in topics.all()])
+        for entry in found:
+            error = for_code(entry["error_code"])
+            if entry["error_code"] and not (
+                error.retriable or error is UnknownTopicOrPartitionError
+            ):
+                raise ReviewPulseError(f"cannot use the topic {entry['topic']}: {error.message}")
+        if all(entry["partitions"] for entry in found):
+            return {entry["topic"]: len(entry["partitions"]) for entry in found}
+        await asyncio.sleep(0.1)
+
+
+async def _check_configs(admin: AIOKafkaAdminClient, topics: Topics) -> dict[str, int]:
+    """Refuses an internal topic that would lose data. Returns each topic's size limit."""
+    wanted = {topic.name: topic for topic in topics.all()}
+    resources = [ConfigResource(ConfigResourceType.TOPIC, name) for name in wanted]
+    (response,) = await admin.describe_configs(resources)
+    limits = {}
+    for code, _, _, name, entries in response.resources:
+        if code == UnknownTopicOrPartitionError.errno:
+            # This broker has not heard of the new topic yet.
+            await asyncio.sleep(0.1)
+            return await _check_configs(admin, topics)
+        if code:
+            log.warning("The settings of %s are unchecked: %s", name, for_code(code).message)
+            continue
+        config = {entry[0]: entry[1] for entry in entries}
+        limits[name] = int(config["max.message.bytes"])
+        needed = wanted[name].config.get("cleanup.policy")
+        if wanted[name].internal and config["cleanup.policy"] != needed:
+            raise ReviewPulseError(
+                f"the topic {name} has cleanup.policy={config['cleanup.policy']}, "
+                f"which would lose counts; set it to {needed}"
+            )
+    return limits
+
+
+async def _agree(proposal: Plan, topic: str, options: ClientOptions) -> Plan:
+    """The first plan in the topic holds, even if several workers start at once."""
+    place = TopicPartition(topic, 0)
+    async with closing(_consumer(options, embedded=True)) as consumer:
+        await consumer.start()
+        consumer.assign([place])
+        if not (await consumer.end_offsets([place]))[place]:
+            async with closing(AIOKafkaProducer(acks="all", **options)) as producer:
+                await producer.start()
+                value = msgspec.json.encode(proposal)
+                await producer.send_and_wait(topic, value, proposal.id.encode(), partition=0)
+        first = await consumer.getone()
+    try:
+        plan = msgspec.json.decode(first.value or b"", type=Plan)
+    except msgspec.MsgspecError:
+        plan = None
+    if plan is None or plan.format != FORMAT:
+        raise ReviewPulseError(
+            f"{topic} is not in state format {FORMAT}, which this version of ReviewPulse needs"
+        )
+    return plan

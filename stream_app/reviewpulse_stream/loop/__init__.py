@@ -1,0 +1,1 @@
+"""The one transactional batch loop that every stage runs on, and its state."""

@@ -1,0 +1,140 @@
+"""From input records to results, dead letters, ballots and the learner's documents."""
+
+import logging
+import time
+import traceback
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import msgspec
+from aiokafka import ConsumerRecord
+
+from reviewpulse.intake.errors import BadRecord
+from reviewpulse.monitor.ballots import TOO_OLD, Ballot
+from reviewpulse.records.result import Result
+from reviewpulse.records.review import Review
+from reviewpulse.topics.messages import to_messages
+from reviewpulse_stream.avro import RegistryUnavailable, decoder_for
+from reviewpulse_stream.dead_letters import dead_letter, position
+from reviewpulse_stream.loop.outbox import Outbox
+from reviewpulse_stream.loop.task import Stage
+from reviewpulse_stream.stages.context import Context
+
+if TYPE_CHECKING:
+    from reviewpulse.analyzer import Analyzer
+
+Accepted = tuple[ConsumerRecord, Review]
+
+_SOUND_REVIEW = "屏幕很清晰"
+_NOTICE_SECONDS = 60
+
+log = logging.getLogger(__name__)
+
+
+def analyse_stage(context: Context, analyzer: "Analyzer") -> Stage:
+    topics = context.cluster.topics
+    analysis = Analysis(context, analyzer)
+    sinks = [topics.analyzed, topics.dead, topics.ballots, topics.documents]
+    return Stage("analyse", topics.input, sinks, lambda *_: analysis.process, batch_bytes=400_000)
+
+
+class Analysis:
+    """It keeps nothing between batches, so one serves all of a worker's partitions."""
+
+    def __init__(self, context: Context, analyzer: "Analyzer") -> None:
+        self._context = context
+        self._cluster = context.cluster
+        self._topics = context.cluster.topics
+        self._metrics = context.metrics
+        self._analyzer = analyzer
+        self._decoder = decoder_for(context.settings)
+        self._encode = msgspec.json.Encoder().encode
+        self._next_notice: dict[str, float] = {}
+
+    def process(self, records: list[ConsumerRecord], outbox: Outbox) -> None:
+        if not records:
+            return
+        calendar = self._context.calendar()
+        analyzed = self._topics.analyzed
+        partition_of, room = outbox.partitioner(analyzed), self._cluster.room(analyzed)
+        ballots: dict[int, list[tuple[str, Ballot]]] = defaultdict(list)
+        flags: list[str] = []
+
+        for (record, review), result in self._analyse(self._decode(records, outbox), outbox):
+            result.id = review.id or position(record)
+            arrived = record.timestamp if (record.timestamp or 0) > 0 else calendar.now
+            ballot = calendar.cast(review, result, record.partition, arrived)
+            key, value = result.id.encode(), self._encode(result)
+            if len(key) + len(value) > room:
+                message = f"its result of {len(value):,} bytes does not fit {analyzed.name}"
+                self._refuse(record, "result_too_large", message, outbox)
+                continue
+            outbox.send(analyzed, partition_of(key), key, value)
+            ballots[self._context.shard(result.id)].append((result.id, ballot))
+            flags += result.flags
+
+        for shard, items in ballots.items():
+            outbox.send_packed(self._topics.ballots, shard, items)
+            outbox.count(self._metrics.results, len(items))
+        for flag, count in Counter(flags).items():
+            outbox.count(self._metrics.flagged.labels(flag), count)
+        if TOO_OLD in flags:
+            days = self._context.settings.retention_days
+            self._notice(TOO_OLD, f"Reviews older than retention_days ({days}) are not counted")
+
+    def _decode(self, records: list[ConsumerRecord], outbox: Outbox) -> list[Accepted]:
+        accepted = []
+        for record in records:
+            try:
+                accepted.append((record, self._decoder.decode(record.value, record.key)))
+            except BadRecord as error:
+                self._refuse(record, error.cause, error.message, outbox)
+            except RegistryUnavailable:
+                raise
+            except Exception as error:
+                self._refuse(record, "analysis_failed", _describe(error), outbox)
+        return accepted
+
+    def _analyse(self, batch: list[Accepted], outbox: Outbox) -> Iterator[tuple[Accepted, Result]]:
+        """Halves a batch that fails, until the record to blame is alone."""
+        if not batch:
+            return
+        try:
+            results, documents = self._analyzer.analyze_for_learning([item[1] for item in batch])
+            messages = [message for part in documents for message in to_messages(part)]
+        except Exception as error:
+            if len(batch) > 1:
+                yield from self._analyse(batch[: len(batch) // 2], outbox)
+                yield from self._analyse(batch[len(batch) // 2 :], outbox)
+            else:
+                # If this fails too the fault is the worker's, and the batch is tried again.
+                self._analyzer.analyze_for_learning([_SOUND_REVIEW])
+                self._refuse(batch[0][0], "analysis_failed", _describe(error), outbox)
+            return
+        for key, value in messages:
+            if len(key) + len(value) <= self._cluster.room(self._topics.documents):
+                outbox.send(self._topics.documents, 0, key, value)
+            else:
+                self._notice("documents", f"{self._topics.documents.name} needs records of 1 MB")
+        yield from zip(batch, results, strict=True)
+
+    def _refuse(self, record: ConsumerRecord, cause: str, message: str, outbox: Outbox) -> None:
+        dead = self._topics.dead
+        key, value, headers = dead_letter(record, cause, message, self._cluster.room(dead))
+        outbox.send(dead, outbox.partitioner(dead)(key[:256]), key, value, headers)
+        outbox.count(self._metrics.dead_letters.labels(cause))
+        place = f"{record.topic}-{record.partition}-{record.offset}"
+        self._notice(cause, f"{place} goes to {dead.name}: {message}")
+
+    def _notice(self, kind: str, message: str) -> None:
+        """One line a minute of each kind, so that a flood of bad input does not flood the log."""
+        if time.monotonic() >= self._next_notice.get(kind, 0):
+            self._next_notice[kind] = time.monotonic() + _NOTICE_SECONDS
+            log.warning("%s", message)
+
+
+def _describe(error: Exception) -> str:
+    """The error's own message is left out, since it may quote the review."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"the analysis raised {type(error).__name__} in {frame.name}, line {frame.lineno}"

@@ -1,0 +1,107 @@
+"""The one topic learner, and the snapshots that carry its models to every analyser."""
+
+import asyncio
+import logging
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+import msgspec
+from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka.errors import KafkaError
+
+from reviewpulse.topics.learner import Learner, warm_up
+from reviewpulse_stream.cluster import Cluster
+from reviewpulse_stream.connection import closing
+from reviewpulse_stream.layout import Topic
+from reviewpulse_stream.loop.outbox import Outbox
+from reviewpulse_stream.loop.store import TaskState
+from reviewpulse_stream.loop.task import DENIED, Process, Stage
+from reviewpulse_stream.stages.chunks import Joiner, chunk_key, split
+from reviewpulse_stream.stages.context import Context
+
+if TYPE_CHECKING:
+    from reviewpulse.analyzer import Analyzer
+
+log = logging.getLogger(__name__)
+
+
+def learn_stage(context: Context, analyzer: "Analyzer") -> Stage:
+    cluster, topics, metrics = context.cluster, context.cluster.topics, context.metrics
+
+    def start(state: TaskState, partition: int) -> Process:
+        stored = Joiner()
+        for key, chunk in state.scan():
+            stored.add(key, chunk)
+        values = {name: value for name, value in stored.values.items() if value is not None}
+        learner = Learner(analyzer.bundle.topics, analyzer.bundle.associations, values)
+        warm_up()
+
+        def process(records: list[ConsumerRecord], outbox: Outbox) -> None:
+            lesson = learner.learn([record.value or b"" for record in records], datetime.now(UTC))
+            state.pending.update(_chunks(lesson.state, cluster, topics.learner, state))
+            for key, chunk in _chunks(lesson.snapshots, cluster, topics.snapshots, state):
+                outbox.send(topics.snapshots, 0, key, chunk)
+            for name, topic in lesson.topics:
+                value = msgspec.json.encode(topic) if topic else None
+                outbox.send(topics.topics, 0, name.encode(), value)
+            outbox.count(metrics.learned.labels("learned"), lesson.learned)
+            outbox.count(metrics.learned.labels("skipped"), lesson.skipped)
+            if lesson.unreadable:
+                log.warning("%s holds records that are not from a worker", topics.documents.name)
+
+        return process
+
+    # A batch may hold more than the learner will take, so a backlog is sampled and not queued.
+    sinks = [topics.snapshots, topics.topics]
+    return Stage(
+        "learn", topics.documents, sinks, start, topics.learner, 1, batch_bytes=64 << 20, linger=2
+    )
+
+
+def _chunks(
+    values: Mapping[str, bytes | None], cluster: Cluster, topic: Topic, state: TaskState
+) -> Iterator[tuple[bytes, bytes | None]]:
+    """Each value's chunks, and tombstones for those that only its last version had."""
+    for name, value in values.items():
+        chunks = list(split(name, value, cluster.room(topic)))
+        count_key = f"#{topic.name} {name}".encode()
+        before = int(state.get(count_key) or 0)
+        if len(chunks) != before:
+            state.pending[count_key] = b"%d" % len(chunks) if chunks else None
+        yield from chunks
+        for index in range(len(chunks), before):
+            yield chunk_key(name, index), None
+
+
+async def follow_snapshots(
+    cluster: Cluster, analyzer: "Analyzer", analyse: Stage, caught_up: asyncio.Event
+) -> None:
+    """Hands each new snapshot to the analyser, between its batches."""
+    place = TopicPartition(cluster.topics.snapshots.name, 0)
+    joiner = Joiner()
+
+    def update(values: Mapping[str, bytes | None]) -> None:
+        for name, value in values.items():
+            analyzer.topics.update(name, value)
+
+    async with closing(cluster.consumer()) as consumer:
+        await consumer.start()
+        consumer.assign([place])
+        end = (await consumer.end_offsets([place]))[place]
+        while True:
+            if caught_up.is_set() or await consumer.position(place) >= end:
+                values, joiner.values = joiner.values, {}
+                if values:
+                    await analyse.compute(update, values)
+                caught_up.set()
+            try:
+                fetched = await consumer.getmany(timeout_ms=1000 if caught_up.is_set() else 100)
+            except DENIED:
+                raise
+            except KafkaError as error:
+                log.warning("Reading %s gave %r", place.topic, error)
+                await asyncio.sleep(1)
+                continue
+            for record in fetched.get(place, ()):
+                joiner.add(record.key, record.value)

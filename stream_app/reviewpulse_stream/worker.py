@@ -1,0 +1,149 @@
+"""A worker: the stages, their state and their metrics, from start to stop."""
+
+import asyncio
+import logging
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from aiokafka.errors import KafkaError
+
+import reviewpulse
+from reviewpulse.errors import ReviewPulseError
+from reviewpulse_stream.cluster import prepare
+from reviewpulse_stream.connection import REQUEST_SECONDS, ClientOptions
+from reviewpulse_stream.loop.group import Group
+from reviewpulse_stream.loop.store import Store, default_state_dir
+from reviewpulse_stream.loop.task import DENIED, Stage, Task
+from reviewpulse_stream.metrics import Metrics
+from reviewpulse_stream.settings import Settings
+from reviewpulse_stream.stages.analyse import analyse_stage
+from reviewpulse_stream.stages.context import Context
+from reviewpulse_stream.stages.count import ledger_stage, recent_categories, windows_stage
+from reviewpulse_stream.stages.learn import follow_snapshots, learn_stage
+
+if TYPE_CHECKING:
+    from reviewpulse.analyzer import Analyzer
+
+log = logging.getLogger(__name__)
+
+
+def state_folder(settings: Settings) -> Path:
+    return (settings.state_dir or default_state_dir()) / f"pipeline-{settings.pipeline}"
+
+
+class Worker:
+    def __init__(
+        self,
+        settings: Settings,
+        options: ClientOptions,
+        analyzer: "Analyzer | None" = None,
+        embedded: bool = False,
+    ) -> None:
+        self._settings = settings
+        self._options = options
+        self._analyzer = analyzer
+        self._embedded = embedded
+        self._metrics = Metrics()
+        self._group: Group | None = None
+        self._job: asyncio.Task[None] | None = None
+
+    @property
+    def alive(self) -> bool:
+        return self._job is None or not self._job.done()
+
+    @property
+    def ready(self) -> bool:
+        """It has its partitions, their state is restored, and the brokers answer."""
+        return self.alive and self._group is not None and self._group.ready
+
+    async def start(self) -> None:
+        """Returns once the topics exist. Loading the model and restoring go on in `wait`."""
+        try:
+            async with asyncio.timeout(4 * REQUEST_SECONDS):
+                cluster = await prepare(self._settings, self._options, self._embedded)
+        except (KafkaError, TimeoutError) as error:
+            raise _explained(error) from None
+        self._context = Context(self._settings, cluster, self._metrics)
+        self._job = asyncio.create_task(self._run())
+
+    async def wait(self) -> None:
+        """Until it stops. Raises the error that stopped it, if one did."""
+        if self._job:
+            await asyncio.wait([self._job])
+            if not self._job.cancelled():
+                self._job.result()
+
+    async def stop(self) -> None:
+        if self._job:
+            self._job.cancel()
+            await asyncio.wait([self._job])
+
+    async def render_metrics(self) -> bytes:
+        tasks = self._group.tasks if self._group else []
+        lag: Counter[str] = Counter()
+        for task in tasks:
+            lag[task.stage.name] += task.lag
+        recent = {}
+        if states := [task.state for task in tasks if task.stage is self._windows and task.state]:
+            recent = await self._windows.compute(recent_categories, self._context, states)
+        return self._metrics.render(self.ready, lag, recent)
+
+    async def _run(self) -> None:
+        context, cluster = self._context, self._context.cluster
+        # Before joining the group: compiling holds the GIL, and heartbeats would be missed.
+        analyzer = await asyncio.to_thread(self._load)
+        analyse = analyse_stage(context, analyzer)
+        self._windows = windows_stage(context)
+        stages = [analyse, ledger_stage(context), self._windows, learn_stage(context, analyzer)]
+        store = await asyncio.to_thread(Store, state_folder(self._settings), cluster.plan.id)
+        group = self._group = Group(
+            cluster,
+            stages,
+            lambda stage, number: Task(stage, number, cluster, store, self._metrics),
+        )
+        try:
+            async with asyncio.TaskGroup() as jobs:
+                caught_up = asyncio.Event()
+                jobs.create_task(follow_snapshots(cluster, analyzer, analyse, caught_up))
+                await caught_up.wait()
+                jobs.create_task(self._report_readiness(group))
+                jobs.create_task(group.run())
+        except ExceptionGroup as failures:
+            error = failures.exceptions[0]
+            raise _explained(error) if isinstance(error, KafkaError) else error from None
+        finally:
+            self._group = None
+            await asyncio.to_thread(_close, stages, store)
+
+    def _load(self) -> "Analyzer":
+        settings = self._settings
+        analyzer = self._analyzer or reviewpulse.Analyzer.load(settings.model, settings.taxonomy)
+        analyzer.warm_up()
+        self._metrics.model.labels(analyzer.bundle.version).set(1)
+        return analyzer
+
+    async def _report_readiness(self, group: Group) -> None:
+        was_ready = False
+        while True:
+            if group.ready and not was_ready:
+                log.info("Ready, with %d tasks", len(group.tasks))
+            elif was_ready and not group.ready:
+                log.info("Waiting for a rebalance, a restore or a broker")
+            was_ready = group.ready
+            await asyncio.sleep(0.5)
+
+
+def _close(stages: list[Stage], store: Store) -> None:
+    for stage in stages:
+        # Stages without state do not touch the store, so their last batch need not be awaited.
+        stage.thread.shutdown(wait=stage.changelog is not None, cancel_futures=True)
+    store.close()
+
+
+def _explained(error: Exception) -> ReviewPulseError:
+    if isinstance(error, DENIED):
+        return ReviewPulseError(
+            f"Kafka denies access: {error}; the operations guide lists the rights"
+        )
+    return ReviewPulseError(f"Kafka is not usable: {error!r}")

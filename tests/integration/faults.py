@@ -1,0 +1,173 @@
+"""Sends a history through workers while faults strike, then checks every output."""
+
+import itertools
+import random
+import shutil
+import signal
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.integration.broker import wait_for
+from tests.integration.history import History
+from tests.integration.recount import differences
+from tests.integration.workers import SCRIPTED
+
+MOST_WORKERS = 3
+
+
+class FaultRun:
+    """A fault is a public method. It calls `_send` at the moment when records should flow."""
+
+    def __init__(self, stream, brokers, seed, records_per_fault, command=SCRIPTED):
+        self._stream = stream
+        self._brokers = brokers
+        self._command = command
+        self._random = random.Random(seed)
+        self._history = History(seed, products=max(50, records_per_fault // 4))
+        self._share = records_per_fault
+        self._outputs = itertools.cycle(["analyzed", "metrics", "internal.changes"])
+        self._names = (f"state{number}" for number in itertools.count())
+        self._workers = []
+        self.seconds = []
+        """For each fault, the time from its start until everything sent was counted."""
+
+    def run(self, faults):
+        """Returns what is wrong at the end, by kind."""
+        self._start().wait_until_ready()
+        with ThreadPoolExecutor(1) as self._sender:
+            for fault in faults:
+                started = time.monotonic()
+                getattr(self, fault)()
+                self._sending.result()
+                self._stream.drain(300)
+                self.seconds.append((fault, time.monotonic() - started))
+        return self._check()
+
+    def kill(self):
+        self._send()
+        self._replace(self._victim())
+
+    def kill_in_transaction(self):
+        self._replace(self._trapped(signal.SIGKILL))
+
+    def wipe_state(self):
+        worker = self._trapped(signal.SIGKILL)
+        worker.kill()
+        shutil.rmtree(worker.state_dir)
+        self._replace(worker)
+
+    def pause_in_transaction(self):
+        """It wakes only after the others have taken over and finished its work."""
+        if len(self._workers) == 1:
+            self._start().wait_until_ready()
+        worker = self._trapped(signal.SIGSTOP)
+        self._sending.result()
+        self._stream.drain(300)
+        worker.process.send_signal(signal.SIGCONT)
+
+    def scale_up(self):
+        if len(self._workers) == MOST_WORKERS:
+            self._workers.pop().stop()
+        worker = self._start()
+        wait_for(lambda: worker.get("/healthz"))
+        self._send()
+        worker.wait_until_ready()
+
+    def scale_down(self):
+        if len(self._workers) == 1:
+            self._start().wait_until_ready()
+        self._send()
+        worker = self._victim()
+        self._workers.remove(worker)
+        worker.stop()
+
+    def restart_broker(self):
+        self._send()
+        broker = self._random.choice(self._brokers)
+        broker.process.terminate()
+        broker.process.wait()
+        broker.launch()
+        broker.wait_until_up()
+
+    def lose_leader(self):
+        """The broker stays away until everything has been counted without it."""
+        topic = f"{self._stream.name}.internal.windows"
+        found = self._stream.broker.admin.list_topics(topic, timeout=60).topics[topic]
+        wait_for(self._all_in_sync)
+        broker = self._brokers[found.partitions[0].leader - 1]
+        self._send()
+        broker.kill()
+        self._sending.result()
+        self._stream.drain(300)
+        broker.launch()
+        broker.wait_until_up()
+        wait_for(self._all_in_sync)
+
+    def _all_in_sync(self):
+        topics = self._stream.broker.admin.list_topics(timeout=60).topics.values()
+        return all(len(p.isrs) == len(self._brokers) for t in topics for p in t.partitions.values())
+
+    def _send(self):
+        """Returns once records are flowing. They go on for a few seconds."""
+        records = list(self._history.records(self._share))
+
+        def paced():
+            for number, record in enumerate(records):
+                if number % (len(records) // 30) == 0:
+                    time.sleep(0.1)
+                yield record
+
+        self._sending = self._sender.submit(self._stream.broker.produce, self._stream.name, paced())
+        time.sleep(self._random.uniform(0.5, 2))
+
+    def _start(self, state=None):
+        self._workers.append(self._stream.start(self._command, state or next(self._names)))
+        return self._workers[-1]
+
+    def _victim(self):
+        return self._random.choice(self._workers)
+
+    def _trapped(self, number):
+        for worker in self._workers:
+            worker.wait_until_ready()
+        worker = self._victim()
+        worker.set_trap(f"{self._stream.name}.{next(self._outputs)}", number)
+        self._send()
+        while worker.trap.exists():
+            # It had no partition of that stage while the records flowed.
+            if self._sending.done() and not self._stream.backlog():
+                self._send()
+            time.sleep(0.1)
+        return worker
+
+    def _replace(self, worker):
+        worker.kill()
+        self._workers.remove(worker)
+        self._start(worker.state_dir.name)
+
+    def _check(self):
+        stream, history = self._stream, self._history
+        for worker in self._workers:
+            worker.wait_until_ready()
+        stream.drain()
+        ids = Counter(message.key().decode() for message in stream.read("analyzed"))
+        positions = {name: ids.pop(name) for name in list(ids) if name.startswith(stream.name)}
+        ids[None] = len(positions)
+        dead = Counter(dict(m.headers())["reviewpulse.position"] for m in stream.read("dead"))
+        aggregates = stream.aggregates()
+        self.totals = {
+            "records": history.results.total() + history.bad,
+            "dead letters": dead.total(),
+            "aggregates": len(aggregates),
+        }
+        wrong = {
+            "results lost": (history.results - ids).total(),
+            "results doubled": (ids - history.results).total()
+            + sum(positions.values())
+            - ids[None],
+            "dead letters lost": history.bad - len(dead),
+            "dead letters doubled": dead.total() - len(dead),
+            "aggregates wrong": len(differences(aggregates, history.expected())),
+        }
+        return {kind: count for kind, count in wrong.items() if count}

@@ -1,0 +1,134 @@
+"""A worker whose analysis is spelled out in the text, so that tests know every vote.
+
+"battery=-0.5 screen=0.25" has two mentions, other words go to the topic model, and "crash" raises
+an error. With the argument --no-transactions, the worker sends and commits as separate steps.
+"""
+
+import os
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+
+from reviewpulse import Mention, Result, Review, ReviewPulseError
+from reviewpulse.topics.documents import Documents
+from reviewpulse.topics.index import TopicIndex
+from reviewpulse_stream.cli.run import serve
+from reviewpulse_stream.cluster import Cluster
+from reviewpulse_stream.loop import task
+from reviewpulse_stream.loop.outbox import Outbox
+from reviewpulse_stream.settings import load_settings
+
+
+class ScriptedAnalyzer:
+    bundle = SimpleNamespace(version="scripted", topics=b"", associations={})
+
+    def __init__(self):
+        self.topics = TopicIndex(b"")
+
+    def warm_up(self):
+        pass
+
+    def analyze_for_learning(self, reviews):
+        reviews = [Review(text=item) if isinstance(item, str) else item for item in reviews]
+        results = [_result(review) for review in reviews]
+        words = [[word for word in review.text.split() if "=" not in word] for review in reviews]
+        if not any(words):
+            return results, []
+        documents = _documents(words)
+        for result, topics in zip(results, self.topics.assign(documents), strict=True):
+            result.topics = topics
+        return results, [documents]
+
+
+def _documents(words):
+    lengths = [len(own) for own in words]
+    owners = np.repeat(np.arange(len(words)), lengths)
+    return Documents(
+        language="en",
+        categories=["other"] * len(words),
+        bounds=np.cumsum([0, *lengths]),
+        words=[word for own in words for word in own],
+        roles=np.zeros(len(owners), np.uint8),
+        partners=np.full(len(owners), -1),
+        intensities=np.zeros(len(owners), np.float32),
+        sentences=owners,
+        clauses=owners,
+    )
+
+
+def _result(review):
+    if "crash" in review.text:
+        raise IndexError(review.text)
+    mentions = []
+    for word in review.text.split():
+        group, _, number = word.partition("=")
+        if number:
+            intensity = float(number)
+            polarity = "positive" if intensity > 0 else "negative" if intensity < 0 else "neutral"
+            mentions.append(Mention(group, None, number, (0, 1), group, polarity, intensity, 1))
+    return Result(
+        id=review.id,
+        product_id=review.product_id,
+        timestamp=review.timestamp,
+        grouping_category=review.category or "other",
+        mentions=mentions,
+        flags=["deleted"] if review.deleted else [],
+        model="scripted",
+    )
+
+
+class PlainProducer(AIOKafkaProducer):
+    def __init__(self, *, transactional_id, transaction_timeout_ms, **options):
+        super().__init__(enable_idempotence=True, **options)
+        self.servers = options["bootstrap_servers"]
+
+    async def begin_transaction(self):
+        pass
+
+    async def send_offsets_to_transaction(self, offsets, group):
+        # A live group refuses commits from outside it, so these go to a group of their own.
+        async with AIOKafkaConsumer(
+            bootstrap_servers=self.servers, group_id=f"{group}.plain", enable_auto_commit=False
+        ) as consumer:
+            consumer.assign(list(offsets))
+            await consumer.commit(offsets)
+
+    async def commit_transaction(self):
+        pass
+
+
+def _turn_off_transactions():
+    def consumer(self, create=Cluster.consumer, **options):
+        if list(options) == ["group_id"]:
+            options["group_id"] += ".plain"
+        return create(self, **options)
+
+    task.AIOKafkaProducer = PlainProducer
+    Cluster.consumer = consumer
+
+
+def _obey_traps(trap):
+    """The file names a topic and a signal, which strikes between sending there and committing."""
+
+    async def deliver(self, send=Outbox.deliver):
+        await send(self)
+        if trap.exists():
+            topic, number = trap.read_text().split()
+            if topic in self.ends:
+                trap.unlink()
+                os.kill(os.getpid(), int(number))
+
+    Outbox.deliver = deliver
+
+
+if __name__ == "__main__":
+    _obey_traps(Path(f"{os.environ['REVIEWPULSE_STATE_DIR']}.trap"))
+    if "--no-transactions" in sys.argv:
+        _turn_off_transactions()
+    try:
+        serve(load_settings(), ScriptedAnalyzer())
+    except ReviewPulseError as error:
+        sys.exit(f"error: {error}")
