@@ -46,6 +46,7 @@ class Result(msgspec.Struct, kw_only=True, gc=False):
     id: str | None = None
     product_id: str | None = None
     timestamp: datetime | None = None
+    updated_at: datetime | None = None
     language: str | None = None
     sentiment: Sentiment | None = None
     category: Category | None = None

@@ -14,6 +14,10 @@ from reviewpulse_stream.cli.output import NoticeHandler, say
 
 COMMANDS: dict[str, str] = {
     "run": "run",
+    "train": "training",
+    "evaluate": "training",
+    "taxonomy": "taxonomy",
+    "unknown": "taxonomy",
 }
 """Each command's function, by the module that holds it, in the order of the help."""
 

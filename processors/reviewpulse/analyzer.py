@@ -1,0 +1,121 @@
+"""The one engine behind the library, the commands and the stream."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from reviewpulse.aspects.taxonomy import Taxonomy
+from reviewpulse.bundle.folder import LANGUAGES, Bundle
+from reviewpulse.pipeline import Pipeline
+from reviewpulse.records.result import OTHER, Result
+from reviewpulse.records.review import Review
+from reviewpulse.text.language import find_languages
+from reviewpulse.text.normalise import normalise
+from reviewpulse.text.segment import segment
+from reviewpulse.topics.documents import Documents
+from reviewpulse.topics.index import TopicIndex
+
+DELETED = "deleted"
+_CHUNK_CHARACTERS = 100_000
+"""Working memory follows this, however large the batch is."""
+
+
+class Analyzer:
+    """Analysing changes no state, and a review's result does not depend on its batch."""
+
+    def __init__(self, bundle: Bundle, taxonomy: Taxonomy) -> None:
+        self.bundle, self.taxonomy = bundle, taxonomy
+        self.topics = TopicIndex(bundle.topics)
+        self._pipelines = {
+            language: Pipeline(bundle.files_of(language), taxonomy) for language in LANGUAGES
+        }
+
+    @classmethod
+    def load(
+        cls, model: Path | str | None = None, taxonomy: Path | str | None = None
+    ) -> "Analyzer":
+        """Load a bundle's folder and a taxonomy file, or the ones that ship with the package."""
+        return cls(Bundle.load(model), Taxonomy.load(taxonomy))
+
+    def analyze(self, reviews: Iterable[str | Review]) -> list[Result]:
+        """One result for each review, in order."""
+        return [result for chunk in _chunks(reviews) for result in self._analyze(chunk)[0]]
+
+    def analyze_for_learning(
+        self, reviews: Iterable[str | Review]
+    ) -> tuple[list[Result], list[Documents]]:
+        """The results, and the same reviews as the topic model reads them."""
+        parts = [self._analyze(chunk) for chunk in _chunks(reviews)]
+        results = [result for results, _ in parts for result in results]
+        return results, [documents for _, by_language in parts for documents in by_language]
+
+    def languages(self, reviews: list[Review]) -> list[str]:
+        """Each review's language, or the flag that says why it cannot be scored."""
+        source = normalise([review.text for review in reviews])
+        return find_languages(source, self._pipelines["en"].vocabulary.ids)
+
+    @cached_property
+    def categories(self) -> frozenset[str]:
+        """The categories that the bundle can predict, in any language."""
+        return frozenset().union(*(pipeline.categories for pipeline in self._pipelines.values()))
+
+    def warm_up(self) -> None:
+        """Load every network and compile every kernel now, so that no batch waits for it."""
+        self.analyze(["屏幕很清晰，续航太差", "The screen is sharp, but the battery is poor."])
+        self.topics.warm_up()
+
+    def _analyze(self, reviews: list[Review]) -> tuple[list[Result], list[Documents]]:
+        source = normalise([review.text for review in reviews])
+        languages = find_languages(source, self._pipelines["en"].vocabulary.ids)
+        results, members = [], {language: list[int]() for language in LANGUAGES}
+        for index, (review, language) in enumerate(zip(reviews, languages, strict=True)):
+            result = Result(
+                id=review.id,
+                product_id=review.product_id,
+                timestamp=review.timestamp,
+                updated_at=review.updated_at,
+                grouping_category=review.category or OTHER,
+                model=self.bundle.version,
+            )
+            results.append(result)
+            if review.deleted or language not in members:
+                result.flags.append(DELETED if review.deleted else language)
+            else:
+                result.language = language
+                members[language].append(index)
+
+        all_documents = []
+        for language, indexes in members.items():
+            if not indexes:
+                continue
+            its_results = [results[index] for index in indexes]
+            mined = self.topics.associations.get(language) or self.bundle.associations[language]
+            documents = self._pipelines[language].fill(
+                segment(source, np.array(indexes), language),
+                [reviews[index] for index in indexes],
+                its_results,
+                mined.implied_by_opinion,
+            )
+            for result, topics in zip(its_results, self.topics.assign(documents), strict=True):
+                result.topics = topics
+            all_documents.append(documents)
+        return results, all_documents
+
+
+def _chunks(reviews: Iterable[str | Review]) -> Iterator[list[Review]]:
+    if isinstance(reviews, str | Review):
+        raise TypeError("expected several reviews; put a single one in a list")
+    chunk: list[Review] = []
+    characters = 0
+    for review in reviews:
+        chunk.append(review if isinstance(review, Review) else Review(text=review))
+        if not isinstance(chunk[-1].text, str):
+            raise TypeError(f"a review's text must be a str, not {type(chunk[-1].text).__name__}")
+        characters += len(chunk[-1].text) + 1
+        if characters >= _CHUNK_CHARACTERS:
+            yield chunk
+            chunk, characters = [], 0
+    if chunk:
+        yield chunk

@@ -1,0 +1,1 @@
+"""From tagger output to mentions: rules, spans, associations, intensity and taxonomy."""

@@ -1,0 +1,97 @@
+"""Choose the words that the topic model reads, and mark what each does in its sentence."""
+
+from itertools import compress
+
+import numpy as np
+
+from reviewpulse.arrays import Bools, Floats, Ints, bounds_of, rows_of
+from reviewpulse.aspects.candidates import ASPECT_END, OPINION_END, OPINION_START
+from reviewpulse.aspects.extractor import Extraction
+from reviewpulse.aspects.rules import COMPOUND
+from reviewpulse.jit import kernel
+from reviewpulse.privacy import mask
+from reviewpulse.scoring.heads import ADJECTIVE, NOUN, VERB
+from reviewpulse.text.characters import DIGIT, HAN, LATIN
+from reviewpulse.text.normalise import Normalised
+from reviewpulse.text.vocabulary import FIRST_WORD, Encoded
+from reviewpulse.topics.documents import Documents, Role
+
+_COMMON_VERBS = 500
+"""Verbs among this many commonest words (有, 买, get) say nothing of a topic."""
+
+
+def content_words(encoded: Encoded, tags: Ints, is_modifier: Bools) -> Bools:
+    """Nouns, adjectives, and the verbs that may name a defect (漏水)."""
+    text, ids = encoded.text, encoded.word_ids
+    kinds, lengths = text.source.kinds[text.starts], text.ends - text.starts
+    common = (ids >= FIRST_WORD) & (ids < _COMMON_VERBS)
+    telling = (tags == NOUN) | (tags == ADJECTIVE) | ((tags == VERB) & ~common & (lengths > 1))
+    is_word: Bools = (kinds == HAN) | ((kinds == LATIN) & (lengths > 1))
+    return np.logical_and(telling & is_word, ~is_modifier[ids])
+
+
+def opinion_heads(encoded: Encoded, extraction: Extraction, content: Bools) -> Ints:
+    """The word that carries each mention's opinion: 便宜 in 很便宜."""
+    words = rows_of(encoded.units.word_bounds)
+    firsts = words[extraction.table[:, OPINION_START]]
+    lasts = words[extraction.table[:, OPINION_END] - 1]
+    worth = content.astype(np.int64) * (2 + (extraction.parse.tags == ADJECTIVE))
+    return _last_best(np.maximum(worth, extraction.parse.tags == VERB), firsts, lasts)
+
+
+@kernel
+def _last_best(worth: Ints, firsts: Ints, lasts: Ints) -> Ints:
+    best = np.empty(len(firsts), np.int64)
+    for row in range(len(firsts)):
+        best[row] = firsts[row]
+        for word in range(firsts[row], lasts[row] + 1):
+            if worth[word] >= worth[best[row]]:
+                best[row] = word
+    return best
+
+
+def topic_documents(
+    encoded: Encoded,
+    extraction: Extraction,
+    content: Bools,
+    opinions: Ints,
+    intensities: Floats,
+    categories: list[str],
+) -> Documents:
+    text, count = encoded.text, len(content)
+    roles, partners = np.zeros(count, np.uint8), np.full(count, -1)
+    _, wholes, parts = extraction.rule_pairs[extraction.rule_pairs[:, 0] >= COMPOUND].T
+    explicit = extraction.table[:, ASPECT_END] >= 0
+    aspects = rows_of(encoded.units.word_bounds)[extraction.table[explicit, ASPECT_END] - 1]
+    roles[wholes] = roles[aspects] = Role.ASPECT
+    roles[opinions] = np.where(explicit, Role.OPINION, Role.BARE_OPINION)
+    partners[opinions[explicit]] = np.where(aspects == opinions[explicit], -1, aspects)
+    roles[parts], partners[parts] = Role.SUB_ASPECT, wholes
+    signed = np.zeros(count, np.float32)
+    signed[opinions] = intensities
+
+    is_word = text.source.kinds[text.starts] <= LATIN
+    kept = (content | ((roles != Role.PLAIN) & is_word)) & ~_private(text.source)[text.starts]
+    places = bounds_of(kept)
+    return Documents(
+        language=text.language,
+        categories=categories,
+        bounds=places[text.review_word_bounds],
+        words=list(compress(text.words, kept.tolist())),
+        roles=roles[kept],
+        partners=np.where((partners >= 0) & kept[partners], places[partners], -1)[kept],
+        intensities=signed[kept],
+        sentences=rows_of(text.sentence_bounds)[kept],
+        clauses=text.clauses[kept],
+    )
+
+
+def _private(source: Normalised) -> Bools:
+    """The characters of e-mail addresses, phone numbers and the like."""
+    private = np.zeros(len(source.codes), bool)
+    # Masking is slow, and only a text with an @ or a handful of digits can need it.
+    signs = 5 * (source.codes == ord("@")) + (source.kinds == DIGIT)
+    for start, end in source.spans()[np.add.reduceat(signs, source.bounds[:-1]) >= 5].tolist():
+        masked = mask(source.text[start:end]).encode("utf-32-le")
+        private[start:end] = np.frombuffer(masked, np.uint32) != source.codes[start:end]
+    return private

@@ -1,0 +1,87 @@
+"""Run the tagger, and keep the candidate mentions that are likely enough."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from reviewpulse.arrays import Floats, Ints
+from reviewpulse.aspects.candidates import (
+    ASPECT_START,
+    OPINION_START,
+    POLARITY,
+    Candidates,
+    find_candidates,
+)
+from reviewpulse.aspects.rules import apply_rules
+from reviewpulse.scoring.network import Network
+from reviewpulse.text.parse import Parse, parse
+from reviewpulse.text.vocabulary import Encoded
+
+
+class Calibration(msgspec.Struct):
+    """Logistic weights from a candidate's evidence to its chance of being right, bias last."""
+
+    explicit: list[float]
+    implied: list[float]
+    threshold: float
+
+    def confidences(self, candidates: Candidates) -> Floats:
+        weights = np.array([self.explicit, self.implied], np.float32)
+        chosen = weights[(candidates.table[:, ASPECT_START] < 0).astype(np.int64)]
+        logits = (candidates.evidence * chosen[:, :-1]).sum(1) + chosen[:, -1]
+        confidences: Floats = 1 / (1 + np.exp(-logits))
+        return confidences
+
+
+@dataclass(frozen=True)
+class Extraction:
+    parse: Parse
+    rule_pairs: Ints
+    table: Ints
+    """The mentions, as rows of `Candidates.table`."""
+    confidences: Floats
+    reviews: Ints
+    """The review that each mention is in."""
+
+    def confidence_by_polarity(self, review_count: int) -> Floats:
+        cells = self.reviews * 3 + self.table[:, POLARITY]
+        sums = np.bincount(cells, self.confidences, review_count * 3)
+        return sums.reshape(-1, 3).astype(np.float32)
+
+
+class Extractor:
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self._tagger = Network(files["tagger.onnx"])
+        self._calibration = msgspec.json.decode(files["calibration.json"], type=Calibration)
+
+    def tag(self, encoded: Encoded) -> Floats:
+        return self._tagger.run(encoded.units.features, encoded.units.sentence_bounds)["items"]
+
+    def extract(self, encoded: Encoded) -> Extraction:
+        return read_mentions(encoded, self.tag(encoded), self._calibration)
+
+
+def read_candidates(encoded: Encoded, outputs: Floats) -> tuple[Parse, Ints, Candidates]:
+    syntax = parse(encoded, outputs)
+    rule_pairs = apply_rules(*syntax)
+    return syntax, rule_pairs, find_candidates(outputs, encoded.units, syntax, rule_pairs)
+
+
+def read_mentions(encoded: Encoded, outputs: Floats, calibration: Calibration) -> Extraction:
+    syntax, rule_pairs, candidates = read_candidates(encoded, outputs)
+    table, confidences = candidates.table, calibration.confidences(candidates)
+    kept = confidences >= calibration.threshold
+    # An opinion has an implied aspect only if it has no other.
+    explicit = table[:, ASPECT_START] >= 0
+    kept &= explicit | ~np.isin(table[:, OPINION_START], table[kept & explicit, OPINION_START])
+    rows = np.flatnonzero(kept)
+    rows = rows[np.argsort(table[rows, OPINION_START], kind="stable")]
+    reviews = reviews_of_units(encoded, table[rows, OPINION_START])
+    return Extraction(syntax, rule_pairs, table[rows], confidences[rows], reviews)
+
+
+def reviews_of_units(encoded: Encoded, units: Ints) -> Ints:
+    bounds = encoded.units.sentence_bounds[encoded.text.review_bounds]
+    return np.searchsorted(bounds, units, side="right") - 1

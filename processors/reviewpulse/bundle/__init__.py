@@ -1,0 +1,1 @@
+"""Model bundles: folders of data files under a hashed manifest."""

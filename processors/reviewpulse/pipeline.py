@@ -1,0 +1,118 @@
+"""The analysis of reviews in one language."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from reviewpulse.arrays import Floats
+from reviewpulse.aspects.content import content_words, opinion_heads, topic_documents
+from reviewpulse.aspects.extractor import Extractor
+from reviewpulse.aspects.intensity import MODIFIERS
+from reviewpulse.aspects.mentions import POLARITIES, MentionWriter, find_phrases
+from reviewpulse.aspects.safety import reviews_with_danger
+from reviewpulse.aspects.taxonomy import Taxonomy
+from reviewpulse.records.result import OTHER, Category, Result, Sentiment
+from reviewpulse.records.review import Review
+from reviewpulse.scoring.classifiers import CategoryModel, SentimentModel
+from reviewpulse.scoring.ngrams import Ngrams, find_ngrams
+from reviewpulse.text.segment import Segmented
+from reviewpulse.text.vocabulary import Encoded, Vocabulary
+from reviewpulse.topics.documents import Documents
+
+SURE_CATEGORY = 0.6
+SAFETY = "safety"
+
+
+class Pipeline:
+    """The networks load on first use, so a language that never turns up costs nothing."""
+
+    def __init__(self, files: Mapping[str, bytes], taxonomy: Taxonomy) -> None:
+        self._files, self._taxonomy = files, taxonomy
+        self.vocabulary = msgspec.json.decode(files["vocabulary.json"], type=Vocabulary)
+
+    @cached_property
+    def _extractor(self) -> Extractor:
+        return Extractor(self._files)
+
+    @cached_property
+    def _sentiment(self) -> SentimentModel:
+        return SentimentModel(self._files)
+
+    @cached_property
+    def _category(self) -> CategoryModel:
+        return CategoryModel(self._files)
+
+    @property
+    def categories(self) -> list[str]:
+        return self._category.labels
+
+    @cached_property
+    def _is_modifier(self) -> np.ndarray:
+        is_modifier = np.zeros(self.vocabulary.word_count, bool)
+        ids = self.vocabulary.ids
+        is_modifier[[ids[word] for word in MODIFIERS if word in ids]] = True
+        return is_modifier
+
+    def fill(
+        self,
+        text: Segmented,
+        reviews: list[Review],
+        results: list[Result],
+        implied_aspects: Mapping[str, str],
+    ) -> Documents:
+        """Fill in everything but the topics, and return the topic model's input."""
+        encoded = self.vocabulary.encode(text)
+        ngrams = find_ngrams(encoded)
+        extraction = self._extractor.extract(encoded)
+        self._fill_sentiment(
+            encoded, ngrams, extraction.confidence_by_polarity(len(reviews)), results
+        )
+        self._fill_category(encoded, ngrams, reviews, results)
+        for review in reviews_with_danger(text, self._taxonomy.safety):
+            results[review].flags.append(SAFETY)
+
+        categories = [result.grouping_category for result in results]
+        content = content_words(encoded, extraction.parse.tags, self._is_modifier)
+        head_words = opinion_heads(encoded, extraction, content)
+        phrases = find_phrases(encoded, extraction, self._is_modifier, self._taxonomy)
+        mentions, intensities = MentionWriter(self._taxonomy, implied_aspects).write(
+            encoded,
+            extraction,
+            phrases,
+            head_words,
+            [review.text for review in reviews],
+            categories,
+        )
+        for result, its_mentions in zip(results, mentions, strict=True):
+            result.mentions = its_mentions
+        return topic_documents(encoded, extraction, content, head_words, intensities, categories)
+
+    def _fill_sentiment(
+        self, encoded: Encoded, ngrams: Ngrams, mentioned: Floats, results: list[Result]
+    ) -> None:
+        text = encoded.text
+        polarities, scores, stars, sentences = self._sentiment.predict(encoded, ngrams, mentioned)
+        for result, polarity, score, rating, (start, end) in zip(
+            results,
+            polarities.tolist(),
+            scores.astype(np.float64).round(3).tolist(),
+            stars.tolist(),
+            text.source.origins[text.spans(text.sentence_bounds)[sentences]].tolist(),
+            strict=True,
+        ):
+            result.sentiment = Sentiment(POLARITIES[polarity], score, rating, (start, end))
+
+    def _fill_category(
+        self, encoded: Encoded, ngrams: Ngrams, reviews: list[Review], results: list[Result]
+    ) -> None:
+        model = self._category
+        best, chances = model.predict(encoded, ngrams)
+        confidences = chances.astype(np.float64).round(2).tolist()
+        for review, result, index, confidence in zip(
+            reviews, results, best.tolist(), confidences, strict=True
+        ):
+            result.category = Category(model.labels[index], confidence)
+            predicted = model.labels[index] if confidence >= SURE_CATEGORY else OTHER
+            result.grouping_category = review.category or predicted

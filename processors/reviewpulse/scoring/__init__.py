@@ -1,0 +1,1 @@
+"""The trained networks, served by ONNX Runtime, and their n-gram side branch."""

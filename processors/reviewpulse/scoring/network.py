@@ -1,0 +1,37 @@
+"""One ONNX network, run over rows of any length."""
+
+import numpy as np
+import onnxruntime
+
+from reviewpulse.arrays import Floats, Ints
+from reviewpulse.scoring.batching import length_batches, with_padding
+
+# Small enough that a call's activations stay in the core's cache.
+_ITEMS_PER_CALL = 1024
+
+
+class Network:
+    """A graph whose one input is [rows, items, ...]."""
+
+    def __init__(self, graph: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        # The networks are small: more cores are better spent on more workers.
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._widths = {out.name: out.shape[-1] for out in self._session.get_outputs()}
+
+    def run(self, items: np.ndarray, bounds: Ints) -> dict[str, Floats]:
+        """The output `rows` has a vector for each row, and `items` has one for each item."""
+        counts = {"rows": len(bounds) - 1, "items": len(items)}
+        # The spare last place takes what the padding gives.
+        outputs = {
+            name: np.zeros((counts[name] + 1, width), np.float32)
+            for name, width in self._widths.items()
+        }
+        padded = with_padding(items)
+        for rows, indexes in length_batches(bounds[:-1], np.diff(bounds), _ITEMS_PER_CALL):
+            values = self._session.run(None, {"input": padded[indexes]})
+            for (name, output), value in zip(outputs.items(), values, strict=True):
+                output[rows if name == "rows" else indexes] = value
+        return {name: output[:-1] for name, output in outputs.items()}

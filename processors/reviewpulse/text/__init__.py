@@ -1,0 +1,1 @@
+"""The text front end that training and serving share."""

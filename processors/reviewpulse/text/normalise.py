@@ -1,0 +1,64 @@
+"""Normalise a batch of texts, keeping each character's place in the original."""
+
+import html
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reviewpulse.arrays import Bytes, Ints, bounds_of
+from reviewpulse.text.characters import DROPPED, fold
+
+_MARKUP = re.compile(
+    r"&(?:amp;)?(?P<entity>[A-Za-z]{2,8}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
+    r"|</?(?i:(?P<block>br|p|div|li|ul)|a|b|i|u|em|strong|span|font|img)"
+    r"(?: [a-z-]{1,20}=[^<>\n]{0,400})? ?/?>"
+    r"|\\(?P<escape>\\?n)"
+)
+
+
+@dataclass(frozen=True)
+class Normalised:
+    """Texts end to end, each followed by a newline."""
+
+    text: str
+    codes: Ints
+    kinds: Bytes
+    bounds: Ints
+    """Text `i` and its newline are `text[bounds[i] : bounds[i + 1]]`."""
+    origins: Ints
+    """Each character's offset in its own original text. A span's end maps as its start does."""
+
+    def spans(self) -> Ints:
+        return np.column_stack([self.bounds[:-1], self.bounds[1:] - 1])
+
+    def texts(self) -> list[str]:
+        return [self.text[start:end] for start, end in self.spans().tolist()]
+
+
+def normalise(texts: Sequence[str]) -> Normalised:
+    """Lower case, simplified script and half-width forms, without markup or invisible marks."""
+    joined = _MARKUP.sub(_unmark, "\n".join([*texts, ""]))
+    raw = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
+    codes, kinds = fold(raw.astype(np.int64))
+    kept = np.flatnonzero(kinds != DROPPED)
+    raw_bounds = bounds_of([len(text) + 1 for text in texts])
+    bounds = np.searchsorted(kept, raw_bounds)
+    codes = codes[kept]
+    return Normalised(
+        text=codes.astype(np.uint32).tobytes().decode("utf-32-le"),
+        codes=codes,
+        kinds=kinds[kept],
+        bounds=bounds,
+        origins=kept - np.repeat(raw_bounds[:-1], np.diff(bounds)),
+    )
+
+
+def _unmark(match: re.Match[str]) -> str:
+    """What the markup stands for, padded with a dropped character so that no offset moves."""
+    if match["entity"]:
+        meaning = html.unescape(f"&{match['entity']};")
+    else:
+        meaning = "\n" if match["block"] or match["escape"] else ""
+    return meaning.ljust(len(match[0]), "\0")

@@ -1,0 +1,77 @@
+"""Cut normalised reviews of one language into words, clauses and sentences."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, compress
+
+import numpy as np
+import rjieba
+
+from reviewpulse.arrays import Ints, bounds_of
+from reviewpulse.text.normalise import Normalised
+from reviewpulse.text.split import DROP, NEW_CLAUSE, NEW_SENTENCE, split
+
+# Clitics stand alone, so "isn't" and "is n't" read alike.
+_ENGLISH_TOKEN = re.compile(r"[a-z]+(?=n't)|n't|[a-z0-9]+|'(?:s|m|d|re|ve|ll)\b|.", re.DOTALL)
+
+# Each returns tokens that join up to its whole input.
+CUTTERS: dict[str, Callable[[str], list[str]]] = {"zh": rjieba.cut, "en": _ENGLISH_TOKEN.findall}
+
+
+@dataclass(frozen=True)
+class Segmented:
+    """The words of several reviews, end to end."""
+
+    language: str
+    source: Normalised
+    words: list[str]
+    starts: Ints
+    """Where each word starts in `source.text`."""
+    ends: Ints
+    clauses: Ints
+    """Each word's clause, counted through the batch."""
+    sentence_bounds: Ints
+    """Sentence `i` holds words `sentence_bounds[i]` to `sentence_bounds[i + 1]`."""
+    review_bounds: Ints
+    """Review `i` holds sentences `review_bounds[i]` to `review_bounds[i + 1]`."""
+
+    @property
+    def review_word_bounds(self) -> Ints:
+        return self.sentence_bounds[self.review_bounds]
+
+    @cached_property
+    def clause_spans(self) -> Ints:
+        return self.spans(np.flatnonzero(np.diff(self.clauses, prepend=-1, append=-1)))
+
+    def spans(self, word_bounds: Ints) -> Ints:
+        """The start and end in `source.text` of each run of words."""
+        return np.column_stack([self.starts[word_bounds[:-1]], self.ends[word_bounds[1:] - 1]])
+
+
+def segment(source: Normalised, reviews: Ints, language: str) -> Segmented:
+    """Segment the texts of `source` whose indexes are in `reviews`."""
+    cut, text = CUTTERS[language], source.text
+    firsts, lasts = source.spans()[reviews].T
+    cuts = [cut(text[a:b]) for a, b in zip(firsts.tolist(), lasts.tolist(), strict=True)]
+    tokens = list(chain.from_iterable(cuts))
+    lengths = np.fromiter(map(len, tokens), np.int64, len(tokens))
+    owners = np.repeat(np.arange(len(cuts)), [len(tokens) for tokens in cuts])
+    ends = np.cumsum(lengths) + (firsts - bounds_of(lasts - firsts)[:-1])[owners]
+    starts = ends - lengths
+
+    actions = split(source.codes, source.kinds, starts, ends, owners)
+    kept = actions != DROP
+    actions = actions[kept]
+    openers = np.flatnonzero(actions == NEW_SENTENCE)
+    return Segmented(
+        language=language,
+        source=source,
+        words=list(compress(tokens, kept.tolist())),
+        starts=starts[kept],
+        ends=ends[kept],
+        clauses=np.cumsum(actions >= NEW_CLAUSE) - 1,
+        sentence_bounds=np.append(openers, len(actions)),
+        review_bounds=np.searchsorted(owners[kept][openers], np.arange(len(cuts) + 1)),
+    )

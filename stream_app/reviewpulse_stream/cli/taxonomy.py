@@ -1,0 +1,49 @@
+"""`taxonomy` and `unknown`: start your own aspect groups, and see what they lack."""
+
+from typing import Annotated
+
+import typer
+
+from reviewpulse_stream.cli import options
+from reviewpulse_stream.cli.output import printable, say
+
+
+def taxonomy() -> None:
+    """Print the default aspect groups, to edit and pass to --taxonomy."""
+    from reviewpulse.aspects.taxonomy import DEFAULT_TAXONOMY
+
+    typer.echo(DEFAULT_TAXONOMY.read_bytes(), nl=False)
+
+
+def unknown(
+    files: options.Files,
+    top: Annotated[int, typer.Option(metavar="N", min=1, help="How many to list.")] = 30,
+    model: options.Model = None,
+    taxonomy: options.Taxonomy = None,
+    fields: options.Fields = None,
+    encoding: options.Encoding = None,
+    time_format: options.TimeFormat = None,
+    config: options.Config = None,
+) -> None:
+    """List the commonest aspects that are in no group, and suggest a group for each."""
+    from rich.cells import set_cell_size
+
+    from reviewpulse.analyzer import Analyzer
+    from reviewpulse.aspects.unknown import UnknownAspects
+    from reviewpulse_stream.cli.reading import ReviewFiles
+
+    settings = options.settings_from(
+        config, fields, model=model, taxonomy=taxonomy, encoding=encoding, time_format=time_format
+    )
+    with ReviewFiles(files, settings) as reviews:
+        analyzer, aspects = Analyzer.load(settings.model, settings.taxonomy), UnknownAspects()
+        for batch in reviews.batches():
+            aspects.add(analyzer.analyze(batch))
+        found = aspects.commonest(top, analyzer.taxonomy)
+        if not found:
+            say("Every aspect is in a group.")
+            return
+        print(f"{'aspect':<24} {'mentions':>8}  {'suggested group':<16} said of it")
+        for each in found:
+            aspect, said = set_cell_size(each.aspect, 24), ", ".join(each.opinions)
+            print(printable(f"{aspect} {each.mentions:>8,}  {each.group or '-':<16} {said}"))

@@ -1,0 +1,116 @@
+"""`train` and `evaluate`: make a model bundle, and score one."""
+
+from enum import StrEnum
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reviewpulse.errors import ReviewPulseError
+from reviewpulse_stream.cli import options
+from reviewpulse_stream.cli.output import printable, say
+
+if TYPE_CHECKING:
+    from reviewpulse_train.evaluation import Evaluation
+
+RatingScale = Annotated[int, typer.Option(metavar="N", min=2, help="The best possible rating.")]
+_SHOWN_CHARACTERS = 160
+
+
+class Preset(StrEnum):
+    DEFAULT = "default"
+    PAPER = "paper"
+
+
+def train(
+    files: options.Files,
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="A new folder.")],
+    base: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Start from this bundle, not the starter.")
+    ] = None,
+    preset: Annotated[
+        Preset,
+        typer.Option(help="paper trains the papers' networks anew, at their published size."),
+    ] = Preset.DEFAULT,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Makes the run repeatable.")] = 0,
+    rating_scale: RatingScale = 5,
+    fields: options.Fields = None,
+    encoding: options.Encoding = None,
+    time_format: options.TimeFormat = None,
+    config: options.Config = None,
+) -> None:
+    """Build a model bundle from whatever labels the files have."""
+    if not all(map(find_spec, ["torch", "onnx", "gensim"])):
+        raise ReviewPulseError('train needs the train extra: pip install ".[train]" in a clone')
+    from reviewpulse.bundle.folder import Bundle, check_free
+    from reviewpulse_stream.cli.reading import ReviewFiles
+    from reviewpulse_train.labels import checked
+
+    settings = options.settings_from(config, fields, encoding=encoding, time_format=time_format)
+    check_free(output)
+    base_bundle = Bundle.load(base)
+    with ReviewFiles(files, settings) as reviews:
+        labelled = [checked(review, rating_scale) for review in reviews]
+        from reviewpulse_train.retrain import retrain
+
+        bundle = retrain(labelled, base_bundle, preset.value, seed)
+        bundle.save(output)
+        say(f"wrote {bundle.version} to {output}; use it with --model {output}")
+
+
+def evaluate(
+    files: options.Files,
+    model: options.Model = None,
+    taxonomy: options.Taxonomy = None,
+    errors: Annotated[int, typer.Option(metavar="N", min=0, help="Worst errors of each kind.")] = 3,
+    as_json: Annotated[bool, typer.Option("--json", help="One line of JSON a file.")] = False,
+    rating_scale: RatingScale = 5,
+    fields: options.Fields = None,
+    encoding: options.Encoding = None,
+    time_format: options.TimeFormat = None,
+    config: options.Config = None,
+) -> None:
+    """Score a bundle on labelled files, through the serving code."""
+    import msgspec
+
+    from reviewpulse.analyzer import Analyzer
+    from reviewpulse_stream.cli.reading import ReviewFiles
+    from reviewpulse_train.evaluation import Evaluation
+    from reviewpulse_train.labels import checked
+
+    settings = options.settings_from(
+        config, fields, model=model, taxonomy=taxonomy, encoding=encoding, time_format=time_format
+    )
+    analyzer = Analyzer.load(settings.model, settings.taxonomy)
+    readers = [ReviewFiles([path], settings) for path in files]
+    for path, reviews in zip(files, readers, strict=True):
+        evaluation = Evaluation(analyzer, errors)
+        for batch in reviews.batches():
+            evaluation.add([checked(review, rating_scale) for review in batch])
+        if not evaluation.figures():
+            raise ReviewPulseError(
+                f"{path}: nothing to score; no review has a sentiment, a rating, mentions "
+                "or a category that the bundle knows"
+            )
+        if as_json:
+            report = {"file": str(path), "model": analyzer.bundle.version}
+            details = {"figures": evaluation.figures(), "errors": evaluation.mistakes()}
+            print(msgspec.json.encode(report | details).decode())
+        else:
+            _show(f"{path} ({analyzer.bundle.version})", evaluation)
+    if any(reviews.refused for reviews in readers):
+        raise typer.Exit(1)
+
+
+def _show(title: str, evaluation: "Evaluation") -> None:
+    lines = [title]
+    for name, figure in evaluation.figures().items():
+        lines.append(f"  {name.replace('_', ' '):<24} {figure.value:.3f}  of {figure.count:,}")
+    for kind, mistakes in evaluation.mistakes().items():
+        lines += ["", f"  Worst errors: {kind}"] if mistakes else []
+        for mistake in mistakes:
+            cut = "…" if len(mistake.text) > _SHOWN_CHARACTERS else ""
+            lines.append(f"    {mistake.id}: {mistake.text[:_SHOWN_CHARACTERS]}{cut}")
+            lines += [f"      expected {mistake.expected}", f"      found    {mistake.found}"]
+    print(*map(printable, lines), "", sep="\n")

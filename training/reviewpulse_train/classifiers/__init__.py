@@ -1,0 +1,1 @@
+"""Fit the whole-review models: sentiment with stars, and category."""

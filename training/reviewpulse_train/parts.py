@@ -1,0 +1,90 @@
+"""Fit each part of a language's model, and return the files that a bundle keeps of it.
+
+`files` holds the parts fitted so far. A part that is already there is the starting point.
+"""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from reviewpulse.aspects.extractor import Calibration, Extractor
+from reviewpulse.scoring.classifiers import Blend, CategoryModel, SentimentModel
+from reviewpulse.scoring.ngrams import BUCKETS, NgramModel
+from reviewpulse_train.classifiers.linear import even_blend, fit_blend, fit_ngrams
+from reviewpulse_train.classifiers.neural import fit_network
+from reviewpulse_train.classifiers.task import Task
+from reviewpulse_train.corpus import Corpus
+from reviewpulse_train.export import export
+from reviewpulse_train.loop import Schedule
+from reviewpulse_train.networks.att_tcnn import AttTCNN
+from reviewpulse_train.networks.attention_bilstm import AttentionBiLSTM
+from reviewpulse_train.networks.tagger import Tagger
+from reviewpulse_train.tagging.calibration import UNFITTED, aspect_f1, calibrate
+from reviewpulse_train.tagging.neural import fit_tagging, tag
+from reviewpulse_train.tagging.targets import Targets
+
+Files = Mapping[str, bytes]
+_NGRAM_PENALTY = 0.1
+
+
+def fit_tagger(
+    files: Files, network: Tagger, targets: Targets, held_out: Corpus, schedule: Schedule
+) -> dict[str, bytes]:
+    start = UNFITTED
+    if "calibration.json" in files:
+        start = msgspec.json.decode(files["calibration.json"], type=Calibration)
+    units = held_out.encoded.units
+
+    def score() -> float:
+        return aspect_f1(held_out, tag(network, units.features, units.sentence_bounds), start)
+
+    fit_tagging(f"{held_out.language} mentions", network, targets, schedule, score)
+    fitted = {"tagger.onnx": export(network), "calibration.json": msgspec.json.encode(start)}
+    calibration = calibrate(held_out, Extractor(fitted).tag(held_out.encoded), start)
+    return fitted | {"calibration.json": msgspec.json.encode(calibration)}
+
+
+def fit_sentiment(
+    files: Files, network: AttentionBiLSTM, train: Task, held_out: Task, schedule: Schedule
+) -> dict[str, bytes]:
+    """The blend reads the tagger's mentions, so `blend_sentiment` follows once that is fitted."""
+    fit_network(f"{train.corpus.language} sentiment", network, train, held_out, schedule)
+    return {
+        "sentiment-sentences.onnx": export(network.sentences),
+        "sentiment-reviews.onnx": export(network.reviews),
+        **_ngram_files("sentiment", files, train, BUCKETS, opinions=3),
+    }
+
+
+def blend_sentiment(files: Files, held_out: Task) -> dict[str, bytes]:
+    corpus, model = held_out.corpus, SentimentModel(files)
+    extraction = Extractor(files).extract(corpus.encoded)
+    mentioned = extraction.confidence_by_polarity(len(corpus.reviews))
+    opinions, _ = model.opinions(corpus.encoded, corpus.ngrams, mentioned)
+    return {"sentiment-blend.json": msgspec.json.encode(fit_blend(held_out, opinions, model.blend))}
+
+
+def fit_category(
+    files: Files, network: AttTCNN, train: Task, held_out: Task, schedule: Schedule
+) -> dict[str, bytes]:
+    fit_network(f"{train.corpus.language} category", network, train, held_out, schedule)
+    fitted = _ngram_files("category", files, train, BUCKETS // 2, opinions=2)
+    fitted["category.onnx"] = export(network)
+    model = CategoryModel(fitted)
+    opinions = model.opinions(held_out.corpus.encoded, held_out.corpus.ngrams)
+    blend = fit_blend(held_out, opinions, model.blend)
+    return fitted | {"category-blend.json": msgspec.json.encode(blend)}
+
+
+def _ngram_files(
+    part: str, files: Files, train: Task, buckets: int, opinions: int
+) -> dict[str, bytes]:
+    """The n-gram branch, and the blend to start from."""
+    ngram_file, blend_file = f"{part}-ngrams.npz", f"{part}-blend.json"
+    base, blend = None, even_blend(train.labels, opinions)
+    if ngram_file in files:
+        base = NgramModel.from_bytes(files[ngram_file])
+        base_blend = msgspec.json.decode(files[blend_file], type=Blend)
+        blend = base_blend if base_blend.labels == train.labels else blend
+    ngrams = fit_ngrams(train, buckets, _NGRAM_PENALTY, base)
+    return {ngram_file: ngrams.to_bytes(), blend_file: msgspec.json.encode(blend)}

@@ -1,0 +1,46 @@
+"""Rebuild the starter bundle: `python -m reviewpulse_train.starter DATA -o DIR`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reviewpulse.analyzer import Analyzer
+from reviewpulse.aspects.taxonomy import Taxonomy
+from reviewpulse.bundle.folder import LANGUAGES, MODEL_CARD, Bundle, check_free
+from reviewpulse_train.assemble import with_topics
+from reviewpulse_train.card import model_card
+from reviewpulse_train.evaluation import score
+from reviewpulse_train.starter.recipe import SEED, Recipe
+
+VERSION = "starter-1"
+
+
+def rebuild(
+    data: Annotated[Path, typer.Argument(help="A folder of CORPUS/SPLIT.jsonl.gz files.")],
+    output: Annotated[Path, typer.Option("-o", "--output", help="The new bundle's folder.")],
+    work: Annotated[Path, typer.Option(help="Keeps finished stages.")] = Path("build/starter"),
+) -> None:
+    """Train the starter bundle. A stopped run goes on from its last finished stage."""
+    check_free(output)
+    recipes = [Recipe(data, work, language) for language in LANGUAGES]
+    files = {
+        f"{recipe.language}/{name}": content
+        for recipe in recipes
+        for name, content in recipe.files().items()
+    }
+    reviews = [r for each in recipes for r in each.sources.read(each.plan.categories, "train")]
+    files = with_topics(files, reviews, SEED)
+
+    analyzer = Analyzer(Bundle(VERSION, files), Taxonomy.load())
+    scores = {
+        f"`{recipe.language}-{corpus}` test": score(analyzer, recipe.sources.read(corpus, "test"))
+        for recipe in recipes
+        for corpus in recipe.sources.corpora()
+    }
+    provenance = Path(__file__).with_name("provenance.md").read_text("utf-8")
+    Bundle(VERSION, files | {MODEL_CARD: model_card(VERSION, provenance, scores)}).save(output)
+
+
+if __name__ == "__main__":
+    typer.run(rebuild)

@@ -1,0 +1,84 @@
+"""What each language's part of the starter bundle learns from, and for how long.
+
+A mix maps a corpus to how much of it is used: 0.5 is half of it, and 2 is all of it twice.
+"""
+
+from dataclasses import dataclass
+
+from reviewpulse_train.loop import Schedule
+
+Mix = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Plan:
+    words: Mix
+    """The vocabulary and word2vec."""
+    word2vec_epochs: int
+    teacher: Mix
+    teacher_schedule: Schedule
+    taught: Mix
+    """Text that the teacher labels for the tagger."""
+    parsed: list[str]
+    """The part of `taught` that spaCy parses too."""
+    labelled: Mix
+    augmented: Mix
+    tagger_held_out: Mix
+    tagger_schedule: Schedule
+    sentiment: Mix
+    sentiment_held_out: Mix
+    categories: str
+    """The corpus whose categories are predicted, and whose topics are fitted."""
+    no_category: Mix
+    """Reviews of none of those categories."""
+
+
+PLANS = {
+    "zh": Plan(
+        words=dict.fromkeys(
+            ["shop", "jd-stars", "restaurant", "gadgets", "cosmetics", "produce", "written"], 1
+        ),
+        word2vec_epochs=10,
+        teacher={"restaurant": 1, "gadgets": 2, "cosmetics": 1, "produce": 2, "written": 2},
+        teacher_schedule=Schedule(epochs=2, learning_rate=1e-4, batch_size=768),
+        taught={
+            "shop": 0.5,
+            "jd-stars": 0.6,
+            "restaurant": 1,
+            "gadgets": 1,
+            "cosmetics": 1,
+            "produce": 1,
+        },
+        parsed=["shop", "gadgets"],
+        labelled={"restaurant": 1, "gadgets": 3, "cosmetics": 1, "produce": 2, "written": 3},
+        augmented={"restaurant": 0.5, "gadgets": 3, "produce": 1, "written": 5},
+        tagger_held_out={
+            "restaurant": 0.3,
+            "gadgets": 3,
+            "cosmetics": 1,
+            "produce": 1,
+            "written": 3,
+        },
+        tagger_schedule=Schedule(epochs=8, learning_rate=3e-3, batch_size=2048, weight_decay=0.05),
+        sentiment={"shop": 1, "jd-stars": 1, "produce": 1, "written": 2},
+        sentiment_held_out={"shop": 1, "jd-stars": 1, "written": 6},
+        categories="shop",
+        no_category={"restaurant": 0.05, "cosmetics": 0.05},
+    ),
+    "en": Plan(
+        words={"amazon": 1, "yelp": 1, "imdb": 0.3, "laptop": 1, "restaurant": 1, "written": 1},
+        word2vec_epochs=6,
+        teacher={"restaurant": 1, "laptop": 1, "written": 1},
+        teacher_schedule=Schedule(epochs=4, learning_rate=6e-5, batch_size=400),
+        taught={"amazon": 0.3, "yelp": 0.5},
+        parsed=["amazon"],
+        labelled={"restaurant": 4, "laptop": 4, "written": 3},
+        augmented={"restaurant": 4, "laptop": 6, "written": 4},
+        tagger_held_out={"restaurant": 1, "laptop": 1, "written": 1},
+        tagger_schedule=Schedule(epochs=10, learning_rate=3e-3, batch_size=1536, weight_decay=0.05),
+        sentiment={"amazon": 1, "yelp": 1, "imdb": 0.2, "written": 2},
+        sentiment_held_out={"amazon": 1, "yelp": 2, "written": 4},
+        categories="amazon",
+        no_category={"yelp": 0.2, "imdb": 0.02, "laptop": 1},
+    ),
+}

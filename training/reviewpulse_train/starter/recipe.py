@@ -1,0 +1,173 @@
+"""Train one language's part of the starter bundle, in stages that are kept for a later run."""
+
+import io
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import safetensors.torch
+import torch
+
+from reviewpulse.arrays import Floats
+from reviewpulse.bundle.folder import Bundle
+from reviewpulse.records.result import OTHER
+from reviewpulse.records.review import Review
+from reviewpulse.scoring import heads
+from reviewpulse.text.vocabulary import Vocabulary
+from reviewpulse_train import parts
+from reviewpulse_train.classifiers import presets
+from reviewpulse_train.classifiers.task import Task, category_task, sentiment_task
+from reviewpulse_train.corpus import Corpus, build_vocabulary, segment_reviews
+from reviewpulse_train.embeddings import initialise, train_word2vec
+from reviewpulse_train.networks.tagger import Tagger
+from reviewpulse_train.progress import say
+from reviewpulse_train.starter.augment import augment
+from reviewpulse_train.starter.plans import PLANS
+from reviewpulse_train.starter.pretrained import pretrained_vectors
+from reviewpulse_train.starter.sources import Sources
+from reviewpulse_train.starter.syntax import parsed_syntax
+from reviewpulse_train.starter.teacher import Teacher
+from reviewpulse_train.tagging.targets import Targets, labelled_targets, taught_targets
+
+SEED = 0
+VOCABULARY_SIZE = 26_000
+_TEACHER_HELD_OUT = 250
+"""Reviews of each corpus: the teacher is slow."""
+
+Files = dict[str, bytes]
+
+
+class Recipe:
+    def __init__(self, data: Path, work: Path, language: str) -> None:
+        self.language, self.plan = language, PLANS[language]
+        self.sources, self._work = Sources(data, language), work / language
+
+    def files(self) -> Files:
+        files = {"vocabulary.json": msgspec.json.encode(self.vocabulary)}
+        files |= self.stage("sentiment", self._sentiment)
+        files |= self.stage("category", self._category)
+        files |= self.stage("tagger", self._tagger)
+        return files | parts.blend_sentiment(files, self._sentiment_held_out())
+
+    def stage(self, name: str, build: Callable[[], Files]) -> Files:
+        folder = self._work / name
+        if not folder.exists():
+            say(f"{self.language}: {name}")
+            torch.manual_seed(SEED)
+            Bundle(name, build()).save(folder)
+        return Bundle.load(folder).files
+
+    def array_stage(self, name: str, build: Callable[[], np.ndarray]) -> np.ndarray:
+        content = self.stage(name, lambda: {"array.npy": _to_bytes(build())})["array.npy"]
+        return _from_bytes(content)
+
+    def corpus(self, reviews: list[Review]) -> Corpus:
+        return Corpus.of(reviews, self.language, self.vocabulary)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return msgspec.json.decode(self._words["vocabulary.json"], type=Vocabulary)
+
+    def vectors(self, kind: str) -> Floats:
+        return _from_bytes(self._words[f"{kind}.npy"])
+
+    @cached_property
+    def _words(self) -> Files:
+        def build() -> Files:
+            text = segment_reviews(self.sources.mix(self.plan.words), self.language)
+            vocabulary = build_vocabulary(text, VOCABULARY_SIZE)
+            word2vec = train_word2vec(text, vocabulary, self.plan.word2vec_epochs, SEED)
+            words, pieces = pretrained_vectors(vocabulary, word2vec, self.language)
+            return {
+                "vocabulary.json": msgspec.json.encode(vocabulary),
+                "words.npy": _to_bytes(words),
+                "pieces.npy": _to_bytes(pieces),
+            }
+
+        return self.stage("words", build)
+
+    def _sentiment_held_out(self) -> Task:
+        return sentiment_task(self.corpus(self.sources.mix(self.plan.sentiment_held_out, "dev")))
+
+    def _sentiment(self) -> Files:
+        network = presets.attention_bilstm(self.vocabulary.word_count, "default")
+        initialise(network.sentences.word_embedding, self.vectors("words"))
+        train = sentiment_task(self.corpus(self.sources.mix(self.plan.sentiment)))
+        schedule = presets.SENTIMENT_SCHEDULES["default"]
+        return parts.fit_sentiment({}, network, train, self._sentiment_held_out(), schedule)
+
+    def _category(self) -> Files:
+        def reviews(split: str) -> list[Review]:
+            others = self.sources.mix(self.plan.no_category, split)
+            own = self.sources.read(self.plan.categories, split)
+            return own + [Review(text=review.text, category=OTHER) for review in others]
+
+        labels = sorted({review.category or OTHER for review in reviews("train")} - {OTHER})
+        train, held_out = (category_task(self.corpus(reviews(s)), labels) for s in ("train", "dev"))
+        network = presets.att_tcnn(self.vocabulary.word_count, len(labels), "default")
+        initialise(network.word_embedding, self.vectors("words"))
+        schedule = presets.CATEGORY_SCHEDULES["default"]
+        return parts.fit_category({}, network, train, held_out, schedule)
+
+    @cached_property
+    def teacher(self) -> Teacher:
+        def build() -> Files:
+            held_out = [
+                review
+                for corpus in self.plan.teacher
+                for review in self.sources.read(corpus, "dev")[:_TEACHER_HELD_OUT]
+            ]
+            train = self.corpus(self.sources.mix(self.plan.teacher))
+            learner = Teacher(self.language)
+            learner.learn(train, self.corpus(held_out), self.plan.teacher_schedule)
+            return {"weights.safetensors": safetensors.torch.save(learner.state_dict())}
+
+        weights = safetensors.torch.load(self.stage("teacher", build)["weights.safetensors"])
+        teacher = Teacher(self.language)
+        teacher.load_state_dict(weights)
+        return teacher
+
+    def taught(self, name: str) -> Targets:
+        encoded = self.corpus(self.sources.mix({name: self.plan.taught[name]})).encoded
+        outputs = self.array_stage(
+            f"taught-{name}",
+            lambda: self.teacher.answer(encoded)[:, : heads.TAG].astype(np.float16),
+        )
+        targets = taught_targets(encoded, outputs.astype(np.float32))
+        if name in self.plan.parsed:
+            targets.syntax = self.array_stage(f"parsed-{name}", lambda: parsed_syntax(encoded))
+        return targets
+
+    def labelled(self) -> Targets:
+        reviews = self.sources.mix(self.plan.labelled)
+        for name, share in self.plan.augmented.items():
+            reviews += augment(self.sources.mix({name: share}), self.language, SEED)
+        return labelled_targets(self.corpus(reviews))
+
+    def new_tagger(self) -> Tagger:
+        vocabulary = self.vocabulary
+        network = Tagger(vocabulary.word_count, vocabulary.piece_count, 64, 128, [1, 0, 2])
+        initialise(network.word_embedding, self.vectors("words"))
+        initialise(network.piece_embedding, self.vectors("pieces"))
+        return network
+
+    def tagger_held_out(self) -> Corpus:
+        return self.corpus(self.sources.mix(self.plan.tagger_held_out, "dev"))
+
+    def _tagger(self) -> Files:
+        targets = Targets.joined([self.labelled(), *map(self.taught, self.plan.taught)])
+        schedule = self.plan.tagger_schedule
+        return parts.fit_tagger({}, self.new_tagger(), targets, self.tagger_held_out(), schedule)
+
+
+def _to_bytes(array: np.ndarray) -> bytes:
+    content = io.BytesIO()
+    np.save(content, array)
+    return content.getvalue()
+
+
+def _from_bytes(content: bytes) -> np.ndarray:
+    array: np.ndarray = np.load(io.BytesIO(content), allow_pickle=False)
+    return array

@@ -1,0 +1,58 @@
+"""The corpora that the starter bundle learns from."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from reviewpulse.intake.errors import BadRecord
+from reviewpulse.intake.files import read_reviews
+from reviewpulse.intake.options import InputOptions
+from reviewpulse.records.review import Review
+from reviewpulse_train.labels import checked
+from reviewpulse_train.starter.written import read_written
+
+WRITTEN = "written"
+
+
+@dataclass(frozen=True)
+class Sources:
+    """A folder of `CORPUS/SPLIT.jsonl.gz` files, seen for one language."""
+
+    folder: Path
+    language: str
+
+    def corpora(self) -> list[str]:
+        prefix = f"{self.language}-"
+        return sorted(path.name.removeprefix(prefix) for path in self.folder.glob(prefix + "*"))
+
+    def mix(self, shares: Mapping[str, float], split: str = "train") -> list[Review]:
+        """Evenly spaced reviews of each corpus. A share above 1 repeats them."""
+        mixed = []
+        for corpus, share in shares.items():
+            reviews = self.read(corpus, split)
+            mixed += [reviews[int(n / share)] for n in range(int(len(reviews) * share))]
+        return mixed
+
+    def read(self, corpus: str, split: str) -> list[Review]:
+        if corpus == WRITTEN:
+            return read_written(self.language, split)
+        folder = self.folder / f"{self.language}-{corpus}"
+        if split == "test" or (folder / "dev.jsonl.gz").exists():
+            reviews = _read(folder / f"{split}.jsonl.gz")
+        else:
+            reviews = [
+                review
+                for review in _read(folder / "train.jsonl.gz")
+                if (zlib.crc32(review.text.encode()) % 10 == 0) == (split == "dev")
+            ]
+        return [checked(review, 10 if corpus == "imdb" else 5) for review in reviews]
+
+
+def _read(path: Path) -> list[Review]:
+    reviews = []
+    for review in read_reviews(path, InputOptions()):
+        if isinstance(review, BadRecord):
+            raise review
+        reviews.append(review)
+    return reviews

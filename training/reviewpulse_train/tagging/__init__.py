@@ -1,0 +1,1 @@
+"""Fit the tagger, and calibrate the mentions read from it."""

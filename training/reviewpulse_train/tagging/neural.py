@@ -1,0 +1,41 @@
+"""Train a network that labels units: the tagger, or its teacher."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from reviewpulse.arrays import Floats, Ints
+from reviewpulse.scoring import heads
+from reviewpulse.scoring.batching import length_batches, with_padding
+from reviewpulse_train.loop import Batch, Schedule, fast_arithmetic, fit, shuffled_batches
+from reviewpulse_train.progress import steps
+from reviewpulse_train.tagging.loss import tagging_loss
+from reviewpulse_train.tagging.targets import Targets
+
+
+def fit_tagging(
+    name: str, network: nn.Module, targets: Targets, schedule: Schedule, score: Callable[[], float]
+) -> None:
+    features, random = with_padding(targets.features), np.random.default_rng(torch.initial_seed())
+    bounds, size = targets.sentence_bounds, schedule.batch_size
+
+    def batches() -> list[Batch]:
+        sentences = np.arange(len(bounds) - 1)
+        return shuffled_batches(bounds, sentences, random, max_rows=size, max_items=size)
+
+    def loss(batch: Batch) -> Tensor:
+        return tagging_loss(network(torch.from_numpy(features[batch[1]])), targets, batch[1]) / size
+
+    fit(name, network, schedule, batches, loss, score)
+
+
+def tag(network: nn.Module, features: Ints, sentence_bounds: Ints) -> Floats:
+    features = with_padding(features)
+    outputs = np.zeros((len(features), heads.WIDTH), np.float32)
+    batches = list(length_batches(sentence_bounds[:-1], np.diff(sentence_bounds), 1024))
+    with torch.no_grad(), fast_arithmetic():
+        for _, indexes in steps(batches, "tagging"):
+            outputs[indexes] = network.eval()(torch.from_numpy(features[indexes])).float().numpy()
+    return outputs[:-1]
