@@ -19,6 +19,7 @@ class Categories(msgspec.Struct):
 
     def count(self, categories: list[str], bundled: set[str]) -> list[str]:
         """Count these reviews and admit the busy categories. Returns those that made room."""
+        self.admitted = [name for name in self.admitted if name not in bundled]
         fading = 0.5 ** (len(categories) / HALF_LIFE)
         activity = {name: seen * fading for name, seen in self.activity.items()}
         for name, seen in Counter(categories).items():

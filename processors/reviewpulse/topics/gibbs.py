@@ -71,7 +71,7 @@ def padded_rows(rows: int, topics: int) -> Floats:
     return raw[start : start + rows * width].reshape(rows, width)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def _weigh(_typing, counts, word, local, side, pulls, row, scales, alpha, beta, skip, sums):  # type: ignore[no-untyped-def]
     """Sum `(counts + beta) (local + alpha) pulls scales` over all topics but `skip`.
 
@@ -131,7 +131,7 @@ def _weigh(_typing, counts, word, local, side, pulls, row, scales, alpha, beta, 
     return types.float32(*arguments), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def _prefetch(_typing, matrix, row, column):  # type: ignore[no-untyped-def]
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         kind = signature.args[0]
@@ -197,11 +197,11 @@ def draw_topics(text: Text, chain: Chain, priors: Priors, first: int, last: int)
             lane = np.uint32(0)
             for j in range(LANES):
                 lane = np.uint32(lane + (sums[1, j] <= target))
-            target -= sums[1, np.uint32(max(lane, 1) - 1)] * np.float32(lane > 0)
+            target -= sums[1, np.uint32((lane - 1) & (LANES - 1))] * np.float32(lane > 0)
             found = lane
             for column in range(0, width - LANES, LANES):
                 found = np.uint32(found + LANES * (sums[0, np.uint32(column + lane)] <= target))
-            new = np.uint16(min(found, priors.topics - 1))  # Rounding can overshoot.
+            new = np.uint16(min(int(found), priors.topics - 1))  # Rounding can overshoot.
             topics[i] = new
             counts[word, old] -= one
             counts[word, new] += one

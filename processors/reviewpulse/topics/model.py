@@ -21,7 +21,10 @@ RECENT_HALF_LIFE = 1_000
 MAX_WORDS = 8_000
 MAX_PAIRS = 6_000
 MINI_BATCH = 1_000
-MINI_BATCH_SWEEPS = 15
+SETTLING_SWEEPS = 10
+FIRST_SWEEPS = 200
+"""Added in proportion to the mini-batch's share of the model: the first ones shape the topics."""
+AVERAGED_SWEEPS = 15
 
 USAGE = np.dtype([("usual", "<f4"), ("recent", "<f4"), ("aspect", "<f4"), ("tone", "<f4")])
 """Reviews that used a word or topic, fading slowly and fast; those that used it as an aspect,
@@ -57,7 +60,9 @@ class TopicModel:
     def of(cls, corpus: Corpus, assignments: Ints, topics: int) -> "TopicModel":
         """The model that a sampler's assignments of words to topics stand for."""
         model = cls.empty(topics)
-        model._add(corpus, model._admit(corpus.vocabulary)[corpus.words], assignments)
+        words = model._admit(corpus.vocabulary)[corpus.words]
+        np.add.at(model.counts, (words, assignments), np.float32(1))
+        model._add_statistics(corpus, words, assignments)
         model.forget_recent()
         return model
 
@@ -77,14 +82,18 @@ class TopicModel:
                 self.counts[ids], totals, len(self.words), self.opinion_masses, gathered
             )
             sampler = Sampler(batch, associations, settings, self.learnt, history)
-            sampler.sweep(MINI_BATCH_SWEEPS)
-            self._add(batch, ids[batch.words], sampler.topics)
+            share = len(batch) / (self.weight + len(batch) + 1)
+            sampler.sweep(SETTLING_SWEEPS + round(FIRST_SWEEPS * share))
+            # These words are never drawn again, so one draw would fix a rare word's topic for good.
+            self.counts[ids] = sampler.mean_counts(AVERAGED_SWEEPS)
+            self._add_statistics(batch, ids[batch.words], sampler.topics)
             self.learnt += len(batch)
         self.prune(MAX_WORDS, MAX_PAIRS)
 
     def fade(self, reviews: int) -> None:
         slow, fast = 0.5 ** (reviews / HALF_LIFE), 0.5 ** (reviews / RECENT_HALF_LIFE)
-        self.lighten(self.weight * slow)
+        # A young model forgets faster, since its first reviews were placed knowing the least.
+        self.lighten(self.weight * min(slow, 1 - reviews / (2 * self.weight + reviews + 1)))
         self.pairs["recent"] *= fast
         factors = (fast * fast, fast * slow, slow * slow)
         self.squared_weights = tuple(np.multiply(self.squared_weights, factors).tolist())
@@ -155,9 +164,8 @@ class TopicModel:
         self.word_usage = np.concatenate([self.word_usage, np.zeros(added, USAGE)])
         return found
 
-    def _add(self, corpus: Corpus, words: Ints, topics: Ints) -> None:
+    def _add_statistics(self, corpus: Corpus, words: Ints, topics: Ints) -> None:
         size = len(self.words)
-        np.add.at(self.counts.reshape(-1), words * self.topics + topics, np.float32(1))
         self.opinion_masses += opinion_masses(topics, corpus.intensities, self.topics)
         pairs = np.concatenate([self.pairs, count_pairs(corpus, words, topics)])
         self.pairs = summed(pairs, "topic", "role", "aspect", "word")

@@ -90,6 +90,14 @@ class Sampler:
             if self._sweeps % PULL_INTERVAL == 1:
                 self._update_pulls()
 
+    def mean_counts(self, sweeps: int) -> Floats:
+        """Word by topic, the history included, averaged over this many more sweeps."""
+        total = np.zeros_like(self.chain.counts)
+        for _ in range(sweeps):
+            self.sweep()
+            total += self.chain.counts
+        return np.asarray(np.maximum(total[:, : self._settings.topics] / sweeps, 0), np.float32)
+
     def sweep_reviews(self, chain: gibbs.Chain, first: int, last: int) -> None:
         gibbs.draw_topics(self.text, chain, self.priors, first, last)
         if self._settings.member:
