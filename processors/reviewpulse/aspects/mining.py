@@ -64,12 +64,14 @@ class Evidence:
             self.add_category(part.vocabulary, np.bincount(part.words), pairs)
 
 
-def mine_associations(documents: Iterable[Documents]) -> Associations:
-    """The associations of documents in one language."""
+def mine_associations(
+    documents: Iterable[Documents], base: Associations | None = None
+) -> Associations:
+    """The associations of documents in one language, over those of `base`."""
     evidence = Evidence()
     for corpus in by_language(documents).values():
         evidence.add_corpus(corpus)
-    return mine(evidence)
+    return mine(evidence, base)
 
 
 def mine(evidence: Evidence, base: Associations | None = None) -> Associations:

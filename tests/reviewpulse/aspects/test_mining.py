@@ -1,8 +1,8 @@
 import pytest
 
 from reviewpulse.aspects.associations import Associations
-from reviewpulse.aspects.mining import Evidence, mine, mine_associations
-from tests.reviewpulse.topics.made_up import corpus, documents
+from reviewpulse.aspects.mining import mine_associations
+from tests.reviewpulse.topics.made_up import documents
 
 PARTS = ["屏幕", "价格", "镜头", "电池", "做工"]
 CAMERA = [
@@ -50,10 +50,10 @@ def test_an_aspect_of_one_category_is_not_implied_for_all():
 
 
 def test_new_evidence_overrides_the_base_only_where_it_is_strong(mined):
-    evidence = Evidence()
-    evidence.add_corpus(corpus(["音质 清晰:1", "清晰:1", "耳罩 软:1"] * 30 + ["运费 便宜:1"] * 2))
-    assert mine(evidence, mined).implied_by_opinion == {"便宜": "价格", "清晰": "音质"}
+    batch = documents(["音质 清晰:1", "清晰:1", "耳罩 软:1"] * 30 + ["运费 便宜:1"] * 2)
+    assert mine_associations([batch], mined).implied_by_opinion == {"便宜": "价格", "清晰": "音质"}
 
 
-def test_nothing_gives_nothing():
+def test_no_documents_add_nothing(mined):
+    assert mine_associations([], mined) == mined
     assert mine_associations([]) == mine_associations([documents([""])]) == Associations()
