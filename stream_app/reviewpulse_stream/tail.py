@@ -1,0 +1,71 @@
+"""Reads a topic from outside the pipeline's consumer group, so that no worker is disturbed."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+
+from reviewpulse.errors import ReviewPulseError
+from reviewpulse_stream.cluster import create_consumer
+from reviewpulse_stream.connection import REQUEST_SECONDS, ClientOptions, closing, connect
+
+_FETCH_RECORDS = 1_000
+
+
+class Tail:
+    """Starts at the beginning, or where its group last committed."""
+
+    def __init__(self, consumer: AIOKafkaConsumer, ends: dict[TopicPartition, int]) -> None:
+        self.consumer = consumer
+        self._ends = ends
+
+    async def skip_to_last(self, count: int) -> bool:
+        """Leave about `count` of the records that are there now. True if any were skipped."""
+        starts = await self.consumer.beginning_offsets(list(self._ends))
+        filled = [place for place, end in self._ends.items() if end > starts[place]]
+        skipped = False
+        for place in filled:
+            offset = self._ends[place] - max(2, count // len(filled))
+            skipped |= offset > starts[place]
+            self.consumer.seek(place, max(offset, starts[place]))
+        return skipped
+
+    async def fetch(self, seconds: float = 0.5) -> list[ConsumerRecord]:
+        timeout = int(seconds * 1000)
+        found = await self.consumer.getmany(timeout_ms=timeout, max_records=_FETCH_RECORDS)
+        # Buffered records come without a pause, which would starve the worker on this loop.
+        await asyncio.sleep(0)
+        return [record for records in found.values() for record in records]
+
+    async def caught_up(self) -> bool:
+        """Whether all that was there at the start has been fetched."""
+        return all([await self.consumer.position(p) >= end for p, end in self._ends.items()])
+
+    async def batches(self) -> AsyncIterator[list[ConsumerRecord]]:
+        """The records that were there at the start, and no later ones."""
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + 4 * REQUEST_SECONDS
+        while not await self.caught_up():
+            if records := await self.fetch(0.2):
+                ends = {place.partition: end for place, end in self._ends.items()}
+                yield [record for record in records if record.offset < ends[record.partition]]
+                deadline = clock() + 4 * REQUEST_SECONDS
+            elif clock() > deadline:
+                raise ReviewPulseError("Kafka stopped answering")
+
+
+@asynccontextmanager
+async def open_tail(
+    options: ClientOptions, topic: str, *, embedded: bool = False, group: str | None = None
+) -> AsyncIterator[Tail]:
+    async with connect(options) as admin:
+        # Asking about a missing topic by name could create it, with the wrong settings.
+        if not embedded and topic not in await admin.list_topics():
+            raise ReviewPulseError(f"the topic {topic} does not exist, or may not be read")
+        (found,) = await admin.describe_topics([topic])
+    places = [TopicPartition(topic, entry["partition"]) for entry in found["partitions"]]
+    async with closing(create_consumer(options | {"group_id": group}, embedded)) as consumer:
+        await consumer.start()
+        consumer.assign(places)
+        yield Tail(consumer, await consumer.end_offsets(places))
