@@ -43,7 +43,7 @@ class _Registered(msgspec.Struct, rename="camel"):
 
 def decoder_for(settings: "Settings") -> ReviewDecoder:
     url = settings.schema_registry_url
-    return AvroDecoder(settings, url) if url else ReviewDecoder(settings)
+    return AvroDecoder(settings, url.reveal()) if url else ReviewDecoder(settings)
 
 
 class Registry:

@@ -50,8 +50,13 @@ def oversized(limit: int) -> BadRecord:
     return BadRecord("oversized", f"the record is larger than max_record_bytes ({limit:,})")
 
 
-def excerpt(value: object, length: int = 40) -> str:
-    """A value as a message may show it: short, masked and free of control characters."""
+def shortened(value: object, length: int) -> str:
+    """The start of a value, with personal details masked."""
     # Masking comes first, or a cut number would show its start.
     text = mask(str(value)[: length + 300])
-    return repr(text if len(text) <= length else text[:length] + "…")
+    return text if len(text) <= length else text[:length] + "…"
+
+
+def excerpt(value: object, length: int = 40) -> str:
+    """A value as a message may show it: short, masked and free of control characters."""
+    return repr(shortened(value, length))

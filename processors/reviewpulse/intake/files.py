@@ -46,7 +46,7 @@ def read_reviews(
     """
     name = "stdin" if path == STDIN else str(path).encode(errors="replace").decode()
     identify = _lasting_ids(path) if lasting_ids else lambda place, _: f"{name}:{place}"
-    for place, review in read_placed(path, options):
+    for place, _, review in read_placed(path, options):
         if isinstance(review, BadRecord):
             yield review.at(f"{name}, line {place}" if place else name)
         elif review.id is None:
@@ -55,24 +55,26 @@ def read_reviews(
             yield review
 
 
-def read_placed(path: Path, options: InputOptions) -> Iterator[tuple[str, Review | BadRecord]]:
-    """Each record with its position. A fault of the whole file comes last."""
+def read_placed(
+    path: Path, options: InputOptions
+) -> Iterator[tuple[str, object, Review | BadRecord]]:
+    """Each record's position, parsed form and review. A fault of the whole file comes last."""
     decoder = ReviewDecoder(options)
     try:
         with ExitStack() as stack:
             for place, record in _entries(path, options, decoder.fields, stack):
                 try:
-                    yield place, _review(record, decoder)
+                    yield place, record, _review(record, decoder)
                 except BadRecord as error:
-                    yield place, error
+                    yield place, record, error
     except BadRecord as error:
-        yield error.place, error
+        yield error.place, None, error
     except UnicodeError:
-        yield "", bad_encoding(options.encoding)
+        yield "", None, bad_encoding(options.encoding)
     except OSError as error:
-        yield "", BadRecord("bad_file", f"cannot be read: {error.strerror or error}")
+        yield "", None, BadRecord("bad_file", f"cannot be read: {error.strerror or error}")
     except _DAMAGED as error:
-        yield "", BadRecord("bad_file", f"damaged or cut short: {error}")
+        yield "", None, BadRecord("bad_file", f"damaged or cut short: {error}")
 
 
 def _review(record: object, decoder: ReviewDecoder) -> Review | BadRecord:

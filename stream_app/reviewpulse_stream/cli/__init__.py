@@ -10,14 +10,22 @@ from typing import Annotated
 import typer
 
 from reviewpulse.errors import ReviewPulseError
-from reviewpulse_stream.cli.output import NoticeHandler, say
+from reviewpulse_stream.cli.output import NoticeHandler, quiet_libraries, say
 
 COMMANDS: dict[str, str] = {
+    "demo": "demo",
+    "analyze": "analyze",
+    "aggregate": "aggregate",
+    "topics": "topics",
     "run": "run",
+    "send": "send",
+    "check": "check",
+    "dead_letters": "dead_letters",
     "train": "training",
     "evaluate": "training",
     "taxonomy": "taxonomy",
     "unknown": "taxonomy",
+    "associations": "topics",
 }
 """Each command's function, by the module that holds it, in the order of the help."""
 
@@ -57,6 +65,7 @@ def build_app() -> typer.Typer:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every terminal can show every review.
+    quiet_libraries()
     intake_log = logging.getLogger("reviewpulse.intake")
     intake_log.addHandler(NoticeHandler())
     intake_log.propagate = False

@@ -15,11 +15,14 @@ def _option(metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, show_default=False)
 
 
-FILE_KINDS = "JSON Lines, a JSON array, CSV, TSV, xlsx or one review a line, gzipped or not"
+_KINDS = "JSON Lines, a JSON array, CSV, TSV, xlsx or one review a line, gzipped or not."
+_FILES = typer.Argument(
+    metavar="FILE...", help=f"{_KINDS} - is standard input.", show_default=False
+)
 
-Files = Annotated[
-    list[Path], typer.Argument(metavar="FILE...", help=f"{FILE_KINDS}. - is standard input.")
-]
+Files = Annotated[list[Path], _FILES]
+OptionalFiles = Annotated[list[Path] | None, _FILES]
+Output = Annotated[Path | None, _option("OUT", "Write JSON Lines to this file.", "-o", "--output")]
 Config = Annotated[Path | None, _option("FILE", "A TOML file of settings.", "--config")]
 Broker = Annotated[str | None, _option("HOST:PORT", "The Kafka cluster.", "--broker")]
 Model = Annotated[Path | None, _option("DIR", "A model bundle in place of the starter.", "--model")]

@@ -1,9 +1,9 @@
 """Reads a command's files in batches, and reports what it refuses on the way."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import NoReturn, Self
 
 import typer
 
@@ -12,12 +12,25 @@ from reviewpulse.intake.errors import BadRecord
 from reviewpulse.intake.files import STDIN, read_reviews
 from reviewpulse.intake.options import InputOptions
 from reviewpulse.records.review import Review
-from reviewpulse_stream.cli.output import Progress, counted, say
+from reviewpulse_stream.cli.output import Progress, counted, say, tally
 
 BATCH_SIZE = 1_000
 BATCH_CHARACTERS = 200_000
 """Long reviews make short batches, so that memory does not depend on the input."""
 _SHOWN_OF_A_CAUSE = 100
+
+
+def batched(reviews: Iterable[Review], size: int = BATCH_SIZE) -> Iterator[list[Review]]:
+    batch: list[Review] = []
+    characters = 0
+    for review in reviews:
+        batch.append(review)
+        characters += len(review.text)
+        if len(batch) >= size or characters >= BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
 
 
 class ReviewFiles:
@@ -47,30 +60,27 @@ class ReviewFiles:
 
     def __exit__(self, error_type: object, *_: object) -> None:
         if error_type is None and self.refused:
-            causes = ", ".join(f"{cause} {count:,}" for cause, count in self.refused.most_common())
-            read = counted(self.accepted, "review")
-            say(f"{read} read, {self.refused.total():,} refused ({causes})")
-            raise typer.Exit(1)
+            self._fail()
 
     def __iter__(self) -> Iterator[Review]:
         for batch in self.batches():
             yield from batch
 
     def batches(self, size: int = BATCH_SIZE) -> Iterator[list[Review]]:
-        batch: list[Review] = []
-        characters = 0
         with Progress("reviews", shown=self._progress) as progress:
-            for review in self._reviews():
-                batch.append(review)
-                characters += len(review.text)
-                if len(batch) >= size or characters >= BATCH_CHARACTERS:
-                    yield batch
-                    progress.advance(len(batch))
-                    batch, characters = [], 0
-        if batch:
-            yield batch
+            for batch in batched(self._reviews(), size):
+                yield batch
+                progress.advance(len(batch))
+        if self.refused and not self.accepted:
+            # Stopping here keeps an earlier output from being replaced by an empty one.
+            self._fail()
 
-    def refuse(self, error: BadRecord) -> None:
+    def _fail(self) -> NoReturn:
+        read = counted(self.accepted, "review")
+        say(f"{read} read, {self.refused.total():,} refused ({tally(self.refused)})")
+        raise typer.Exit(1)
+
+    def _refuse(self, error: BadRecord) -> None:
         self.refused[error.cause] += 1
         if self.refused[error.cause] <= _SHOWN_OF_A_CAUSE:
             say(f"error: {error}")
@@ -82,7 +92,7 @@ class ReviewFiles:
             before = self.accepted + self.refused.total()
             for review in read_reviews(path, self._options, lasting_ids=self._lasting_ids):
                 if isinstance(review, BadRecord):
-                    self.refuse(review)
+                    self._refuse(review)
                 else:
                     self.accepted += 1
                     yield review

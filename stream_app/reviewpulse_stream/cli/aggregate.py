@@ -1,0 +1,75 @@
+"""`aggregate`: files to the aggregates that the stream would publish."""
+
+from itertools import islice
+from typing import Annotated
+
+import typer
+
+from reviewpulse_stream.cli import options
+from reviewpulse_stream.cli.output import counted, say
+
+WindowMinutes = Annotated[
+    int | None, typer.Option(metavar="N", help="The length of a window, in place of 60.")
+]
+
+
+def aggregate(
+    files: options.Files,
+    output: options.Output = None,
+    window_minutes: WindowMinutes = None,
+    model: options.Model = None,
+    taxonomy: options.Taxonomy = None,
+    fields: options.Fields = None,
+    encoding: options.Encoding = None,
+    timezone: options.Timezone = None,
+    time_format: options.TimeFormat = None,
+    config: options.Config = None,
+) -> None:
+    """Count the votes in files by product, aspect and window.
+
+    Needs no broker, and takes any dates. Writes JSON Lines to a pipe or file, and a summary to
+    a terminal.
+    """
+    import msgspec
+
+    import reviewpulse
+    from reviewpulse.monitor.aggregator import Aggregator
+    from reviewpulse.monitor.ballots import FUTURE
+    from reviewpulse_stream.cli.reading import ReviewFiles
+    from reviewpulse_stream.cli.writing import open_output, to_terminal
+
+    settings = options.settings_from(
+        config,
+        fields,
+        window_minutes=window_minutes,
+        model=model,
+        taxonomy=taxonomy,
+        encoding=encoding,
+        timezone=timezone,
+        time_format=time_format,
+    )
+    with ReviewFiles(files, settings) as reviews, open_output(output, files) as stream:
+        analyzer = reviewpulse.Analyzer.load(settings.model, settings.taxonomy)
+        aggregator = Aggregator(settings.window_minutes)
+        future = undated = 0
+        for batch in reviews.batches():
+            results = analyzer.analyze(batch)
+            aggregator.add(batch, results)
+            future += sum(FUTURE in result.flags for result in results)
+            undated += sum(review.timestamp is None and not review.deleted for review in batch)
+        if future:
+            say(f"note: left out {counted(future, 'review')} dated in the future")
+        if undated:
+            say(f"note: put {counted(undated, 'review')} without a timestamp in the current window")
+
+        aggregates = aggregator.aggregates()
+        if to_terminal(output):
+            from rich.console import Console
+
+            from reviewpulse_stream.cli.summary import show_summary
+
+            show_summary(Console(), aggregates)
+            say("For every aggregate as JSON Lines, use -o FILE or a pipe.")
+        else:
+            while lines := msgspec.json.Encoder().encode_lines(islice(aggregates, 1_000)):
+                stream.write(lines)

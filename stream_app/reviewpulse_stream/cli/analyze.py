@@ -1,0 +1,81 @@
+"""`analyze`: files to results, with no broker."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reviewpulse.errors import ReviewPulseError
+from reviewpulse.records.review import Review
+from reviewpulse_stream.cli import options
+
+if TYPE_CHECKING:
+    from reviewpulse_stream.settings import Settings
+
+
+def analyze(
+    files: options.OptionalFiles = None,
+    text: Annotated[
+        str | None, typer.Option("--text", metavar="TEXT", help="One review, in place of files.")
+    ] = None,
+    output: options.Output = None,
+    model: options.Model = None,
+    taxonomy: options.Taxonomy = None,
+    fields: options.Fields = None,
+    encoding: options.Encoding = None,
+    timezone: options.Timezone = None,
+    time_format: options.TimeFormat = None,
+    config: options.Config = None,
+) -> None:
+    """Find the aspects and sentiment of each review in files.
+
+    Writes JSON Lines in input order to a pipe or file, and a readable view to a terminal.
+    """
+    from reviewpulse.intake.values import read_text
+    from reviewpulse_stream.cli.reading import ReviewFiles
+    from reviewpulse_stream.cli.writing import to_terminal
+
+    if (text is None) == (not files):
+        raise typer.BadParameter("give either FILE... (- for standard input) or --text")
+    settings = options.settings_from(
+        config,
+        fields,
+        model=model,
+        taxonomy=taxonomy,
+        encoding=encoding,
+        timezone=timezone,
+        time_format=time_format,
+    )
+    if text is not None:
+        if text.encode(errors="replace").decode() != text:
+            raise ReviewPulseError(f"--text is not valid {sys.getfilesystemencoding()} text")
+        _write([[Review(text=read_text(text))]], settings, output, [])
+    elif files:
+        with ReviewFiles(files, settings, progress=not to_terminal(output)) as reviews:
+            _write(reviews.batches(), settings, output, files)
+
+
+def _write(
+    batches: Iterable[list[Review]], settings: "Settings", output: Path | None, inputs: list[Path]
+) -> None:
+    import msgspec
+
+    import reviewpulse
+    from reviewpulse_stream.cli.writing import open_output, to_terminal
+
+    with open_output(output, inputs) as stream:
+        analyzer = reviewpulse.Analyzer.load(settings.model, settings.taxonomy)
+        encode_lines = msgspec.json.Encoder().encode_lines
+        for batch in batches:
+            results = analyzer.analyze(batch)
+            if to_terminal(output):
+                from rich.console import Console
+
+                from reviewpulse_stream.cli.view import show_results
+
+                show_results(Console(), zip(batch, results, strict=True))
+            else:
+                stream.write(encode_lines(results))
+                stream.flush()

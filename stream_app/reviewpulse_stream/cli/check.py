@@ -1,0 +1,166 @@
+"""`check`: tries the settings, the model, the broker and a few records. It changes nothing."""
+
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reviewpulse.errors import ReviewPulseError
+from reviewpulse.records.review import Review
+from reviewpulse_stream.cli import options
+from reviewpulse_stream.cli.kafka import run_on_kafka
+from reviewpulse_stream.cli.output import counted, printable
+
+if TYPE_CHECKING:
+    from reviewpulse.intake.decoder import ReviewDecoder
+    from reviewpulse_stream.settings import Settings
+
+_Read = tuple[str, object, Review | ReviewPulseError]
+"""A record's place, the record as parsed, and what it became."""
+
+_VERDICTS = {True: ("ok", "green"), False: ("FAIL", "red"), None: ("note", "yellow")}
+
+
+class _Report:
+    def __init__(self) -> None:
+        self.failed = False
+
+    def line(self, passed: bool | None, subject: str, text: object) -> None:
+        self.failed |= passed is False
+        word, colour = _VERDICTS[passed]
+        typer.echo(typer.style(f"{word:5}", fg=colour) + printable(f"{subject}: {text}"))
+
+
+def check(
+    files: options.OptionalFiles = None,
+    broker: options.Broker = None,
+    records: Annotated[int, typer.Option(metavar="N", min=1, help="How many to show.")] = 5,
+    model: options.Model = None,
+    taxonomy: options.Taxonomy = None,
+    fields: options.Fields = None,
+    encoding: options.Encoding = None,
+    timezone: options.Timezone = None,
+    time_format: options.TimeFormat = None,
+    config: options.Config = None,
+) -> None:
+    """Try the settings and the broker, and read a few records.
+
+    The records are the first of each FILE, or else the newest on the input topic.
+    """
+    settings = options.settings_from(
+        config,
+        fields,
+        broker=broker,
+        model=model,
+        taxonomy=taxonomy,
+        encoding=encoding,
+        timezone=timezone,
+        time_format=time_format,
+    )
+    report = _Report()
+    report.line(True, "settings", _changed(settings) or "all defaults")
+    _check_model(report, settings)
+    if settings.broker:
+        try:
+            run_on_kafka(_check_broker(report, settings, 0 if files else records))
+        except ReviewPulseError as error:
+            report.line(False, "broker", error)
+    else:
+        report.line(None, "broker", "none is set, so none was tried")
+    for path in files or []:
+        _check_file(report, settings, path, records)
+    raise typer.Exit(int(report.failed))
+
+
+def _changed(settings: "Settings") -> str:
+    import msgspec
+
+    return ", ".join(
+        f"{field.name}={value}"
+        for field in msgspec.structs.fields(settings)
+        if (value := getattr(settings, field.name)) != field.default
+    )
+
+
+def _check_model(report: _Report, settings: "Settings") -> None:
+    import reviewpulse
+
+    try:
+        analyzer = reviewpulse.Analyzer.load(settings.model, settings.taxonomy)
+        report.line(True, "model", analyzer.bundle.version)
+    except ReviewPulseError as error:
+        report.line(False, "model", error)
+
+
+def _check_file(report: _Report, settings: "Settings", path: Path, count: int) -> None:
+    from reviewpulse.intake.decoder import ReviewDecoder
+    from reviewpulse.intake.files import read_placed
+
+    entries = islice(read_placed(path, settings), count)
+    found: list[_Read] = [
+        (f"{path}, line {at}" if at else str(path), record, review)
+        for at, record, review in entries
+    ]
+    _show(report, ReviewDecoder(settings), str(path), found)
+
+
+async def _check_broker(report: _Report, settings: "Settings", count: int) -> None:
+    from reviewpulse_stream.avro import decoder_for
+    from reviewpulse_stream.connection import client_options, connect
+    from reviewpulse_stream.layout import Topics
+    from reviewpulse_stream.tail import open_tail
+
+    connection, topics = client_options(settings), Topics(settings)
+    async with connect(connection) as admin:
+        brokers = (await admin.describe_cluster())["brokers"]
+        existing = set(await admin.list_topics())
+    report.line(True, "broker", f"{settings.broker}, a cluster of {len(brokers)}")
+    missing = [topic.name for topic in topics.all() if topic.name not in existing]
+    advice = f"a worker will create {', '.join(missing)}"
+    report.line(None if missing else True, "topics", advice if missing else "all exist")
+    if not count or topics.input.name in missing:
+        return
+
+    async with open_tail(connection, topics.input.name) as tail:
+        # Transaction markers take up offsets too.
+        await tail.skip_to_last(4 * count)
+        found = [record async for batch in tail.batches() for record in batch]
+    decoder, read = decoder_for(settings), list[_Read]()
+    for record in sorted(found, key=lambda record: record.timestamp)[-count:]:
+        place = f"{record.topic}-{record.partition}-{record.offset}"
+        try:
+            review = decoder.decode(record.value, record.key)
+            read.append((place, record.value and decoder.parse(record.value), review))
+        except ReviewPulseError as error:
+            read.append((place, None, error))
+    _show(report, decoder, topics.input.name, read)
+
+
+def _show(report: _Report, decoder: "ReviewDecoder", source: str, read: list[_Read]) -> None:
+    from reviewpulse.intake.errors import shortened
+
+    if not read:
+        report.line(None, source, "holds no records")
+    for place, record, review in read:
+        if isinstance(review, ReviewPulseError):
+            report.line(False, place, getattr(review, "message", review))
+            continue
+        report.line(True, place, "a deletion" if review.deleted else "a review")
+        keys = list(record) if isinstance(record, dict) else []
+        routes = decoder.fields.routes(keys)
+        for field in review.__struct_fields__:
+            value = getattr(review, field)
+            if value or field in routes:
+                key, steps = routes.get(field, (field, ()))
+                path = ".".join((key, *steps))
+                if field == "mentions" and value:
+                    value = counted(len(value), "label")
+                shown = shortened(value, 60) if field == "text" else value
+                origin = "" if path == field else f"  (from {path})"
+                typer.echo(
+                    printable(f"       {field:11}{'none' if value is None else shown}{origin}")
+                )
+        used = {key for key, _ in routes.values()}
+        if unused := [key for key in keys if key not in used]:
+            typer.echo(printable(f"       {'not used':11}{shortened(', '.join(unused), 200)}"))

@@ -1,0 +1,50 @@
+"""`demo`: the whole pipeline in one process."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reviewpulse.errors import ReviewPulseError
+from reviewpulse_stream.cli import options
+from reviewpulse_stream.cli.kafka import run_on_kafka
+
+
+def demo(
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="Your own reviews, in place of the sample."),
+    ] = None,
+    once: Annotated[
+        bool, typer.Option("--once", help="Print the summary and exit when all is counted.")
+    ] = False,
+    port: Annotated[
+        int | None, typer.Option(metavar="N", help="The page's port: 6066, or else a free one.")
+    ] = None,
+    model: options.Model = None,
+    taxonomy: options.Taxonomy = None,
+    fields: options.Fields = None,
+    encoding: options.Encoding = None,
+    timezone: options.Timezone = None,
+    time_format: options.TimeFormat = None,
+    config: options.Config = None,
+) -> None:
+    """See it all work: a broker, a worker and the live page."""
+    from reviewpulse.intake.options import InputOptions
+    from reviewpulse_stream.cli.reading import ReviewFiles
+    from reviewpulse_stream.demo.session import SAMPLE, run_demo
+
+    settings = options.settings_from(
+        config,
+        fields,
+        port=port,
+        model=model,
+        taxonomy=taxonomy,
+        encoding=encoding,
+        timezone=timezone,
+        time_format=time_format,
+    )
+    with ReviewFiles([file or SAMPLE], settings if file else InputOptions()) as source:
+        if not (reviews := list(source)):
+            raise ReviewPulseError(f"{file} has no review to replay")
+        run_on_kafka(run_demo(reviews, settings, once=once, any_port=port is None))

@@ -1,0 +1,48 @@
+"""`send`: files to the input topic."""
+
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
+
+from reviewpulse_stream.cli import options
+from reviewpulse_stream.cli.kafka import run_on_kafka
+from reviewpulse_stream.cli.output import counted, say
+
+if TYPE_CHECKING:
+    from reviewpulse_stream.cli.reading import ReviewFiles
+    from reviewpulse_stream.settings import Settings
+
+
+def send(
+    files: options.Files,
+    broker: options.Broker = None,
+    fields: options.Fields = None,
+    encoding: options.Encoding = None,
+    timezone: options.Timezone = None,
+    time_format: options.TimeFormat = None,
+    config: options.Config = None,
+) -> None:
+    """Write reviews to the input topic. Sending a file again counts nothing twice."""
+    from reviewpulse_stream.cli.reading import ReviewFiles
+
+    settings = options.settings_from(
+        config, fields, broker=broker, encoding=encoding, timezone=timezone, time_format=time_format
+    )
+    with ReviewFiles(files, settings, lasting_ids=True) as reviews:
+        run_on_kafka(_send(reviews, settings))
+
+
+async def _send(reviews: "ReviewFiles", settings: "Settings") -> None:
+    from reviewpulse_stream.feed import open_feed
+
+    oldest = datetime.now(UTC) - timedelta(days=settings.retention_days)
+    too_old = 0
+    async with open_feed(settings) as feed:
+        for batch in reviews.batches():
+            await feed.send_reviews(batch)
+            too_old += sum(bool(review.timestamp and review.timestamp < oldest) for review in batch)
+    say(f"Sent {counted(feed.confirmed, 'review')} to {feed.topic}.")
+    if too_old:
+        say(
+            f"note: {too_old:,} of them are older than retention_days ({settings.retention_days}), "
+            "so they are analysed but not counted; raise it on the workers, or use `aggregate`"
+        )
