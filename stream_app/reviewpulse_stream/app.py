@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse_stream.connection import client_options
+from reviewpulse_stream.page.routes import mount
 from reviewpulse_stream.settings import Settings, load_settings
 from reviewpulse_stream.worker import Worker, state_folder
 
@@ -31,19 +33,16 @@ def install(app: faust.App, *, prefix: str = "/reviewpulse", **options: Any) -> 
     credentials are used.
     """
     settings = load_settings(**options)
-
-    def create_worker() -> Worker:
-        if settings.broker:
-            return Worker(settings, client_options(settings))
+    if settings.broker:
+        connection = client_options(settings)
+    else:
         broker = ",".join(server_list(app.conf.broker, 9092))
         connection = client_options(msgspec.structs.replace(settings, broker=broker))
         if app.conf.broker_credentials or app.conf.ssl_context:
             connection |= credentials_to_aiokafka_auth(
                 app.conf.broker_credentials, app.conf.ssl_context
             )
-        return Worker(settings, connection)
-
-    _attach(app, create_worker(), prefix)
+    _attach(app, Worker(settings, connection), prefix)
 
 
 def _attach(app: faust.App, worker: Worker, prefix: str) -> None:
@@ -73,19 +72,25 @@ def _attach(app: faust.App, worker: Worker, prefix: str) -> None:
         return view.text("ok\n") if worker.ready else view.text("not ready\n", status=503)
 
 
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])
+
+
 @asynccontextmanager
 async def running(
     settings: Settings, *, embedded: bool = False, analyzer: "Analyzer | None" = None
 ) -> AsyncIterator[faust.App]:
     """A worker in an app of its own. If it fails, the block is ended with its error."""
-    worker = Worker(settings, client_options(settings), analyzer, embedded)
+    options = client_options(settings)
+    worker = Worker(settings, options, analyzer, embedded)
     folder = state_folder(settings)
     folder.mkdir(parents=True, exist_ok=True)
     app = faust.App(
         "reviewpulse",
         datadir=folder / "faust",
         web_bind=settings.host,
-        web_port=settings.port,
+        web_port=settings.port or _free_port(),
         # Otherwise Faust would obey such common variables as WEB_BIND.
         env_prefix="REVIEWPULSE_FAUST",
         loop=asyncio.get_running_loop(),
@@ -95,6 +100,8 @@ async def running(
     # Its own routes are for tables and agents, and there are none.
     app.web.blueprints = BlueprintManager()
     _attach(app, worker, "")
+    # Only here: a user's app listens on every interface by default, and the page has no login.
+    mount(app, "", settings, options, embedded)
     try:
         try:
             await app.start()

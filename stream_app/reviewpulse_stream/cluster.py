@@ -50,10 +50,10 @@ class Cluster:
         return self.limits.get(topic.name, DEFAULT_RECORD_LIMIT) - _FRAMING
 
     def consumer(self, **options: Any) -> AIOKafkaConsumer:
-        return _consumer(self.options | options, self.embedded)
+        return create_consumer(self.options | options, self.embedded)
 
 
-def _consumer(options: ClientOptions, embedded: bool) -> AIOKafkaConsumer:
+def create_consumer(options: ClientOptions, embedded: bool) -> AIOKafkaConsumer:
     return AIOKafkaConsumer(
         isolation_level="read_committed",
         auto_offset_reset="earliest",
@@ -136,7 +136,7 @@ async def _check_configs(admin: AIOKafkaAdminClient, topics: Topics) -> dict[str
 async def _agree(proposal: Plan, topic: str, options: ClientOptions) -> Plan:
     """The first plan in the topic holds, even if several workers start at once."""
     place = TopicPartition(topic, 0)
-    async with closing(_consumer(options, embedded=True)) as consumer:
+    async with closing(create_consumer(options, embedded=True)) as consumer:
         await consumer.start()
         consumer.assign([place])
         if not (await consumer.end_offsets([place]))[place]:

@@ -1,7 +1,6 @@
 """How every Kafka client here connects, and what the user is told when it cannot."""
 
 import asyncio
-import logging
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.errors import KafkaError
 
 from reviewpulse.errors import ReviewPulseError
@@ -88,33 +88,28 @@ def _stopped(stop: asyncio.Task[None]) -> None:
 @asynccontextmanager
 async def connect(options: ClientOptions) -> AsyncIterator[AIOKafkaAdminClient]:
     """An admin client, or a one-line error that says why the broker cannot be reached."""
+    await _probe(options)
     admin = AIOKafkaAdminClient(**options)
     try:
-        await _start(admin, ",".join(options["bootstrap_servers"]))
+        await admin.start()
         yield admin
     finally:
         await admin.close()
 
 
-async def _start(admin: AIOKafkaAdminClient, broker: str) -> None:
-    # aiokafka logs why it failed, and raises an error that does not say.
-    causes: list[BaseException] = []
-
-    def keep_cause(record: logging.LogRecord) -> bool:
-        causes.extend(item for item in record.args or () if isinstance(item, BaseException))
-        return False
-
-    loggers = [logging.getLogger(name) for name in ("aiokafka", "aiokafka.conn")]
-    for logger in loggers:
-        logger.addFilter(keep_cause)
-    try:
-        await admin.start()
-    except (KafkaError, OSError) as error:
-        cause = _explain(causes[-1] if causes else error)
-        raise ReviewPulseError(f"cannot reach Kafka at {broker}: {cause}") from None
-    finally:
-        for logger in loggers:
-            logger.removeFilter(keep_cause)
+async def _probe(options: ClientOptions) -> None:
+    """aiokafka's clients only say that they failed. A bare connection says why."""
+    rest = dict(options)
+    servers = rest.pop("bootstrap_servers")
+    for host, port, _ in collect_hosts(servers):
+        try:
+            connection = await create_conn(host, port, **rest)
+        except (KafkaError, OSError) as error:
+            cause = _explain(error)
+        else:
+            await connection.close()
+            return
+    raise ReviewPulseError(f"cannot reach Kafka at {','.join(servers)}: {cause}")
 
 
 def _explain(error: BaseException) -> str:

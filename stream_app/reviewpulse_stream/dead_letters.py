@@ -20,11 +20,15 @@ _LONGEST_POSITION = 256
 _HEADER_FRAMING = 8
 
 
-def position(record: "ConsumerRecord") -> str:
+def replayed_from(record: "ConsumerRecord") -> str | None:
     for name, value in record.headers:
         if name == POSITION and value and len(value) <= _LONGEST_POSITION:
             return str(value.decode(errors="replace"))
-    return f"{record.topic}-{record.partition}-{record.offset}"
+    return None
+
+
+def position(record: "ConsumerRecord") -> str:
+    return replayed_from(record) or f"{record.topic}-{record.partition}-{record.offset}"
 
 
 def dead_letter(

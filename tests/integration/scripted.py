@@ -33,7 +33,7 @@ class ScriptedAnalyzer:
 
     def analyze_for_learning(self, reviews):
         reviews = [Review(text=item) if isinstance(item, str) else item for item in reviews]
-        results = [_result(review) for review in reviews]
+        results = [scripted_result(review) for review in reviews]
         words = [[word for word in review.text.split() if "=" not in word] for review in reviews]
         if not any(words):
             return results, []
@@ -59,7 +59,7 @@ def _documents(words):
     )
 
 
-def _result(review):
+def scripted_result(review):
     if "crash" in review.text:
         raise IndexError(review.text)
     mentions = []

@@ -18,12 +18,14 @@ REAL = ["-m", "reviewpulse_stream", "run"]
 
 class WorkerProcess:
     def __init__(self, command, state_dir, settings):
-        self.port = free_port()
+        self.port = settings.get("port") or free_port()
         self.state_dir = state_dir
         self.trap = Path(f"{state_dir}.trap")
         self.log_file = state_dir.with_name(f"{state_dir.name}-{self.port}.log")
         settings = {"port": self.port, "state_dir": state_dir} | settings
-        variables = {f"REVIEWPULSE_{key.upper()}": str(value) for key, value in settings.items()}
+        variables = {
+            f"REVIEWPULSE_{key.upper()}": str(value) for key, value in settings.items() if value
+        }
         with self.log_file.open("w") as log:
             self.process = subprocess.Popen(
                 [sys.executable, *command], env=os.environ | variables, stdout=log, stderr=log
@@ -64,6 +66,11 @@ class WorkerProcess:
         draft = self.trap.with_suffix(".draft")
         draft.write_text(f"{topic} {signal:d}")
         draft.rename(self.trap)
+
+    def memory(self):
+        """The peak resident size, in MB. Linux only."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
     def stop(self):
         self.process.terminate()

@@ -48,8 +48,8 @@ class Ballot(msgspec.Struct, array_like=True, gc=False):
     """When this version was written, by its own account."""
     exact: bool
     """False if it may have been written at any time after `dated`."""
-    source: int
-    """The input partition. Ballots from one source come in order."""
+    source: int | None
+    """The input partition, whose ballots come in order. None for a record that was replayed."""
     arrived: int
 
     def covers(self, other: "Ballot") -> bool:
@@ -63,7 +63,8 @@ class Ballot(msgspec.Struct, array_like=True, gc=False):
         """Whether this is newer than a ballot that reached the ledger before it."""
         if self.exact and self.dated < held.dated:
             return False
-        if self.source == held.source or (held.exact and held.dated < self.dated):
+        in_order = self.source is not None and self.source == held.source
+        if in_order or (held.exact and held.dated < self.dated):
             return True
         # Within one millisecond on two partitions, a deletion most likely came last.
         return (self.arrived, self.deleted) >= (held.arrived, held.deleted)
@@ -77,7 +78,7 @@ class Calendar:
     window: int
     retention: int | None = None
 
-    def cast(self, review: Review, result: Result, source: int, arrived: int) -> Ballot:
+    def cast(self, review: Review, result: Result, source: int | None, arrived: int) -> Ballot:
         """Also gives the result its time if it has none, and flags a time that cannot count."""
         latest = self.now + CLOCK_ERROR
         if review.timestamp is None:

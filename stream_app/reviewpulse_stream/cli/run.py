@@ -2,11 +2,12 @@
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from reviewpulse_stream.cli.options import Broker, Config, Fields, Model, Taxonomy, settings_from
+from reviewpulse_stream.cli.output import quiet_libraries
 
 if TYPE_CHECKING:
     from reviewpulse.analyzer import Analyzer
@@ -44,23 +45,30 @@ def serve(settings: "Settings", analyzer: "Analyzer | None" = None) -> None:
     import contextlib
     import signal
 
+    from aiokafka.errors import KafkaError
+
     from reviewpulse_stream.app import running
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("reviewpulse_stream").setLevel(logging.INFO)
-    # These log ten lines a second while a broker is away. The worker says what matters.
-    for name in ("aiokafka", "faust", "mode"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)
+    quiet_libraries()
 
     async def work() -> None:
-        async with running(settings, analyzer=analyzer):
-            log.info("Serving on http://%s:%d", settings.host, settings.port)
+        async with running(settings, analyzer=analyzer) as app:
+            log.info("Serving on http://%s:%d", settings.host, app.conf.web_port)
             await asyncio.Event().wait()
 
+    def report(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        # A failed producer leaves its error in many futures. Its task has logged it once.
+        if not isinstance(context.get("exception"), KafkaError):
+            loop.default_exception_handler(context)
+
     async def main() -> None:
+        loop = asyncio.get_running_loop()
+        loop.set_exception_handler(report)
         job = asyncio.create_task(work())
         for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, job.cancel)
+            loop.add_signal_handler(number, job.cancel)
         with contextlib.suppress(asyncio.CancelledError):
             await job
 

@@ -12,6 +12,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPa
 from aiokafka.errors import (
     GroupAuthorizationFailedError,
     KafkaError,
+    ProducerFenced,
     TopicAuthorizationFailedError,
     TransactionalIdAuthorizationFailed,
 )
@@ -94,6 +95,8 @@ class Task:
                 continue
             except DENIED:
                 raise
+            except ProducerFenced:
+                log.warning("%s was taken over by another worker", self.name)
             except (KafkaError, OSError, RegistryUnavailable) as error:
                 log.warning("%s starts again after %r", self.name, error)
             except ReviewPulseError:

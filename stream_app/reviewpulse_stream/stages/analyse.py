@@ -16,7 +16,7 @@ from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
 from reviewpulse.topics.messages import to_messages
 from reviewpulse_stream.avro import RegistryUnavailable, decoder_for
-from reviewpulse_stream.dead_letters import dead_letter, position
+from reviewpulse_stream.dead_letters import dead_letter, position, replayed_from
 from reviewpulse_stream.loop.outbox import Outbox
 from reviewpulse_stream.loop.task import Stage
 from reviewpulse_stream.stages.context import Context
@@ -64,7 +64,9 @@ class Analysis:
         for (record, review), result in self._analyse(self._decode(records, outbox), outbox):
             result.id = review.id or position(record)
             arrived = record.timestamp if (record.timestamp or 0) > 0 else calendar.now
-            ballot = calendar.cast(review, result, record.partition, arrived)
+            # A replayed dead letter is old news, wherever it now stands in the partition.
+            source = None if replayed_from(record) else record.partition
+            ballot = calendar.cast(review, result, source, arrived)
             key, value = result.id.encode(), self._encode(result)
             if len(key) + len(value) > room:
                 message = f"its result of {len(value):,} bytes does not fit {analyzed.name}"

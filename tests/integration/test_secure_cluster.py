@@ -1,0 +1,130 @@
+"""TLS, SASL and access rights, on a real broker."""
+
+import subprocess
+
+import pytest
+from confluent_kafka.admin import (
+    AclBinding,
+    AclOperation,
+    AclPermissionType,
+    ResourcePatternType,
+    ResourceType,
+    ScramCredentialInfo,
+    ScramMechanism,
+    UserScramCredentialUpsertion,
+)
+
+from reviewpulse_stream.layout import Topics
+from reviewpulse_stream.settings import Settings
+from tests.integration.broker import Broker, free_port
+from tests.integration.workers import Pipeline
+
+pytestmark = pytest.mark.kafka
+
+PASSWORD = "correct-horse"
+SECURITY = "org.apache.kafka.common.security"
+
+
+@pytest.fixture(scope="module")
+def secure(kafka_installed, tmp_path_factory):
+    """Its plain port is the test's own, with every right. One certificate serves both sides."""
+    folder = tmp_path_factory.mktemp("secure")
+    key, certificate, both = (folder / f"{name}.pem" for name in ("key", "certificate", "both"))
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=local"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([*request.split(), *names], check=True, capture_output=True)
+    both.write_text(key.read_text() + certificate.read_text())
+
+    ports = {name: free_port() for name in ("PLAINTEXT", "CONTROLLER", "SASL_SSL", "SSL")}
+    jaas = "listener.name.sasl_ssl.{}.sasl.jaas.config=" + SECURITY + ".{} required {};"
+    broker = Broker(
+        folder,
+        "listeners=" + ",".join(f"{name}://127.0.0.1:{port}" for name, port in ports.items()),
+        f"controller.quorum.voters=1@127.0.0.1:{ports['CONTROLLER']}",
+        "ssl.keystore.type=PEM",
+        f"ssl.keystore.location={both}",
+        "ssl.truststore.type=PEM",
+        f"ssl.truststore.location={certificate}",
+        "listener.name.ssl.ssl.client.auth=required",
+        "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+        jaas.format("plain", "plain.PlainLoginModule", f'user_owner="{PASSWORD}"'),
+        jaas.format("scram-sha-256", "scram.ScramLoginModule", ""),
+        jaas.format("scram-sha-512", "scram.ScramLoginModule", ""),
+        "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users=User:ANONYMOUS;User:owner;User:CN=local",
+        port=ports["PLAINTEXT"],
+    )
+    with broker:
+        for user, mechanism in (("owner", "SCRAM_SHA_256"), ("guest", "SCRAM_SHA_512")):
+            info = ScramCredentialInfo(ScramMechanism[mechanism], 4096)
+            change = UserScramCredentialUpsertion(user, info, PASSWORD.encode())
+            broker.admin.alter_user_scram_credentials([change])[user].result()
+        broker.sasl = {
+            "broker": f"127.0.0.1:{ports['SASL_SSL']}",
+            "tls_ca_file": certificate,
+            "sasl_username": "owner",
+            "sasl_password": PASSWORD,
+        }
+        broker.mutual_tls = {
+            "broker": f"127.0.0.1:{ports['SSL']}",
+            "tls_ca_file": certificate,
+            "tls_cert_file": certificate,
+            "tls_key_file": key,
+        }
+        yield broker
+
+
+@pytest.fixture
+def stream(secure, pipeline, tmp_path):
+    with Pipeline(secure, pipeline, tmp_path) as under_test:
+        yield under_test
+        assert not any(PASSWORD in worker.log for worker in under_test.workers)
+
+
+def counts_a_review(stream, settings):
+    stream.start(partitions=1, **settings).wait_until_ready()
+    stream.send({"product_id": "p", "text": "battery=-1 swollen"})
+    return stream.counts() == {("p", "battery"): (1, 0)}
+
+
+@pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-256"])
+def test_sasl_over_tls(stream, secure, mechanism):
+    assert counts_a_review(stream, secure.sasl | {"sasl_mechanism": mechanism})
+
+
+def test_a_client_certificate(stream, secure):
+    assert counts_a_review(stream, secure.mutual_tls)
+
+
+def test_a_wrong_password_or_certificate_is_named(stream, secure):
+    wrong = stream.start(**secure.sasl | {"sasl_password": f"not-{PASSWORD}"})
+    assert "Invalid username or password" in wrong.error()
+    untrusted = stream.start(broker=secure.sasl["broker"], tls=True)
+    assert "certificate verify failed" in untrusted.error()
+
+
+def test_the_documented_rights_are_enough_without_the_right_to_create(stream, secure):
+    guest = secure.sasl | {"sasl_username": "guest", "sasl_mechanism": "SCRAM-SHA-512"}
+
+    def allow(kind, prefix, *operations):
+        who = ResourcePatternType.PREFIXED, "User:guest", "*"
+        rights = [
+            AclBinding(kind, prefix, *who, AclOperation[name], AclPermissionType.ALLOW)
+            for name in operations
+        ]
+        for grant in secure.admin.create_acls(rights).values():
+            grant.result()
+
+    allow(ResourceType.TOPIC, stream.name, "READ")
+    allow(ResourceType.TOPIC, f"{stream.name}.", "WRITE", "DESCRIBE_CONFIGS")
+    allow(ResourceType.GROUP, stream.group, "READ")
+    refusal = stream.start(**guest).error()
+    assert "cannot create the topics" in refusal
+    assert f"{stream.name}.internal.ledger" in refusal
+
+    for topic in Topics(Settings(pipeline=stream.name, partitions=1)).all():
+        secure.create_topic(topic.name, topic.partitions, topic.config)
+    assert "Kafka denies access" in stream.start(**guest).error()
+
+    allow(ResourceType.TRANSACTIONAL_ID, f"{stream.group}.", "WRITE")
+    assert counts_a_review(stream, guest)
