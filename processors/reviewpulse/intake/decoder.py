@@ -1,6 +1,7 @@
 """One record in, one review out."""
 
 import codecs
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -22,6 +23,7 @@ _MAX_PLANNED_KEY_LENGTH = 10_000
 _Plan = list[tuple[str, str, tuple[str, ...], Callable[[Any], Any]]]
 """For each field of a review: its name, the key, the steps below it, and how to read it."""
 
+log = logging.getLogger(__name__)
 _decode_json = msgspec.json.Decoder().decode
 
 
@@ -38,6 +40,7 @@ class ReviewDecoder:
         self.fields = FieldFinder(options)
         self._utf8 = codecs.lookup(options.encoding).name in ("utf-8", "utf-8-sig")
         self._plans: dict[tuple[str, ...], _Plan] = {}
+        self._unconfirmed = {field: path for field, path in self.fields.chosen.items() if path}
         self._plain: ReviewDecoder | None = None
         if self.fields.chosen or not self._utf8:
             self._plain = ReviewDecoder(InputOptions(max_record_bytes=options.max_record_bytes))
@@ -96,7 +99,16 @@ class ReviewDecoder:
             found["id"] = found.get("id") or self._deleted_id(key)
         elif "text" not in found:
             raise self.fields.missing_text(keys)
+        elif self._unconfirmed:
+            self._warn_of_absent_fields(found)
         return Review(**found)
+
+    def _warn_of_absent_fields(self, found: dict[str, Any]) -> None:
+        """Once, since a mistyped path looks just like a field that a record leaves out."""
+        for field, path in self._unconfirmed.items():
+            if field not in found:
+                log.warning("%s_field is %r, which the first record does not have", field, path)
+        self._unconfirmed = {}
 
     def _plan(self, keys: tuple[str, ...]) -> _Plan:
         routes = self.fields.routes(keys)

@@ -46,11 +46,11 @@ def read_reviews(
     """
     name = "stdin" if path == STDIN else str(path).encode(errors="replace").decode()
     identify = _lasting_ids(path) if lasting_ids else lambda place, _: f"{name}:{place}"
-    for place, _, review in read_placed(path, options):
+    for place, record, review in read_placed(path, options):
         if isinstance(review, BadRecord):
             yield review.at(f"{name}, line {place}" if place else name)
         elif review.id is None:
-            yield msgspec.structs.replace(review, id=identify(place, review))
+            yield msgspec.structs.replace(review, id=identify(place, record))
         else:
             yield review
 
@@ -119,7 +119,7 @@ def _seekable(stream: IO[bytes], stack: ExitStack) -> IO[bytes]:
     return copy
 
 
-def _lasting_ids(path: Path) -> Callable[[str, Review], str]:
+def _lasting_ids(path: Path) -> Callable[[str, object], str]:
     """Ids that are equal only for the same record at the same place in the same file.
 
     So a file can be sent again after a fix, while tomorrow's export under the same name adds to
@@ -127,9 +127,9 @@ def _lasting_ids(path: Path) -> Callable[[str, Review], str]:
     """
     origin = bytes(path.resolve()) if path != STDIN and path.is_file() else uuid.uuid4().bytes
 
-    def identify(place: str, review: Review) -> str:
-        content = msgspec.json.encode((review.text, review.product_id))
-        digest = hashlib.blake2b(origin + content, digest_size=8).hexdigest()
+    def identify(place: str, record: object) -> str:
+        # The record as written, so that a change of settings makes no new review.
+        digest = hashlib.blake2b(origin + msgspec.json.encode(record), digest_size=8).hexdigest()
         return f"{digest}:{place}"
 
     return identify

@@ -123,7 +123,11 @@ def _records(rows: Iterator[_Row], fields: FieldFinder, delimiter: str = "") -> 
     if _fit(header, fields) == (0, 0):
         place, cells = top[0]
         raise (cells if isinstance(cells, BadRecord) else fields.missing_text(header)).at(place)
-    for key, _ in fields.routes(header).values():
+    routes = fields.routes(header)
+    for field, name in fields.chosen.items():
+        if name and field not in routes:
+            raise BadRecord("bad_file", f"{field}_field: no column is named {name!r}", top[at][0])
+    for key, _ in routes.values():
         if header.count(key) > 1:
             raise BadRecord("bad_file", f"two columns are named {key!r}", top[at][0])
 

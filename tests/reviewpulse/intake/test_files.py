@@ -174,14 +174,17 @@ def test_one_damaged_line_costs_only_itself(read):
 
 
 def test_lasting_ids_merge_only_the_same_record_of_the_same_file(read):
-    def ids(name, content):
-        return {review.id for review in read(name, content, lasting_ids=True)}
+    def ids(name, content, **options):
+        return {review.id for review in read(name, content, lasting_ids=True, **options)}
 
     first = ids("mon/a.txt", "很好\n很好")
     assert len(first) == 2
     assert first < ids("mon/a.txt", "很好\n很好\n很差")
     assert not first & ids("tue/a.txt", "很好\n很好")
     assert not first & ids("mon/a.txt", "一般\n不错")
+    monday = ids("a.csv", "text,time\n很好,2027-01-04")
+    assert monday == ids("a.csv", "text,time\n很好,2027-01-04", timezone="Asia/Shanghai")
+    assert monday != ids("a.csv", "text,time\n很好,2027-01-05")
 
 
 def test_an_array_is_not_held_in_memory(tmp_path):
@@ -205,3 +208,8 @@ def test_any_text_comes_back_exactly(tmp_path_factory, texts):
         for name, content in [("t.json", json.dumps(records)), ("t.csv", table(records=records))]:
             (folder / name).write_bytes(content.encode())
             assert outline(read_reviews(folder / name, InputOptions())) == texts
+
+
+def test_a_mistyped_column_is_not_passed_over(read):
+    (error,) = read("a.csv", table(), id_field="idd")
+    assert "no column is named 'idd'" in str(error)

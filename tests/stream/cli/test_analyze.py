@@ -112,3 +112,9 @@ def test_help_loads_nothing_heavy():
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "analyze" in done.stdout
     assert not loaded & {"numpy", "numba", "onnxruntime", "faust", "aiokafka", "torch", "openpyxl"}
+
+
+def test_a_mapped_field_that_is_absent_is_noted_once(command, tmp_path):
+    path = write_lines(tmp_path / "a.jsonl", *[{"text": "a", "meta": {"time": 0}}] * 3)
+    done = command("analyze", path, "--field", "timestamp=meta.tim")
+    assert (done.status, done.err.count("timestamp_field is 'meta.tim'")) == (0, 1)
