@@ -51,7 +51,7 @@ class Feed:
         except (KafkaError, TimeoutError) as error:
             cause = str(error) or f"no answer in {_PATIENCE_SECONDS} s"
             raise ReviewPulseError(
-                f"cannot write to {self.topic} after {self.confirmed:,} records: {cause}"
+                f"cannot write to {self.topic} ({self.confirmed:,} records confirmed): {cause}"
             ) from None
         self.confirmed += len(receipts)
 

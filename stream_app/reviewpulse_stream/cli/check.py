@@ -88,6 +88,7 @@ def _check_model(report: _Report, settings: "Settings") -> None:
 
     try:
         analyzer = reviewpulse.Analyzer.load(settings.model, settings.taxonomy)
+        analyzer.warm_up()  # The networks load only when they are first used.
         report.line(True, "model", analyzer.bundle.version)
     except ReviewPulseError as error:
         report.line(False, "model", error)

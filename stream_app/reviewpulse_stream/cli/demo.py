@@ -13,7 +13,7 @@ from reviewpulse_stream.cli.kafka import run_on_kafka
 def demo(
     file: Annotated[
         Path | None,
-        typer.Argument(metavar="[FILE]", help="Your own reviews, in place of the sample."),
+        typer.Argument(metavar="FILE", help="Your own reviews, in place of the sample."),
     ] = None,
     once: Annotated[
         bool, typer.Option("--once", help="Print the summary and exit when all is counted.")

@@ -16,5 +16,7 @@ def run_on_kafka(work: Coroutine[Any, Any, Outcome]) -> Outcome:
 
     try:
         return asyncio.run(work)
+    except asyncio.CancelledError:  # By a handler of SIGTERM.
+        raise SystemExit(143) from None
     except KafkaError as error:
         raise ReviewPulseError(f"Kafka refused or did not answer: {error}") from None

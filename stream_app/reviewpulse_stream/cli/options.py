@@ -16,9 +16,7 @@ def _option(metavar: str, text: str, *names: str) -> Any:
 
 
 _KINDS = "JSON Lines, a JSON array, CSV, TSV, xlsx or one review a line, gzipped or not."
-_FILES = typer.Argument(
-    metavar="FILE...", help=f"{_KINDS} - is standard input.", show_default=False
-)
+_FILES = typer.Argument(metavar="FILE", help=f"{_KINDS} - is standard input.", show_default=False)
 
 Files = Annotated[list[Path], _FILES]
 OptionalFiles = Annotated[list[Path] | None, _FILES]

@@ -4,15 +4,16 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from reviewpulse.records.aggregate import Aggregate
-from reviewpulse_stream.cli.view import plain
+from reviewpulse.records.result import OTHER
+from reviewpulse_stream.cli.view import COLOURS, plain
 from reviewpulse_stream.page.overview import Row, Standings
 
 _ASPECT_ROWS = 12
-_BAR = 16
+_BAR = 10
 _LEVELS = "▁▂▃▄▅▆▇█"
 
 
@@ -27,32 +28,42 @@ def show_summary(console: Console, aggregates: Iterable[Aggregate]) -> list[Row]
         return []
     period = f"{_local(aspects.start)} to {_local(aspects.end)}"
     console.print(Text.assemble(("Aspects, most complaints first", "bold"), (f"  {period}", "dim")))
-    console.print(_table(aspects.rows[:_ASPECT_ROWS]), "")
+    rest = [row for row in aspects.rows[_ASPECT_ROWS:] if row.group == OTHER]
+    console.print(_aspect_table(aspects.rows[:_ASPECT_ROWS] + rest), "")
     if products and products.rows:
         console.print(Text("Each product's worst aspect", "bold"))
-        console.print(_table(products.rows), "")
+        console.print(_product_table(products.rows), "")
     rising = [row for row in products.rows if row.rise] if products else []
     for row in rising:
         console.print(_story(row))
     return rising
 
 
-def _table(rows: list[Row]) -> Table:
-    table = Table(box=None, header_style="dim", pad_edge=False, padding=(0, 1, 0, 0))
-    if by_product := rows[0].product_id is not None:
-        table.add_column("product", no_wrap=True, max_width=20)
-    table.add_column("aspect", style="cyan", no_wrap=True, max_width=16)
-    for heading, style in [("negative", "red"), ("neutral", "yellow"), ("positive", "green")]:
-        table.add_column(heading, justify="right", style=style, no_wrap=True)
-    if not by_product:
-        table.add_column("")
-    table.add_column("complaints over time", style="red")
+def _aspect_table(rows: list[Row]) -> Table:
+    table = _table("aspect", *(_count(name, COLOURS[name]) for name in reversed(COLOURS)), "")
     for row in rows:
-        counts = [f"{votes:,}" for votes in (row.negative, row.neutral, row.positive)]
-        cells = [plain(row.product_id)] if row.product_id else []
-        split = [] if by_product else [_split(row)]
-        table.add_row(*cells, plain(row.group), *counts, *split, _trend(row))
+        counts = (f"{votes:,}" for votes in (row.negative, row.neutral, row.positive))
+        table.add_row(plain(row.group, "cyan"), *counts, _split(row), _trend(row))
     return table
+
+
+def _product_table(rows: list[Row]) -> Table:
+    table = _table(
+        Column("product", overflow="fold"), "aspect", _count("negative", "red"), _count("of")
+    )
+    for row in rows:
+        counts = f"{row.negative:,}", f"{row.negative + row.neutral + row.positive:,}"
+        table.add_row(plain(row.product_id or ""), plain(row.group, "cyan"), *counts, _trend(row))
+    return table
+
+
+def _table(*columns: Column | str) -> Table:
+    trend = Column("complaints over time", style="red", no_wrap=True)
+    return Table(*columns, trend, box=None, header_style="dim", padding=(0, 1, 0, 0))
+
+
+def _count(heading: str, colour: str = "") -> Column:
+    return Column(heading, justify="right", style=colour, no_wrap=True)
 
 
 def _split(row: Row) -> Text:
@@ -84,7 +95,7 @@ def _story(row: Row) -> Text:
     )
     return Text.assemble(
         plain(f"▲ {row.product_id}: {row.group} complaints rose", "bold red"),
-        f" from {before} to {after} after {_local(row.rise.since)}",
+        f" after {_local(row.rise.since)}\n  from {before} to {after}",
     )
 
 

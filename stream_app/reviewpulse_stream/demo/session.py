@@ -1,6 +1,7 @@
 """The demo from start to finish, and what it tells the person watching."""
 
 import asyncio
+import heapq
 import signal
 import socket
 import tempfile
@@ -10,11 +11,11 @@ from pathlib import Path
 
 import msgspec
 from rich.console import Console
-from rich.padding import Padding
 from rich.text import Text
 
 import reviewpulse
 from reviewpulse.privacy import mask
+from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
 from reviewpulse_stream.app import running
 from reviewpulse_stream.cli.output import Progress, counted, say
@@ -33,7 +34,9 @@ _LIVE_STEPS = 24
 _LIVE_PAUSE_SECONDS = 0.5
 _EXAMPLES = 2
 _QUOTES = 3
-_SHORT_TEXT = 120
+_SHORT_TEXT = 200
+
+_Pair = tuple[Review, Result]
 
 
 async def run_demo(reviews: list[Review], given: Settings, *, once: bool, any_port: bool) -> None:
@@ -47,7 +50,7 @@ async def run_demo(reviews: list[Review], given: Settings, *, once: bool, any_po
         window_minutes=given.window_minutes,
         retention_days=36_500,
         max_record_bytes=max(given.max_record_bytes, Settings().max_record_bytes),
-        port=_free_port(0 if once else given.port) if any_port else given.port,
+        port=0 if any_port and (once or _is_taken(given.port)) else given.port,
     )
     reviews = moved_to(datetime.now(UTC), reviews, timedelta(minutes=settings.window_minutes))
     say("Starting an embedded broker and a worker. The first run also compiles the engine.")
@@ -55,10 +58,10 @@ async def run_demo(reviews: list[Review], given: Settings, *, once: bool, any_po
     with tempfile.TemporaryDirectory() as folder, embedded_broker(Topics(settings)) as broker:
         settings = msgspec.structs.replace(settings, broker=broker, state_dir=Path(folder))
         async with (
-            running(settings, embedded=True, analyzer=analyzer),
+            running(settings, embedded=True, analyzer=analyzer) as app,
             open_replay(settings) as replay,
         ):
-            page = f"http://{settings.host}:{settings.port}/"
+            page = f"http://{settings.host}:{app.conf.web_port}/"
             if not once:
                 say(f"Replaying {counted(len(reviews), 'review')}. Watch them arrive at {page}")
             await _replay(replay, reviews, live=not once)
@@ -69,14 +72,12 @@ async def run_demo(reviews: list[Review], given: Settings, *, once: bool, any_po
                     await asyncio.Event().wait()
 
 
-def _free_port(wanted: int) -> int:
+def _is_taken(port: int) -> bool:
     try:
-        with socket.create_server(("127.0.0.1", wanted)) as probe:
-            return int(probe.getsockname()[1])
+        socket.create_server(("127.0.0.1", port)).close()
     except OSError:
-        if not wanted:
-            raise
-        return _free_port(0)
+        return True
+    return False
 
 
 async def _replay(replay: Replay, reviews: list[Review], live: bool) -> None:
@@ -96,44 +97,41 @@ def _report(replay: Replay) -> None:
     refused = f", and {counted(replay.refused, 'dead letter')}" if replay.refused else ""
     console.print(f"\nThe worker published {published}{refused}.\n")
 
-    pairs = sorted(replay.latest.values(), key=lambda pair: (pair[0].timestamp, pair[0].id))
-    replay.latest = {review.id: (_masked(review), result) for review, result in pairs}
-    mixed = [
-        (review, result)
+    quotable = [
+        (msgspec.structs.replace(review, text=mask(review.text)), result)
         for review, result in replay.latest.values()
         if len(review.text) <= _SHORT_TEXT
-        and {"positive", "negative"} <= {mention.polarity for mention in result.mentions}
     ]
-    if mixed:
+    if examples := _mixed_reviews(quotable):
         console.print(Text("One review can praise one aspect and fault another", "bold"))
-        show_results(console, mixed[:_EXAMPLES])
+        show_results(console, examples)
     for row in show_summary(console, replay.aggregates.values())[:1]:
-        for quote in _quotes(replay, row):
-            console.print(Padding(quote, (0, 0, 0, 4), expand=False))
+        for review, result in _complaints(quotable, row):
+            console.print(Text("  > ", "dim") + highlighted(review.text, result.mentions))
     console.print()
 
 
-def _masked(review: Review) -> Review:
-    return msgspec.structs.replace(review, text=mask(review.text))
-
-
-def _quotes(replay: Replay, row: Row) -> list[Text]:
-    """The surest short complaints behind a rise."""
-    found = [
-        (max(sureness), review, result)
-        for review, result in replay.latest.values()
-        if review.product_id == row.product_id
-        and len(review.text) <= _SHORT_TEXT
-        and row.rise
-        and review.timestamp
-        and review.timestamp >= row.rise.since
-        and (
-            sureness := [
-                -mention.intensity * mention.confidence
-                for mention in result.mentions
-                if mention.group == row.group and mention.polarity == "negative"
-            ]
-        )
+def _mixed_reviews(pairs: list[_Pair]) -> list[_Pair]:
+    """Those that the engine is surest of."""
+    mixed = [
+        (review, result)
+        for review, result in pairs
+        if {"positive", "negative"} <= {mention.polarity for mention in result.mentions}
+        and len({mention.group for mention in result.mentions}) == len(result.mentions)
     ]
-    found.sort(key=lambda entry: -entry[0])
-    return [highlighted(review.text, result.mentions) for _, review, result in found[:_QUOTES]]
+    return heapq.nlargest(_EXAMPLES, mixed, lambda p: min(m.confidence for m in p[1].mentions))
+
+
+def _complaints(pairs: list[_Pair], row: Row) -> list[_Pair]:
+    """The strongest of those behind a rise."""
+
+    def strength(pair: _Pair) -> float:
+        return -sum(m.intensity * m.confidence for m in pair[1].mentions if m.group == row.group)
+
+    behind = [
+        (review, result)
+        for review, result in pairs
+        if review.product_id == row.product_id
+        and (row.rise and review.timestamp and review.timestamp >= row.rise.since)
+    ]
+    return [pair for pair in heapq.nlargest(_QUOTES, behind, strength) if strength(pair) > 0]

@@ -1,5 +1,6 @@
 """The published aggregates of a recent period, in bounded memory."""
 
+import copy
 import sys
 from collections.abc import Iterator
 
@@ -53,6 +54,11 @@ class Board:
         self._horizon = max(self._horizon, time)
         for start in [s for s in self.windows if s + self.window_seconds <= self._horizon]:
             self._cells -= len(self.windows.pop(start))
+
+    def copy(self) -> "Board":
+        other = copy.copy(self)
+        other.windows = {start: cells.copy() for start, cells in self.windows.items()}
+        return other
 
     def cells(self) -> Iterator[tuple[int, tuple[str, str], Votes]]:
         for start, cells in self.windows.items():

@@ -11,10 +11,11 @@ import msgspec
 
 from reviewpulse.privacy import mask
 from reviewpulse.records.aggregate import Aggregate
+from reviewpulse.records.result import OTHER
 from reviewpulse.records.topic import Topic
 from reviewpulse_stream.page.board import MAX_CELLS, Board
 
-STEPS = 24
+_STEPS = 28
 _ASPECTS = 50
 _PRODUCTS = 10
 _TOPICS = 9
@@ -73,6 +74,12 @@ class Standings:
     def update(self, aggregate: Aggregate) -> None:
         self.boards[aggregate.scope].update(aggregate)
 
+    def copy(self) -> "Standings":
+        """One that another thread can rank while this one goes on changing."""
+        other = Standings()
+        other.boards = {scope: board.copy() for scope, board in self.boards.items()}
+        return other
+
     def aspects(self) -> Ranking | None:
         """Every review has a category, so the categories add up to the whole."""
         return _rank(self.boards["category"], lambda key: ("", key[1]), _most_complaints)
@@ -82,8 +89,10 @@ class Standings:
 
 
 def topic_cards(topics: Iterable[Topic]) -> list[TopicCard]:
-    """Emerging topics, then those with the most complaints."""
-    chosen = heapq.nlargest(_TOPICS, topics, lambda t: (t.emerging, t.share * (1 - t.membership)))
+    """Emerging topics, then those that are large, negative and growing."""
+    chosen = heapq.nlargest(
+        _TOPICS, topics, lambda t: (t.emerging, t.share * (1 - t.membership) * t.trend)
+    )
     return [
         TopicCard(
             mask(topic.name),
@@ -99,7 +108,9 @@ def topic_cards(topics: Iterable[Topic]) -> list[TopicCard]:
 
 
 def _most_complaints(totals: dict[_Key, list[int]]) -> list[_Key]:
-    return heapq.nsmallest(_ASPECTS, totals, lambda key: (-totals[key][2], -sum(totals[key]), key))
+    ranked = sorted(totals, key=lambda key: (-totals[key][2], -sum(totals[key]), key))
+    # `other` is many small aspects together, so it is no answer to which one is worst.
+    return sorted(ranked[:_ASPECTS], key=lambda key: key[1] == OTHER)
 
 
 def _worst_of_each_product(totals: dict[_Key, list[int]]) -> list[_Key]:
@@ -120,7 +131,7 @@ def _rank(
     if not board.windows or board.window_seconds <= 0:
         return None
     first, end = min(board.windows), max(board.windows) + board.window_seconds
-    step = math.ceil((end - first) / board.window_seconds / STEPS) * board.window_seconds
+    step = math.ceil((end - first) / board.window_seconds / _STEPS) * board.window_seconds
     totals: dict[_Key, list[int]] = defaultdict(lambda: [0, 0, 0])
     subjects = set()
     for _, key, (positive, neutral, negative) in board.cells():

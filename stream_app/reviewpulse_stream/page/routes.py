@@ -1,6 +1,8 @@
 """The page's routes in a Faust app. They only read."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
 from importlib.resources import files
 
 import faust
@@ -38,13 +40,14 @@ def mount(
         async def on_stop(self) -> None:
             await watcher.stop()
 
-    def route(path: str, media_type: str, body: Callable[[], bytes]) -> None:
+    def route(path: str, media_type: str, body: Callable[[], Awaitable[bytes]]) -> None:
         headers = _HEADERS | {"Content-Type": f"{media_type}; charset=utf-8"}
 
         @app.page(prefix + path, name=prefix + path)
         async def get(view: View, request: Request) -> Response:
-            return view.bytes(body(), headers=headers)
+            return view.bytes(await body(), headers=headers)
 
     route("/page/overview.json", "application/json", watcher.overview)
     for path, (name, media_type) in _ASSETS.items():
-        route(path, media_type, (files("reviewpulse_stream.page") / "static" / name).read_bytes)
+        asset = files("reviewpulse_stream.page") / "static" / name
+        route(path, media_type, partial(asyncio.to_thread, asset.read_bytes))

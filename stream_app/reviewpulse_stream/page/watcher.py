@@ -44,25 +44,28 @@ class Watcher:
         self._error: str | None = None
         self._asked = self._stale_at = 0.0
         self._encoded = b""
+        self._ranking = asyncio.Lock()
         self._forget()
 
-    def overview(self) -> bytes:
+    async def overview(self) -> bytes:
         self.wake()
-        started = time.monotonic()
-        if started >= self._stale_at:
-            # Half-read history would show numbers that were never true.
-            shown = Standings() if self._loading else self._standings
-            overview = Overview(
-                pipeline=self._settings.pipeline,
-                loading=self._loading,
-                error=self._error,
-                aspects=shown.aspects(),
-                products=shown.products(),
-                topics=topic_cards(self._topics.values()),
-            )
-            self._encoded = msgspec.json.encode(overview)
-            self._stale_at = started + _REST * (time.monotonic() - started)
-        return self._encoded
+        async with self._ranking:
+            started = time.monotonic()
+            if started >= self._stale_at:
+                loading = self._loading
+                # Half-read history would show numbers that were never true.
+                shown = Standings() if loading else self._standings.copy()
+                overview = Overview(
+                    pipeline=self._settings.pipeline,
+                    loading=loading,
+                    error=self._error,
+                    aspects=await asyncio.to_thread(shown.aspects),
+                    products=await asyncio.to_thread(shown.products),
+                    topics=topic_cards(self._topics.values()),
+                )
+                self._encoded = msgspec.json.encode(overview)
+                self._stale_at = started + _REST * (time.monotonic() - started)
+            return self._encoded
 
     def wake(self) -> None:
         self._asked = time.monotonic()

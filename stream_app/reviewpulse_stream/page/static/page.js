@@ -27,7 +27,8 @@ function splitBar(row) {
 }
 
 function trendChart(row, ranking) {
-  const tallest = Math.max(...row.trend.map(([, votes]) => votes));
+  // One or two votes should not look like a peak.
+  const tallest = Math.max(5, ...row.trend.map(([, votes]) => votes));
   const columns = row.trend.map(([negative, votes], step) => {
     const share = make("span", "negative");
     share.style.height = percent(negative, votes || 1);
