@@ -13,6 +13,7 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import UnknownTopicOrPartitionError, for_code
 
 from reviewpulse.errors import ReviewPulseError
+from reviewpulse_stream.aiokafka_fix import accept_empty_markers
 from reviewpulse_stream.connection import ClientOptions, closing, connect
 from reviewpulse_stream.layout import Topic, Topics, create_missing
 from reviewpulse_stream.settings import Settings
@@ -54,6 +55,7 @@ class Cluster:
 
 
 def create_consumer(options: ClientOptions, embedded: bool) -> AIOKafkaConsumer:
+    accept_empty_markers()
     return AIOKafkaConsumer(
         isolation_level="read_committed",
         auto_offset_reset="earliest",
@@ -99,9 +101,7 @@ async def _partition_counts(admin: AIOKafkaAdminClient, topics: Topics) -> dict[
         found = await admin.describe_topics([topic.name for topic in topics.all()])
         for entry in found:
             error = for_code(entry["error_code"])
-            if entry["error_code"] and not (
-                error.retriable or error is UnknownTopicOrPartitionError
-            ):
+            if entry["error_code"] and not error.retriable:
                 raise ReviewPulseError(f"cannot use the topic {entry['topic']}: {error.message}")
         if all(entry["partitions"] for entry in found):
             return {entry["topic"]: len(entry["partitions"]) for entry in found}
@@ -110,7 +110,7 @@ async def _partition_counts(admin: AIOKafkaAdminClient, topics: Topics) -> dict[
 
 async def _check_configs(admin: AIOKafkaAdminClient, topics: Topics) -> dict[str, int]:
     """Refuses an internal topic that would lose data. Returns each topic's size limit."""
-    wanted = {topic.name: topic for topic in topics.all()}
+    wanted = {topic.name: topic for topic in topics.written()}
     resources = [ConfigResource(ConfigResourceType.TOPIC, name) for name in wanted]
     (response,) = await admin.describe_configs(resources)
     limits = {}

@@ -19,16 +19,14 @@ class Topic:
     name: str
     partitions: int
     config: dict[str, str]
-
-    @property
-    def internal(self) -> bool:
-        return ".internal." in self.name and "cleanup.policy" in self.config
+    internal: bool = False
 
 
 class Topics:
     def __init__(self, settings: Settings) -> None:
         def topic(suffix: str, config: dict[str, str], partitions: int = 0) -> Topic:
-            return Topic(f"{settings.pipeline}.{suffix}", partitions or settings.partitions, config)
+            name, internal = f"{settings.pipeline}.{suffix}", suffix.startswith("internal.")
+            return Topic(name, partitions or settings.partitions, config, internal)
 
         roomy = {"max.message.bytes": str(LARGEST_RECORD)}
         compact = {"cleanup.policy": "compact"}
@@ -54,6 +52,12 @@ class Topics:
         self.documents = topic("internal.documents", queue | {"retention.ms": str(DAY_MS)}, 1)
         self.learner = topic("internal.learner", state, 1)
         self.snapshots = topic("internal.snapshots", state, 1)
+
+        if any(topic.name == self.input.name for topic in self.written()):
+            raise ReviewPulseError(f"input_topic: {self.input.name} is this pipeline's own output")
+
+    def written(self) -> list[Topic]:
+        return [topic for topic in self.all() if topic is not self.input]
 
     def all(self) -> list[Topic]:
         return [value for value in vars(self).values() if isinstance(value, Topic)]

@@ -20,7 +20,8 @@ def kafka_installed():
 @pytest.fixture(scope="session")
 def kafka(kafka_installed, tmp_path_factory):
     """One broker for the whole run. Tests keep apart by using their own `pipeline`."""
-    with Broker(tmp_path_factory.mktemp("kafka"), "auto.create.topics.enable=false") as broker:
+    settings = "auto.create.topics.enable=false", "log.cleaner.backoff.ms=300"
+    with Broker(tmp_path_factory.mktemp("kafka"), *settings) as broker:
         yield broker
 
 

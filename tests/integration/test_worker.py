@@ -1,12 +1,15 @@
 """Workers as a cluster changes around them."""
 
 import json
+import re
 import socket
+import subprocess
 
 import pytest
+from confluent_kafka import Producer
 from confluent_kafka.admin import NewPartitions
 
-from tests.integration.broker import wait_for
+from tests.integration.broker import DEPLOY, wait_for
 from tests.integration.workers import Pipeline
 
 pytestmark = pytest.mark.kafka
@@ -44,6 +47,37 @@ def test_more_partitions_and_workers_split_no_count(stream, kafka):
         return [worker.metric("reviewpulse_votes") for worker in (first, second)]
 
     wait_for(lambda: sum(shares()) == len(PRODUCTS))
+
+
+def test_state_is_restored_past_the_empty_markers_that_compaction_leaves(stream, kafka):
+    ledger = f"{stream.name}.internal.ledger"
+    eager = {"segment.ms": "1", "delete.retention.ms": "0", "min.cleanable.dirty.ratio": "0"}
+    kafka.create_topic(ledger, config={"cleanup.policy": "compact"} | eager)
+    worker = stream.start(partitions=1).wait_until_ready()
+    stream.send(*reviews("battery=-1"))
+    stream.drain()
+    worker.stop()
+
+    crashed, successor = (
+        Producer(kafka.client_settings | {"transactional.id": stream.name}) for _ in range(2)
+    )
+    crashed.init_transactions(60)
+    crashed.begin_transaction()
+    crashed.produce(ledger, b"aborted", b"rp0")
+    crashed.flush(60)
+    successor.init_transactions(60)
+
+    def has_an_empty_marker():
+        kafka.produce(ledger, [{"key": "!padding", "value": "a new segment"}])
+        files = ",".join(map(str, kafka.directory.glob(f"data/{ledger}-0/*.log")))
+        command = [DEPLOY / "tool", "kafka.tools.DumpLogSegments", "--files", files]
+        dump = subprocess.run(command, capture_output=True, text=True).stdout
+        return re.search("count: 0 .* isControl: true", dump)
+
+    wait_for(has_an_empty_marker)
+    stream.start(state="empty").wait_until_ready()
+    stream.send(*reviews("battery=1"))
+    assert stream.counts() == {(name, "battery"): (0, 1) for name in PRODUCTS}
 
 
 def test_two_pipelines_count_one_input_apart(stream, kafka, tmp_path):

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Iterable
 
 from aiokafka import ConsumerRebalanceListener, TopicPartition
 from aiokafka.errors import KafkaError
@@ -44,34 +44,40 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def run(self) -> None:
         """Until it is cancelled, or a task meets an error that is the user's to fix."""
-        self._consumer = self._cluster.consumer(
-            group_id=self._cluster.topics.group,
-            session_timeout_ms=SESSION_SECONDS * 1000,
-            heartbeat_interval_ms=1000,
-            # This is how soon new input partitions are seen.
-            metadata_max_age_ms=10_000,
-        )
-        async with closing(self._consumer):
-            await self._consumer.start()
-            self._consumer.subscribe(list(self._stages), listener=self)
-            polling = self._spawn(self._poll())
-            try:
-                await self._failure
-            finally:
-                self._leaving = True
-                polling.cancel()
-                self._stop_all_but([])
+        membership = asyncio.create_task(self._stay_in_group())
+        membership.add_done_callback(self._ended)
+        try:
+            await self._failure
+        finally:
+            # The tasks end their transactions first, so that the next owners need not fence them.
+            self._leaving = True
+            self._stop_all_but([])
+            if self._jobs:
                 await asyncio.wait(self._jobs, timeout=3)
+            membership.cancel()
+            await asyncio.wait([membership])
 
-    async def _poll(self) -> None:
-        """Reads nothing, but keeps the membership alive and brings its errors to light."""
+    async def _stay_in_group(self) -> None:
         while True:
+            self._consumer = self._cluster.consumer(
+                group_id=self._cluster.topics.group,
+                session_timeout_ms=SESSION_SECONDS * 1000,
+                heartbeat_interval_ms=1000,
+                # This is how soon new input partitions are seen.
+                metadata_max_age_ms=10_000,
+            )
             try:
-                await self._consumer.getmany(timeout_ms=1000)
+                async with closing(self._consumer):
+                    await self._consumer.start()
+                    self._consumer.subscribe(list(self._stages), listener=self)
+                    while True:
+                        # Its partitions are paused. Polling only brings errors to light.
+                        await self._consumer.getmany(timeout_ms=1000)
             except DENIED:
                 raise
             except KafkaError as error:
-                log.warning("The consumer group reports %r", error)
+                self._assigned.clear()
+                log.warning("Joining the group again after %r", error)
                 await asyncio.sleep(1)
 
     def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
@@ -86,19 +92,16 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
             stage = self._stages[place.topic]
             if stage.partitions is None or place.partition < stage.partitions:
                 task = self._create_task(stage, place.partition)
-                self._running[place] = task, self._spawn(task.run(self._assigned))
+                job = asyncio.create_task(task.run(self._assigned))
+                job.add_done_callback(self._ended)
+                self._jobs.add(job)
+                self._running[place] = task, job
         self._assigned.set()
 
     def _stop_all_but(self, kept: Iterable[TopicPartition]) -> None:
         for place in set(self._running) - set(kept):
             _, job = self._running.pop(place)
             job.cancel()
-
-    def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
-        job = asyncio.create_task(work)
-        self._jobs.add(job)
-        job.add_done_callback(self._ended)
-        return job
 
     def _ended(self, job: asyncio.Task[None]) -> None:
         self._jobs.discard(job)
