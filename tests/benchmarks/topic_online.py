@@ -56,12 +56,12 @@ def documents_of(corpus, words=None):
 
 def fit_quality(train, test, associations):
     """Each category's model, from nothing, in one pass."""
-    feed, tests = Feed(b"", {}, MAX_WAIT), test.trimmed().by_category()
+    feed, tests = Feed(b"", {}, MAX_WAIT), test.trimmed().by_category(test.categories)
     for batch in batches(train, 2000):
         feed.send_corpus(batch)
     feed.send([])
     logs, lists = {}, {}
-    for category, corpus in train.trimmed().by_category().items():
+    for category, corpus in train.trimmed().by_category(train.categories).items():
         theirs = data.tomotopy_lda(corpus, Settings.topics)
         theirs.train(SWEEPS, workers=1)
         online = feed.state[storage.model_key(train.language, category)]
@@ -84,7 +84,7 @@ def fit_quality(train, test, associations):
 def detection(train, associations):
     """Plant a word in every 50th review of a category, after 2,000 ordinary ones."""
     data.row("category", "start", "mentions until marked", "false words before")
-    for category, corpus in sorted(train.trimmed().by_category().items()):
+    for category, corpus in sorted(train.trimmed().by_category(train.categories).items()):
         if len(corpus) < 6000:
             continue
         past, calm, planted = (

@@ -24,8 +24,8 @@ VARIANTS = {
     "sws, mined links only": ("sws", lambda k: Settings(k, parsed_strength=0)),
     "sws, no gathering": ("sws", lambda k: Settings(k, gather=0)),
     "sws, no membership": ("sws", lambda k: Settings(k, member=0)),
+    "sws, no balance": ("sws", lambda k: Settings(k, balance=0)),
     "sws, paper preset": ("sws", Settings.paper),
-    "lda, paper preset": ("lda", Settings.paper),
 }
 HEADINGS = ["aspect P", "R", "opinion P", "R", "pair P", "R", "polarity"]
 

@@ -1,5 +1,6 @@
 """Documents with their words numbered, so that all further work is on arrays."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -94,17 +95,30 @@ class Corpus:
         if kept.all():
             return self
         before = np.concatenate([[0], np.cumsum(kept)])
-        return self._take(np.flatnonzero(kept), self.categories, before[self.bounds])
+        partners = np.where((self.partners >= 0) & kept[self.partners], before[self.partners], -1)
+        return self._take(
+            np.flatnonzero(kept), self.categories, before[self.bounds], partners[kept]
+        )
 
     def select(self, reviews: Ints) -> "Corpus":
         """The given reviews, in the given order. Each may be given once."""
         lengths = self.bounds[reviews + 1] - self.bounds[reviews]
         bounds = np.concatenate([[0], np.cumsum(lengths)])
-        positions = np.arange(bounds[-1]) + np.repeat(self.bounds[reviews] - bounds[:-1], lengths)
-        return self._take(positions, [self.categories[i] for i in reviews.tolist()], bounds)
+        shifts = np.repeat(self.bounds[reviews] - bounds[:-1], lengths)
+        positions = np.arange(bounds[-1]) + shifts
+        partners = np.where(self.partners[positions] < 0, -1, self.partners[positions] - shifts)
+        return self._take(
+            positions, [self.categories[i] for i in reviews.tolist()], bounds, partners
+        )
 
-    def by_category(self) -> dict[str, "Corpus"]:
-        names, ids = number_words(self.categories)
+    def common_categories(self, least: float) -> list[str]:
+        """Those with at least this many reviews, the largest first."""
+        return [name for name, count in Counter(self.categories).most_common() if count >= least]
+
+    def by_category(self, own: Iterable[str]) -> dict[str, "Corpus"]:
+        """A corpus for each category in `own`, and `other` for the rest."""
+        own = set(own)
+        names, ids = number_words([name if name in own else OTHER for name in self.categories])
         members = np.split(np.argsort(ids, kind="stable"), np.cumsum(np.bincount(ids)))
         return {name: self.select(reviews) for name, reviews in zip(names, members, strict=False)}
 
@@ -119,10 +133,10 @@ class Corpus:
         corpus = corpus.keep_words(places < MAX_REVIEW_WORDS)
         return corpus.select(np.flatnonzero(np.diff(corpus.bounds)))
 
-    def _take(self, positions: Ints, categories: list[str], bounds: Ints) -> "Corpus":
+    def _take(
+        self, positions: Ints, categories: list[str], bounds: Ints, partners: Ints
+    ) -> "Corpus":
         used, words = np.unique(self.words[positions], return_inverse=True)
-        moved = np.full(len(self.words) + 1, -1)  # The extra place maps "no partner" to itself.
-        moved[positions] = np.arange(len(positions))
         return replace(
             self,
             vocabulary=[self.vocabulary[i] for i in used.tolist()],
@@ -130,7 +144,7 @@ class Corpus:
             bounds=bounds,
             words=words,
             roles=self.roles[positions],
-            partners=moved[self.partners[positions]],
+            partners=partners,
             intensities=self.intensities[positions],
             sentences=self.sentences[positions],
             clauses=self.clauses[positions],

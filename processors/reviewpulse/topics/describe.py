@@ -39,7 +39,7 @@ def describe(
     homes = model.counts[rising].argmax(axis=1)
     as_aspect = usage["aspect"] / np.maximum(usage["usual"], 1e-9)
     # A name should be what the topic is about, and what sets it apart from the others.
-    namable = (0.25 + as_aspect) / np.sqrt(np.maximum(model.counts.sum(axis=1), 1e-9))
+    namable = (0.25 + as_aspect) / np.maximum(model.counts.sum(axis=1), 1e-9)
     namable[are_global(words, associations)] *= 0.3
     opinions = model.pairs[model.pairs["role"] != Role.SUB_ASPECT]
     pairs = summed(opinions[opinions["aspect"] >= 0], "topic", "aspect", "word")
@@ -58,7 +58,7 @@ def describe(
             id=first_topic_id(category) + k,
             generation=identity.generation if identity else 1,
             replaces=identity.replaces if identity else None,
-            name=" · ".join(words[i] for i in top(counts**1.5 * namable, NAME_WORDS).tolist()),
+            name=" · ".join(words[i] for i in top(counts**2 * namable, NAME_WORDS).tolist()),
             words=weighted(counts, TOP_WORDS, totals[k]),
             aspects=weighted(counts * as_aspect, TOP_OTHERS, totals[k]),
             opinions=weighted(np.bincount(said["word"], said["count"]), TOP_OTHERS, totals[k]),

@@ -1,6 +1,5 @@
 """Fits the topic models of a bundle."""
 
-from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -59,9 +58,9 @@ def _training_sets(corpus: Corpus, existing: set[str]) -> dict[str, np.ndarray]:
     """The reviews for each model to fit. `other` may meet any product, so it gets them all."""
     room = MAX_MODELS - sum(key.startswith(f"{corpus.language}/") for key in existing)
     names, sets = np.array(corpus.categories, object), {}
-    for category, reviews in Counter(corpus.categories).most_common():
+    for category in corpus.common_categories(MIN_REVIEWS):
         is_new = storage.model_key(corpus.language, category) not in existing
-        if category != OTHER and reviews >= MIN_REVIEWS and room >= is_new:
+        if category != OTHER and room >= is_new:
             sets[category] = np.flatnonzero(names == category)
             room -= is_new
     has_other = storage.model_key(corpus.language, OTHER) in existing

@@ -59,6 +59,8 @@ class Priors(NamedTuple):
     beta: float
     gamma: float
     beta_sum: float
+    crowding: float
+    """A topic of `n` words is `1 + crowding * n` times less likely."""
     pulls: Floats
     """Membership times gathering, in row `2 * is_global + sentiment`. It is 0 in the padding."""
 
@@ -154,6 +156,13 @@ def _advance(state: np.uint64) -> tuple[np.uint64, np.float32]:
 
 
 @kernel
+def _scale(total: float, beta_sum: np.float32, crowding: np.float32) -> np.float32:
+    """The part of a topic's weight that depends on its size alone."""
+    size, one = np.float32(total), np.float32(1)
+    return one / ((size + beta_sum) * (one + crowding * size))
+
+
+@kernel
 def draw_topics(text: Text, chain: Chain, priors: Priors, first: int, last: int) -> None:
     """Draw a new topic for each word of reviews `first` to `last`.
 
@@ -162,11 +171,12 @@ def draw_topics(text: Text, chain: Chain, priors: Priors, first: int, last: int)
     topics, counts, totals, pulls = chain.topics, chain.counts, chain.totals, priors.pulls
     width = counts.shape[1]
     alpha, beta, one = np.float32(priors.alpha), np.float32(priors.beta), np.float32(1)
+    beta_sum, crowding = np.float32(priors.beta_sum), np.float32(priors.crowding)
     local = np.zeros((2, width), np.float32)
     sums = np.zeros((2, width), np.float32)
     scales = np.zeros(width, np.float32)
     for k in range(width):
-        scales[k] = one / np.float32(totals[k] + priors.beta_sum)
+        scales[k] = _scale(totals[k], beta_sum, crowding)
     state = chain.random[0]
     for review in range(first, last):
         start, end = text.bounds[review], text.bounds[review + 1]
@@ -178,7 +188,7 @@ def draw_topics(text: Text, chain: Chain, priors: Priors, first: int, last: int)
             word, old, side = text.words[i], topics[i], chain.sentiments[i]
             row = np.uint32(2 * text.is_global[i] + side)
             # The word is taken out of its counts only on paper: if it stays, nothing is written.
-            scale_without = one / np.float32(totals[old] - 1 + priors.beta_sum)
+            scale_without = _scale(totals[old] - 1, beta_sum, crowding)
             stay = (counts[word, old] - one + beta) * (local[side, old] - one + alpha)
             stay *= pulls[row, old] * scale_without
             first_link, last_link = text.link_bounds[i], text.link_bounds[i + np.uint32(1)]
@@ -189,7 +199,7 @@ def draw_topics(text: Text, chain: Chain, priors: Priors, first: int, last: int)
             rest = _weigh(counts, word, local, side, pulls, row, scales, alpha, beta, old, sums)
             for link in range(first_link, last_link):
                 linked = topics[text.link_targets[link]]
-                scales[linked] = one / np.float32(totals[linked] + priors.beta_sum)
+                scales[linked] = _scale(totals[linked], beta_sum, crowding)
             state, uniform = _advance(state)
             target = uniform * (rest + stay)
             if target >= rest:
@@ -210,7 +220,7 @@ def draw_topics(text: Text, chain: Chain, priors: Priors, first: int, last: int)
             totals[old] -= 1
             totals[new] += 1
             scales[old] = scale_without
-            scales[new] = one / np.float32(totals[new] + priors.beta_sum)
+            scales[new] = _scale(totals[new], beta_sum, crowding)
         local[:] = 0
     chain.random[0] = state
 

@@ -1,7 +1,7 @@
 """Learns the topic models from the stream: messages in; state, snapshots and topics out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import msgspec
@@ -132,8 +132,7 @@ class _LanguageLearner:
         for category in categories.count(corpus.categories, bundled):
             self._retire(category, lesson)
         owners = bundled | self._models.keys() | set(categories.admitted)
-        labels = [name if name in owners else OTHER for name in corpus.categories]
-        for category, reviews in replace(corpus, categories=labels).by_category().items():
+        for category, reviews in corpus.by_category(owners).items():
             queue = self._progress.queues.setdefault(category, _Queue(now.timestamp()))
             queue.reviews += len(reviews)
             for part in messages.split(reviews):
@@ -199,7 +198,7 @@ class _LanguageLearner:
         evidence = Evidence()
         for _, model in sorted(self._models.items()):
             evidence.add_category(model.words, model.counts.sum(axis=1), model.pairs)
-        self._associations = mine(evidence, self._base)
+        self._associations = mine(evidence, self._base, self._associations)
         lesson.publish(storage.associations_key(self._language), storage.pack(self._associations))
 
     def _dequeue(self, category: str, lesson: Lesson) -> list[bytes]:

@@ -18,7 +18,7 @@ from reviewpulse.topics.settings import Settings
 HALF_LIFE = 10_000
 """Reviews after which a count has halved."""
 RECENT_HALF_LIFE = 1_000
-MAX_WORDS = 8_000
+MAX_WORDS = 12_000
 MAX_PAIRS = 6_000
 MINI_BATCH = 1_000
 SETTLING_SWEEPS = 10

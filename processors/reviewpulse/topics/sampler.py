@@ -60,6 +60,7 @@ class Sampler:
             settings.beta,
             settings.gamma,
             settings.beta * max(self._history.vocabulary_size, 2),
+            settings.balance * size / (float(self._history.totals.sum()) + len(corpus.words) + 1),
             gibbs.padded_rows(4, size),
         )
         counts = gibbs.padded_rows(len(uses), size)

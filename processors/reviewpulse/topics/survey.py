@@ -1,16 +1,13 @@
 """Fits topics to a fixed set of reviews, by SWS-LDA or by one of its rivals."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Literal
 
 import msgspec
 
 from reviewpulse.aspects.associations import Associations
 from reviewpulse.aspects.mining import Evidence, mine
-from reviewpulse.records.result import OTHER
 from reviewpulse.records.topic import Topic
 from reviewpulse.topics.baselines import JointSampler
 from reviewpulse.topics.categories import MAX_MODELS, MIN_REVIEWS
@@ -45,12 +42,8 @@ class Plan:
         self.left_out = {name: len(corpora[name]) for name in corpora.keys() - self.corpora.keys()}
         self.parts: list[tuple[str, Corpus]] = []
         for corpus in self.corpora.values():
-            common = Counter(corpus.categories).most_common(MAX_MODELS)
-            own = {name for name, reviews in common if reviews >= least}
-            labels = [name if name in own else OTHER for name in corpus.categories]
-            parts = (
-                replace(corpus, categories=labels).by_category() if by_category else {ALL: corpus}
-            )
+            own = corpus.common_categories(least)[:MAX_MODELS]
+            parts = corpus.by_category(own) if by_category else {ALL: corpus}
             self.parts += [(name, parts[name]) for name in sorted(parts) if len(parts[name].words)]
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from reviewpulse.topics.model import TopicModel
 
 MIN_SURPRISE = 20.0
-"""A G statistic. Chance passes it once in 250,000 tries, and a model has 8,000 words."""
+"""A G statistic. Chance passes it once in 250,000 tries, and a model has 12,000 words."""
 MIN_GROWTH = 2.0
 MIN_REVIEWS = 5.0
 _TINY = 1e-9

@@ -1,8 +1,8 @@
 import pytest
 
 from reviewpulse.aspects.associations import Associations
-from reviewpulse.aspects.mining import mine_associations
-from tests.reviewpulse.topics.made_up import documents
+from reviewpulse.aspects.mining import Evidence, mine, mine_associations
+from tests.reviewpulse.topics.made_up import corpus, documents
 
 PARTS = ["屏幕", "价格", "镜头", "电池", "做工"]
 CAMERA = [
@@ -10,7 +10,7 @@ CAMERA = [
     *["便宜:1", "清晰:1", "不错:1", "棒:1"] * 20,
     *[f"{aspect} {opinion}:1" for aspect in PARTS for opinion in ("不错", "棒")] * 10,
     *["相机 不错:1"] * 60,
-    *["相机 棒:1"] * 16,
+    *["相机 棒:1"] * 12,
     *["售价 便宜:1"] * 9,
     *["价格 公道:1", "镜头 +灰尘", "相机 +价格"] * 6,
     "电池 鲜艳:1",
@@ -52,6 +52,13 @@ def test_an_aspect_of_one_category_is_not_implied_for_all():
 def test_new_evidence_overrides_the_base_only_where_it_is_strong(mined):
     batch = documents(["音质 清晰:1", "清晰:1", "耳罩 软:1"] * 30 + ["运费 便宜:1"] * 2)
     assert mine_associations([batch], mined).implied_by_opinion == {"便宜": "价格", "清晰": "音质"}
+
+
+def test_an_implied_aspect_does_not_come_and_go_at_the_threshold(mined):
+    evidence = Evidence()
+    evidence.add_corpus(corpus([f"{aspect} 清晰:1" for aspect in PARTS] * 20 + ["清晰:1"] * 20))
+    assert mine(evidence).implied_by_opinion == {}
+    assert mine(evidence, earlier=mined).implied_by_opinion == {"清晰": "屏幕"}
 
 
 def test_no_documents_add_nothing(mined):

@@ -24,7 +24,7 @@ def test_a_review_gets_the_topics_of_its_words(bundle_topics, category, model):
     [found] = TopicIndex(bundle_topics).assign(batch)
     topics = topics_of(bundle_topics, model)
     subjects = [subject_of(topics[topic.id].words[0].word) for topic in found]
-    assert subjects[0] == "screen"
+    assert found == sorted(found, key=lambda topic: -topic.weight)
     assert set(subjects) == {"screen", "battery"}
     assert 0.5 < sum(topic.weight for topic in found) <= 1.01
     assert all((topic.id >= 100) == (model == "other") for topic in found)

@@ -1,11 +1,13 @@
 from datetime import UTC, datetime, timedelta
+from itertools import product
 
 import msgspec
 import pytest
 
 from reviewpulse.aspects.associations import Associations
+from reviewpulse.records.review import Review
 from reviewpulse.records.topic import Topic
-from reviewpulse.topics import categories, learner
+from reviewpulse.topics import categories, learner, storage
 from reviewpulse.topics.index import TopicIndex
 from reviewpulse.topics.learner import Learner
 from reviewpulse.topics.messages import to_messages
@@ -159,3 +161,26 @@ def test_refreshed_associations_reach_the_analysers_and_outlast_a_swap():
     implied = swapped.associations["zh"].implied_by_opinion
     assert (implied["松动"], implied["划算"]) == ("壶盖", "价格")
     assert swapped.assign(documents(["壶盖"])) == stream.index.assign(documents(["壶盖"])) != [[]]
+
+
+def test_the_starter_takes_in_a_defect_and_no_personal_details(analyzer):
+    stream = Stream(analyzer.bundle.topics, analyzer.bundle.associations)
+
+    def learn(*parts):
+        reviews = [Review(text="，".join(text), category="phone") for text in product(*parts)]
+        [batch] = analyzer.analyze_for_learning(reviews)[1]
+        stream.step([value for _, value in to_messages(batch)])
+        stream.step(seconds=5)
+
+    contact = ["请联系13812345678", "邮箱zhangsan@example.com", "订单号SF1234567890123", "谢谢"]
+    remarks = ["屏幕很清晰", "物流很快", "价格实惠", "拍照不错", "系统流畅"]
+    learn(remarks, ["包装一般", "手感很好", "音质不错", "信号太差", "客服很热情"], contact * 2)
+    names = {key: topic.words[0].word for key, topic in stream.topics.items()}
+    when = ["用了一周", "才两个月", "昨天发现", "充了几次电", "刚过保修期"]
+    learn(when, ["电池鼓包了", "后盖就鼓包"], ["很危险", "要求退货", "太差了", "不敢用了", "失望"])
+    assert "鼓包" in stream.emerging()
+    assert any("鼓包" in [word.word for word in topic.words] for topic in stream.topics.values())
+    kept = [names[key] in [word.word for word in stream.topics[key].words] for key in names]
+    assert all(kept)
+    words = " ".join(storage.unpack_model(stream.state["zh/model/phone"]).words)
+    assert not any(secret in words for secret in ("1381", "zhangsan", "example", "1234567890"))

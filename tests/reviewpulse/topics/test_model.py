@@ -64,7 +64,7 @@ def test_counts_stay_consistent_through_updates_fading_and_restores(steps):
 def test_new_words_enter_a_full_vocabulary_and_dead_ones_leave():
     model = TopicModel.empty(4)
     for era in range(4):
-        reviews = [f"电池 {era}x{i:x} {era}y{i:x}:-1" for i in range(3000)]
+        reviews = [f"电池 {era}x{i:x} {era}y{i:x}:-1" for i in range(4000)]
         learn(model, corpus(reviews))
         assert len(model.words) <= MAX_WORDS
         assert len(model.pairs) <= MAX_PAIRS

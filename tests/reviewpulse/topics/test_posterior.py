@@ -85,6 +85,8 @@ def test_sws_with_every_constraint():
         p += log_urn(clauses[:2], [0.7] * 2) + log_urn(clauses[2:], [0.7] * 2)
         for review, side in product((range(4), [4]), (0, 1)):
             p += log_urn([topics[i] for i in review if sides[i] == side], [0.4] * 2)
+        crowding = settings.balance * 2 / 6
+        p -= sum(log(1 + crowding * n) for k in (0, 1) for n in range(topics.count(k)))
         p += log(3) * (topics[1] == topics[2]) + log(2) * (topics[1] == topics[3])
         p += log(gather[topics[0]]) + np.log(member[sides, topics]).sum()
         return (*topics, *sides), p + 4 * 0.1 * clauses[1] - 4 * 0.2 * clauses[2]

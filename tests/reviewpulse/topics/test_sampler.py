@@ -15,10 +15,10 @@ from tests.reviewpulse.topics.made_up import SUBJECTS, corpus, documents, plante
 METHODS = ["sws", "lda", "jst", "asum"]
 
 
-def surveyed(batches, method="sws", size=8, by_category=False, threads=1):
+def surveyed(batches, method="sws", size=10, by_category=False, threads=1):
     plan = Plan(by_language(batches), by_category=by_category)
     return survey(
-        plan, {}, method, Settings(size), sweeps=60, seed=0, threads=threads, on_sweep=lambda: None
+        plan, {}, method, Settings(size), sweeps=200, seed=0, threads=threads, on_sweep=lambda: None
     )
 
 

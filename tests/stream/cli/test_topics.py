@@ -1,0 +1,75 @@
+"""These commands run with the real analyzer, since a scripted one gives no words."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from reviewpulse import Analyzer
+from reviewpulse.errors import ReviewPulseError
+from reviewpulse_stream.cli import build_app
+from tests.stream.command import write_lines
+
+TEXTS = {
+    "phone": ["屏幕很清晰，色彩鲜艳", "电池不耐用，续航太差"],
+    "\x1b[2J[bold]": ["物流很快，包装严实"],
+    "[red]<b>": ["房间很干净，早餐丰盛"],
+}
+
+
+@pytest.fixture
+def run(analyzer, monkeypatch):
+    monkeypatch.setattr(Analyzer, "load", lambda *_: analyzer)
+    return lambda *words: CliRunner().invoke(
+        build_app(), list(map(str, words)), catch_exceptions=False
+    )
+
+
+@pytest.fixture
+def reviews(tmp_path):
+    records = [{"text": text, "category": name} for name, texts in TEXTS.items() for text in texts]
+    return write_lines(tmp_path / "reviews.jsonl", *records * 25)
+
+
+@pytest.mark.parametrize("method", ["sws", "lda", "jst", "asum"])
+def test_json(run, reviews, method):
+    done = run("topics", reviews, "-k", 4, "--sweeps", 30, "--method", method, "--json")
+    found = json.loads(done.stdout)
+    assert (done.exit_code, found["sweeps"], found["reviews"]) == (0, 30, 100)
+    assert 300 <= found["tokens"] <= 400
+    assert sum(topic["share"] for topic in found["topics"]) == pytest.approx(1, abs=0.01)
+
+
+def test_the_view_and_the_report_by_category(run, reviews, tmp_path):
+    done = run("topics", reviews, "-k", 2, "--by-category", "--html", tmp_path / "topics.html")
+    page = (tmp_path / "topics.html").read_text(encoding="utf-8")
+    for shown in (done.stdout, page):
+        assert all(text in shown for text in ("phone (zh)", "other (zh)", "very negative", "续航"))
+    assert "[red]<b> (zh)" in done.stdout
+    assert "\x1b" not in done.stdout
+
+
+def test_a_bad_line_is_named_and_the_rest_is_fitted(run, reviews):
+    reviews.write_text(reviews.read_text() + "{broken\n")
+    done = run("topics", reviews, "--sweeps", 2, "--json")
+    assert (done.exit_code, json.loads(done.stdout)["reviews"]) == (1, 100)
+    assert "101" in done.stderr
+
+
+def test_refusals(run, reviews, tmp_path):
+    with pytest.raises(ReviewPulseError, match="no words"):
+        run("topics", write_lines(tmp_path / "empty.jsonl", {"text": ""}))
+    with pytest.raises(ReviewPulseError, match="overwrite the input"):
+        run("topics", reviews, "--html", reviews)
+    with pytest.raises(ReviewPulseError, match="folder that exists"):
+        run("topics", reviews, "--html", tmp_path / "missing" / "topics.html")
+
+
+def test_the_starters_associations(run):
+    assert (
+        "便宜"
+        in json.loads(run("associations", "--json").stdout)["associations"]["zh"][
+            "implied_aspects"
+        ]["价格"]
+    )
+    assert "Global opinions (Sgo), en" in run("associations").stdout
