@@ -1,9 +1,10 @@
 """The online learner: its fit beside batch training, how soon it shows a new word, and its cost."""
 
-import resource
+import mmap
 import time
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 
@@ -82,8 +83,8 @@ def fit_quality(train, test, associations):
 
 
 def detection(train, associations):
-    """Plant a word in every 50th review of a category, after 2,000 ordinary ones."""
-    data.row("category", "start", "mentions until marked", "false words before")
+    """Plant a word in every 50th review of a category."""
+    data.row("category", "start", "mentions until marked", "other words marked")
     for category, corpus in sorted(train.trimmed().by_category(train.categories).items()):
         if len(corpus) < 6000:
             continue
@@ -92,9 +93,13 @@ def detection(train, associations):
         )
         known = {train.language: associations}
         bundle = fit_bundle_topics([documents_of(past)], known, base=None, seed=0)
-        for start, feed in (("bundle", Feed(bundle, known, 10)), ("untrained", Feed(b"", {}, 10))):
+        for start, feed, ordinary in (
+            ("bundle", Feed(bundle, known, 10), []),
+            ("bundle, then 2,000 reviews", Feed(bundle, known, 10), batches(calm, 50)),
+            ("untrained, then 2,000 reviews", Feed(b"", {}, 10), batches(calm, 50)),
+        ):
             false, found = set(), "never"
-            for batch in batches(calm, 50):
+            for batch in ordinary:
                 feed.send_corpus(batch)
                 false |= feed.emerging()
             for mentions, batch in enumerate(batches(planted, 50), 1):
@@ -103,6 +108,7 @@ def detection(train, associations):
                 feed.send_corpus(
                     replace(batch, words=words, vocabulary=[*batch.vocabulary, DEFECT])
                 )
+                false |= feed.emerging() - {DEFECT}
                 if DEFECT in feed.emerging():
                     found = mentions
                     break
@@ -117,7 +123,9 @@ def endurance(train, associations, reviews):
     index.warm_up()
     names, random = {word: word for word in train.vocabulary}, np.random.default_rng(0)
     seconds = np.zeros(3)
-    data.row("reviews", "peak memory, MB", "state, MB", "µs a review: fold-in", "encode", "learn")
+    data.row(
+        "reviews", "resident memory, MB", "state, MB", "µs a review: fold-in", "encode", "learn"
+    )
     for lap in range(1, reviews // len(train) + 2):
         for word in random.choice(train.vocabulary, len(names) // 10).tolist():
             names[word] = f"{word}-{lap}"
@@ -131,10 +139,10 @@ def endurance(train, associations, reviews):
             feed.send(values)
             seconds += np.diff([*times, time.process_time()])
         if lap % 4 == 0:
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+            pages = int(Path("/proc/self/statm").read_text().split()[1])
             state = sum(map(len, feed.state.values())) / 1e6
             costs = (f"{cost:.1f}" for cost in seconds / lap / len(train) * 1e6)
-            data.row(f"{lap * len(train):,}", peak, f"{state:.1f}", *costs)
+            data.row(f"{lap * len(train):,}", pages * mmap.PAGESIZE >> 20, f"{state:.1f}", *costs)
 
 
 def main():

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
@@ -164,8 +164,9 @@ def number_words(words: list[str]) -> tuple[list[str], Ints]:
     return list(ids), np.fromiter(map(ids.__getitem__, words), np.int64, len(words))
 
 
-@lru_cache(maxsize=1 << 15)
 def _is_public(word: str) -> bool:
+    if word.isalpha():  # Nearly every word: no phone number, address or code is all letters.
+        return len(word.encode()) <= MAX_WORD_BYTES
     if not word.isprintable() or not 0 < len(word.encode()) <= MAX_WORD_BYTES:
         return False
     # Without its context, a short order number or a piece of a phone number passes `mask`.

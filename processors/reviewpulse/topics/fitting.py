@@ -50,6 +50,7 @@ def fit_bundle_topics(
             model.identities = renewed(model.identities, signatures(model.words, model.counts), 0)
             model.prune(BUNDLE_WORDS, BUNDLE_PAIRS)
             model.lighten(BUNDLE_WEIGHT)
+            model.make_usual(2 * BUNDLE_WEIGHT)
             models[key] = storage.pack_model(model, level=9)
     return storage.pack_bundle(models)
 

@@ -35,6 +35,8 @@ def signatures(words: list[str], counts: Floats) -> list[Signature]:
 def top(scores: np.ndarray, limit: int) -> Ints:
     """The positions of at most `limit` scores above 0, largest first."""
     held = np.flatnonzero(scores > 0)
+    if len(held) > limit:
+        held = held[scores[held] >= np.partition(scores[held], -limit)[-limit]]
     return held[np.argsort(-scores[held], kind="stable")[:limit]]
 
 

@@ -1,5 +1,6 @@
 """Folds reviews into the latest snapshots of the topic models. Reading changes nothing."""
 
+import logging
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,8 @@ from reviewpulse.records.topic import first_topic_id
 from reviewpulse.topics import storage
 from reviewpulse.topics.documents import Documents
 from reviewpulse.topics.settings import Settings
+
+log = logging.getLogger(__name__)
 
 MAX_TOPICS = 3
 """In one result."""
@@ -45,6 +48,10 @@ class TopicIndex:
 
     def update(self, key: str, snapshot: bytes | None) -> None:
         """Take one of a learner's snapshots. None withdraws it."""
+        if snapshot is not None and not storage.is_this_version(snapshot):
+            # During an upgrade, the analysis goes on with the topics that it has.
+            log.warning("the snapshot %r is in a format that this release cannot read", key)
+            return
         language, kind, _ = storage.split_key(key)
         if snapshot is None:
             self._updates.pop(key, None)

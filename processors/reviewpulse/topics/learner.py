@@ -170,7 +170,7 @@ class _LanguageLearner:
         if queue.reviews >= FULL_QUEUE or waited >= MAX_WAIT:
             return True
         learnt = min(model.learnt, model.weight) if (model := self._models.get(category)) else 0
-        return waited >= MIN_WAIT and queue.reviews * waited >= (learnt / 250) ** 2
+        return waited >= MIN_WAIT and queue.reviews * waited >= (learnt / 100) ** 2
 
     def _model(self, category: str) -> TopicModel:
         if category in self._models:

@@ -9,7 +9,7 @@ from reviewpulse.aspects.associations import Associations
 from reviewpulse.topics.constraints import are_global
 from reviewpulse.topics.corpus import Corpus
 from reviewpulse.topics.documents import Role
-from reviewpulse.topics.identity import Identity
+from reviewpulse.topics.identity import Identity, top
 from reviewpulse.topics.pairs import PAIR, count_pairs, summed
 from reviewpulse.topics.polarity import opinion_masses
 from reviewpulse.topics.sampler import History, Sampler
@@ -20,10 +20,10 @@ HALF_LIFE = 10_000
 RECENT_HALF_LIFE = 1_000
 MAX_WORDS = 12_000
 MAX_PAIRS = 6_000
-MINI_BATCH = 1_000
+MINI_BATCH = 3_000
 SETTLING_SWEEPS = 10
-FIRST_SWEEPS = 200
-"""Added in proportion to the mini-batch's share of the model: the first ones shape the topics."""
+FIRST_SWEEPS = 300
+"""Times the squared share of the mini-batch in the model: the first ones shape the topics."""
 AVERAGED_SWEEPS = 15
 
 USAGE = np.dtype([("usual", "<f4"), ("recent", "<f4"), ("aspect", "<f4"), ("tone", "<f4")])
@@ -63,7 +63,7 @@ class TopicModel:
         words = model._admit(corpus.vocabulary)[corpus.words]
         np.add.at(model.counts, (words, assignments), np.float32(1))
         model._add_statistics(corpus, words, assignments)
-        model.forget_recent()
+        model.make_usual(len(corpus))
         return model
 
     @property
@@ -83,7 +83,7 @@ class TopicModel:
             )
             sampler = Sampler(batch, associations, settings, self.learnt, history)
             share = len(batch) / (self.weight + len(batch) + 1)
-            sampler.sweep(SETTLING_SWEEPS + round(FIRST_SWEEPS * share))
+            sampler.sweep(SETTLING_SWEEPS + round(FIRST_SWEEPS * share**2))
             # These words are never drawn again, so one draw would fix a rare word's topic for good.
             self.counts[ids] = sampler.mean_counts(AVERAGED_SWEEPS)
             self._add_statistics(batch, ids[batch.words], sampler.topics)
@@ -110,10 +110,14 @@ class TopicModel:
             self.pairs["count"] *= factor
             self.pairs["intensity"] *= factor
 
-    def forget_recent(self) -> None:
+    def make_usual(self, reviews: float) -> None:
+        """Make all use so far the past that trends are measured against, worth at most `reviews`."""
+        factor = min(reviews / max(float(self.topic_usage["usual"].sum()), 1), 1)
         self.pairs["recent"] = 0
-        self.squared_weights = (0.0, 0.0, self.squared_weights[2])
+        self.squared_weights = (0.0, 0.0, self.squared_weights[2] * factor**2)
         for usage in (self.word_usage, self.topic_usage):
+            usage["usual"] *= factor
+            usage["aspect"] *= factor
             usage["recent"] = usage["tone"] = 0
 
     def fork(self, weight: float) -> "TopicModel":
@@ -135,7 +139,7 @@ class TopicModel:
         boost = HALF_LIFE / RECENT_HALF_LIFE
         self.counts[self.counts < 0.01] = 0
         uses = self.counts.sum(axis=1)
-        kept = _largest((uses + boost * self.word_usage["recent"]) * (uses > 0), max_words)
+        kept = np.sort(top((uses + boost * self.word_usage["recent"]) * (uses > 0), max_words))
         moved = np.full(len(self.words) + 1, -2)
         moved[kept], moved[-1] = np.arange(len(kept)), -1
         self.words = [self.words[i] for i in kept.tolist()]
@@ -143,9 +147,7 @@ class TopicModel:
         pairs = self.pairs
         pairs["aspect"], pairs["word"] = moved[pairs["aspect"]], moved[pairs["word"]]
         alive = (pairs["aspect"] > -2) & (pairs["word"] > -2) & (pairs["count"] >= 0.01)
-        self.pairs = pairs.take(
-            _largest((pairs["count"] + boost * pairs["recent"]) * alive, max_pairs)
-        )
+        self.pairs = pairs.take(top((pairs["count"] + boost * pairs["recent"]) * alive, max_pairs))
 
     def reorder(self, order: Ints) -> None:
         """Make topic `order[k]` topic `k`."""
@@ -184,9 +186,3 @@ class TopicModel:
             amounts = (shares, shares, shares * aspects, shares * tones)
             for name, amount in zip(USAGE.names or (), amounts, strict=True):
                 usage[name] = usage[name] + np.bincount(ids, amount, len(usage))
-
-
-def _largest(scores: np.ndarray, limit: int) -> Ints:
-    """The positions of at most `limit` scores above 0, in order."""
-    best = np.argsort(-scores, kind="stable")[:limit]
-    return np.sort(best[scores[best] > 0])

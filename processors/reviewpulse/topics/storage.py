@@ -55,8 +55,12 @@ def pack(value: object, level: int = 1) -> bytes:
     return bytes([VERSION]) + zlib.compress(msgspec.msgpack.encode(value), level)
 
 
+def is_this_version(data: bytes) -> bool:
+    return data[:1] == bytes([VERSION])
+
+
 def unpack(data: bytes, kind: type[Value]) -> Value:
-    if data[:1] != bytes([VERSION]):
+    if not is_this_version(data):
         raise UnreadableTopicsError(f"the topic data is not in format {VERSION}")
     try:
         return msgspec.msgpack.decode(

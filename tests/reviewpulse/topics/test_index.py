@@ -48,6 +48,13 @@ def test_a_review_does_not_depend_on_its_neighbours(bundle_topics):
     assert index.assign(documents(reviews, categories)) == alone
 
 
+def test_a_newer_releases_snapshot_does_not_stop_the_analysis(bundle_topics, caplog):
+    index, batch = TopicIndex(bundle_topics), documents(planted(5))
+    index.update("zh/model/phone", b"\2future")
+    assert index.assign(batch) == TopicIndex(bundle_topics).assign(batch)
+    assert "cannot read" in caplog.text
+
+
 def test_a_retrained_model_keeps_the_old_ids(bundle_topics):
     batches = [documents(planted(2000, seed=1))]
     before = subjects_of(bundle_topics)
