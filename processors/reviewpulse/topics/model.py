@@ -111,7 +111,7 @@ class TopicModel:
             self.pairs["intensity"] *= factor
 
     def make_usual(self, reviews: float) -> None:
-        """Make all use so far the past that trends are measured against, worth at most `reviews`."""
+        """Make all use so far the baseline of the trends, worth at most `reviews`."""
         factor = min(reviews / max(float(self.topic_usage["usual"].sum()), 1), 1)
         self.pairs["recent"] = 0
         self.squared_weights = (0.0, 0.0, self.squared_weights[2] * factor**2)
@@ -121,10 +121,10 @@ class TopicModel:
             usage["recent"] = usage["tone"] = 0
 
     def fork(self, weight: float) -> "TopicModel":
-        """A new model that starts from these topics, with no usage or identities of its own."""
+        """A new model from these topics, without the words that only a bundle had brought."""
         model = TopicModel(
             self.words.copy(),
-            self.counts.copy(),
+            self.counts * (self.word_usage["recent"] > 0)[:, None],
             self.opinion_masses.copy(),
             self.pairs.copy(),
             np.zeros_like(self.word_usage),

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reviewpulse.errors import ReviewPulseError
-from reviewpulse_stream.cli.options import Config, Encoding, Fields, Files, Model, settings_from
+from reviewpulse_stream.cli.options import (
+    Config,
+    Encoding,
+    Fields,
+    Files,
+    Model,
+    TimeFormat,
+    Timezone,
+    settings_from,
+)
 from reviewpulse_stream.cli.output import Progress, counted, printable, say
 
 if TYPE_CHECKING:
@@ -45,6 +54,8 @@ def topics(
     config: Config = None,
     fields: Fields = None,
     encoding: Encoding = None,
+    timezone: Timezone = None,
+    time_format: TimeFormat = None,
 ) -> None:
     """Fit a topic model to files of reviews, and show it."""
     from reviewpulse.analyzer import Analyzer
@@ -54,7 +65,9 @@ def topics(
     from reviewpulse.topics.survey import Plan, survey
     from reviewpulse_stream.cli.reading import ReviewFiles
 
-    settings = settings_from(config, fields, model=model, encoding=encoding)
+    settings = settings_from(
+        config, fields, model=model, encoding=encoding, timezone=timezone, time_format=time_format
+    )
     if html and (html.is_dir() or not html.parent.is_dir()):
         raise ReviewPulseError(f"--html {html}: name a file in a folder that exists")
     if html and html.exists() and any(path.exists() and html.samefile(path) for path in files):

@@ -146,6 +146,19 @@ def test_models_are_bounded_and_a_quiet_category_makes_room(monkeypatch):
     assert stream.index.assign(documents(["电池"], "a"))[0][0].id >= 100
 
 
+def test_a_new_category_keeps_its_own_words_and_none_of_the_bundles(bundle_topics):
+    stream = Stream(bundle_topics)
+    stream.learn(["壶盖 漏水:-1"] * 199, "kettle")
+    stream.learn(["壶嘴 生锈:-1"], "kettle")
+    topics = [topic for topic in stream.topics.values() if topic.category == "kettle"]
+    assert {word.word for topic in topics for word in topic.words} == {
+        "壶盖",
+        "漏水",
+        "壶嘴",
+        "生锈",
+    }
+
+
 def test_a_flood_is_sampled_and_says_so(monkeypatch):
     monkeypatch.setattr(learner, "MAX_REVIEWS", 100)
     stream = Stream(b"")
