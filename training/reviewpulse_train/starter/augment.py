@@ -1,4 +1,4 @@
-"""More labelled reviews, made from labelled ones without changing what their labels mean."""
+"""More labelled reviews, made from labelled ones."""
 
 import random
 import re
@@ -6,18 +6,30 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from reviewpulse.records.review import LabelledMention, Review, Span
+from reviewpulse.aspects.intensity import NEGATION
+from reviewpulse.records.review import LabelledMention, Polarity, Review, Span
 
 _JOINERS = {
     "zh": ["，", "，", "，但是", "，不过", "，就是", " ", "，可惜"],
     "en": [", but ", " but ", ", while ", ", ", "; ", " and ", ", although "],
+}
+# An opinion that is a bare adjective, and the ways to negate it.
+_NEGATIONS = {
+    "zh": (
+        re.compile("(?:很|挺|非常|特别|比较)(?!不|有|可以|一般)([^的了]{1,2})"),
+        ["不", "不", "不太", "不很", "不是很", "不算", "并不", "不怎么", "一点也不"],
+    ),
+    "en": (
+        re.compile(r"(?:(?<= is )|(?<= are )|(?<= was ))([a-z]+)"),
+        ["not ", "not ", "not very ", "never ", "not that ", "not at all "],
+    ),
 }
 _CLAUSE = re.compile(r"[^，。！？；,.!?;\n]+")
 _LONGEST_TO_JOIN = {"zh": 30, "en": 90}
 
 
 def augment(reviews: list[Review], language: str, seed: int) -> list[Review]:
-    """About as many again: with aspects swapped, cut to one clause, or joined to an opposite."""
+    """About as many again: aspects swapped, one clause alone, opposites joined, or negated."""
     chance = random.Random(seed)
     aspects = [
         r.text[slice(*m.aspect_span)] for r in reviews for m in r.mentions or [] if m.aspect_span
@@ -36,7 +48,33 @@ def augment(reviews: list[Review], language: str, seed: int) -> list[Review]:
     for _ in range(len(reviews) // 4 if praise and blame else 0):
         first, second = chance.sample([chance.choice(praise), chance.choice(blame)], 2)
         made.append(_join(first, chance.choice(_JOINERS[language]), second))
-    return made
+    negated = [found for clause in clauses if (found := _negate(clause, language, chance))]
+    return made + chance.sample(negated, min(len(negated), len(reviews) // 6))
+
+
+def one_sided(reviews: list[Review]) -> list[Review]:
+    """The clauses that only praise or only blame, as reviews of that sentiment."""
+    return [
+        Review(text=clause.text, sentiment=polarities.pop())
+        for review in reviews
+        for clause in _clauses(review)
+        if (polarities := {m.polarity for m in clause.mentions or []}) in ({"positive"}, {"negative"})
+    ]
+
+
+def _negate(review: Review, language: str, chance: random.Random) -> Review | None:
+    """A review of one plain opinion, saying the opposite."""
+    (mention, *others), (pattern, negations) = review.mentions or [], _NEGATIONS[language]
+    if others or not mention.opinion_span or mention.polarity == "neutral":
+        return None
+    start, end = mention.opinion_span
+    found = pattern.fullmatch(review.text, start, end)
+    if not found or review.text[end:] or NEGATION.search(review.text):
+        return None
+    words = chance.choice(negations) + found[1]
+    text, (moved,) = _splice(review.text, [mention], (start, end), words)
+    opposite: Polarity = "negative" if mention.polarity == "positive" else "positive"
+    return Review(text=text, mentions=[replace(moved, polarity=opposite)])
 
 
 def _moved(mentions: list[LabelledMention], move: Callable[[int], int]) -> list[LabelledMention]:

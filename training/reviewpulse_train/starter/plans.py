@@ -26,6 +26,8 @@ class Plan:
     tagger_held_out: Mix
     tagger_schedule: Schedule
     sentiment: Mix
+    one_sided: Mix
+    """Labelled clauses, from which the sentiment of short reviews is learned."""
     sentiment_held_out: Mix
     categories: str
     """The corpus whose categories are predicted, and whose topics are fitted."""
@@ -61,6 +63,7 @@ PLANS = {
         },
         tagger_schedule=Schedule(epochs=8, learning_rate=3e-3, batch_size=2048, weight_decay=0.05),
         sentiment={"shop": 1, "jd-stars": 1, "produce": 1, "written": 2},
+        one_sided={"restaurant": 0.2, "gadgets": 1, "cosmetics": 0.3, "written": 1},
         sentiment_held_out={"shop": 1, "jd-stars": 1, "written": 6},
         categories="shop",
         no_category={"restaurant": 0.05, "cosmetics": 0.05},
@@ -68,8 +71,8 @@ PLANS = {
     "en": Plan(
         words={"amazon": 1, "yelp": 1, "imdb": 0.3, "laptop": 1, "restaurant": 1, "written": 1},
         word2vec_epochs=6,
-        teacher={"restaurant": 1, "laptop": 1, "written": 1},
-        teacher_schedule=Schedule(epochs=4, learning_rate=6e-5, batch_size=400),
+        teacher={"restaurant": 1.5, "laptop": 2, "written": 1},
+        teacher_schedule=Schedule(epochs=3, learning_rate=6e-5, batch_size=400),
         taught={"amazon": 0.3, "yelp": 0.5},
         parsed=["amazon"],
         labelled={"restaurant": 4, "laptop": 4, "written": 3},
@@ -77,6 +80,7 @@ PLANS = {
         tagger_held_out={"restaurant": 1, "laptop": 1, "written": 1},
         tagger_schedule=Schedule(epochs=10, learning_rate=3e-3, batch_size=1536, weight_decay=0.05),
         sentiment={"amazon": 1, "yelp": 1, "imdb": 0.2, "written": 2},
+        one_sided={"restaurant": 1, "laptop": 1, "written": 1},
         sentiment_held_out={"amazon": 1, "yelp": 2, "written": 4},
         categories="amazon",
         no_category={"yelp": 0.2, "imdb": 0.02, "laptop": 1},

@@ -23,7 +23,7 @@ from reviewpulse_train.corpus import Corpus, build_vocabulary, segment_reviews
 from reviewpulse_train.embeddings import initialise, train_word2vec
 from reviewpulse_train.networks.tagger import Tagger
 from reviewpulse_train.progress import say
-from reviewpulse_train.starter.augment import augment
+from reviewpulse_train.starter.augment import augment, one_sided
 from reviewpulse_train.starter.plans import PLANS
 from reviewpulse_train.starter.pretrained import pretrained_vectors
 from reviewpulse_train.starter.sources import Sources
@@ -94,7 +94,9 @@ class Recipe:
     def _sentiment(self) -> Files:
         network = presets.attention_bilstm(self.vocabulary.word_count, "default")
         initialise(network.sentences.word_embedding, self.vectors("words"))
-        train = sentiment_task(self.corpus(self.sources.mix(self.plan.sentiment)))
+        reviews = self.sources.mix(self.plan.sentiment)
+        reviews += one_sided(self.sources.mix(self.plan.one_sided))
+        train = sentiment_task(self.corpus(reviews))
         schedule = presets.SENTIMENT_SCHEDULES["default"]
         return parts.fit_sentiment({}, network, train, self._sentiment_held_out(), schedule)
 

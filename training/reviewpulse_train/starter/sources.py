@@ -1,6 +1,5 @@
 """The corpora that the starter bundle learns from."""
 
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from reviewpulse.intake.files import read_reviews
 from reviewpulse.intake.options import InputOptions
 from reviewpulse.records.review import Review
 from reviewpulse_train.labels import checked
-from reviewpulse_train.starter.written import read_written
+from reviewpulse_train.starter.written import is_dev, read_written
 
 WRITTEN = "written"
 
@@ -44,7 +43,7 @@ class Sources:
             reviews = [
                 review
                 for review in _read(folder / "train.jsonl.gz")
-                if (zlib.crc32(review.text.encode()) % 10 == 0) == (split == "dev")
+                if is_dev(review.text) == (split == "dev")
             ]
         return [checked(review, 10 if corpus == "imdb" else 5) for review in reviews]
 

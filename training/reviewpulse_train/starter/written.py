@@ -16,12 +16,12 @@ _POLARITIES: dict[str, Polarity] = {"+": "positive", "-": "negative", "0": "neut
 
 def read_written(language: str, split: str) -> list[Review]:
     """One line in ten is `dev`, by its hash. The rest are `train`."""
-    return [
-        parse_line(line)
-        for path in sorted((Path(__file__).parent / "written" / language).glob("*.txt"))
-        for line in path.read_text("utf-8").splitlines()
-        if line and (zlib.crc32(line.encode()) % 10 == 0) == (split == "dev")
-    ]
+    lines = (Path(__file__).parent / "written" / f"{language}.txt").read_text("utf-8").splitlines()
+    return [parse_line(line) for line in lines if is_dev(line) == (split == "dev")]
+
+
+def is_dev(text: str) -> bool:
+    return zlib.crc32(text.encode()) % 10 == 0
 
 
 def parse_line(line: str) -> Review:
