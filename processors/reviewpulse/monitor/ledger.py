@@ -24,24 +24,12 @@ class Ledger(Book):
         """Take ballots with their review ids. One without an id is counted and not kept."""
         changes: dict[Place, Tallies] = {}
         for review_id, ballot in ballots:
-            if review_id is not None:
-                key = b"r" + review_id.encode()
-                stored = self.state.get(key)
-                held = _decode(stored) if stored else []
-                if held and not self._admits(ballot, held):
-                    self.outdated += 1
-                    continue
-                kept = [ballot]
-                for old in held:
-                    if not (ballot.covers(old) and ballot.supersedes(old)):
-                        kept.append(old)
-                    else:
-                        self._count(old, -1, changes)
-                for old in held:
-                    # An undated version must not let older ones back in.
-                    if old.follow_up == ballot.follow_up and not ballot.exact:
-                        ballot.dated = max(ballot.dated, old.dated)
-                self.state[key] = _encode(kept)
+            replaced = [] if review_id is None else self._file(review_id, ballot)
+            if replaced is None:
+                self.outdated += 1
+                continue
+            for old in replaced:
+                self._count(old, -1, changes)
             self._count(ballot, 1, changes)
         return [
             Change(*place, moved)
@@ -49,15 +37,25 @@ class Ledger(Book):
             if (moved := {group: tally for group, tally in tallies.items() if any(tally)})
         ]
 
-    @staticmethod
-    def _admits(ballot: Ballot, held: list[Ballot]) -> bool:
-        if any(old.covers(ballot) and not ballot.supersedes(old) for old in held):
-            return False
-        return (
-            ballot.follow_up is None
-            or sum(old.follow_up is not None and not ballot.covers(old) for old in held)
-            < MAX_FOLLOW_UPS
-        )
+    def _file(self, review_id: str, ballot: Ballot) -> list[Ballot] | None:
+        """Store the ballot, and return those that it replaces. None if it is not admitted."""
+        key = b"r" + review_id.encode()
+        stored = self.state.get(key)
+        kept, dated = [ballot], ballot.dated
+        replaced: list[Ballot] = []
+        for old in _decode(stored) if stored else ():
+            newer = ballot.supersedes(old)
+            if old.covers(ballot) and not newer:
+                return None
+            (replaced if newer and ballot.covers(old) else kept).append(old)
+            if old.follow_up == ballot.follow_up:
+                dated = max(dated, old.dated)
+        if stored and sum(one.follow_up is not None for one in kept) > MAX_FOLLOW_UPS:
+            return None
+        # An undated version must not let older ones back in.
+        ballot.dated = dated
+        self.state[key] = _encode(kept)
+        return replaced
 
     def _count(self, ballot: Ballot, times: int, changes: dict[Place, Tallies]) -> None:
         if not ballot.votes:

@@ -43,15 +43,20 @@ def serve(settings: "Settings", analyzer: "Analyzer | None" = None) -> None:
     """Until SIGTERM or SIGINT."""
     import asyncio
     import contextlib
+    import gc
     import signal
 
     from aiokafka.errors import KafkaError
 
     from reviewpulse_stream.app import running
+    from reviewpulse_stream.worker import Worker
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("reviewpulse_stream").setLevel(logging.INFO)
+    for name in (__name__, Worker.__module__):
+        logging.getLogger(name).setLevel(logging.INFO)
     quiet_libraries()
+    # A batch makes many short-lived objects and no cycles, so frequent collections find nothing.
+    gc.set_threshold(100_000)
 
     async def work() -> None:
         async with running(settings, analyzer=analyzer) as app:

@@ -1,5 +1,6 @@
 """A worker's copy of its state, in RocksDB. The changelog topics hold the original."""
 
+import contextlib
 import fcntl
 import itertools
 import os
@@ -64,18 +65,17 @@ class Store:
             raise ReviewPulseError(f"cannot write the state in {self.folder}: {error}") from None
 
     def close(self) -> None:
-        try:
+        # If the last writes fail, the next start reads them from Kafka.
+        with contextlib.suppress(Exception):
             self.db.close()
-        finally:
-            self._lock.close()
+        self._lock.close()
 
 
 def _options() -> Options:
     table = BlockBasedOptions()
-    table.set_block_cache(Cache(64 << 20))
-    table.set_cache_index_and_filter_blocks(True)
-    table.set_pin_l0_filter_and_index_blocks_in_cache(True)
-    # Most reviews are new, and the filter says so without a read.
+    table.set_block_cache(Cache(32 << 20))
+    # Most reviews are new, and the filter says so without a read. Filters stay outside the cache:
+    # they take a byte or two a key, and one that is evicted must be read whole for each look-up.
     table.set_bloom_filter(10, False)
     options = Options(raw_mode=True)
     options.set_block_based_table_factory(table)

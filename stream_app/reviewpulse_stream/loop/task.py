@@ -54,7 +54,8 @@ class Stage:
     changelog: Topic | None = None
     partitions: int | None = None
     """How many of the source's partitions are in use, if not all."""
-    batch_bytes: int = 2 << 20
+    batch_bytes: int = 400_000
+    """This bounds a task's memory. Analysing so much takes about half a second."""
     linger: float = 0
     """The seconds to wait for a fuller batch."""
     thread: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
@@ -77,11 +78,11 @@ class Task:
         self._cluster = cluster
         self._store = store
         self._metrics = metrics
-        self._last_contact = 0.0
+        self._in_contact = False
 
     @property
     def ready(self) -> bool:
-        return self.state is not None and time.time() - self._last_contact < REQUEST_SECONDS
+        return self.state is not None and self._in_contact
 
     async def run(self, assigned: asyncio.Event) -> None:
         """Starts afresh after any failure. Only an error that is the user's to fix ends it."""
@@ -156,7 +157,7 @@ class Task:
         end: int = await consumer.position(place)
         self.lag = max(0, (consumer.highwater(place) or 0) - start)
         polled = (consumer.last_poll_timestamp(place) or 0) / 1000
-        self._last_contact = max(self._last_contact, polled)
+        self._in_contact = bool(records) or time.time() - polled < REQUEST_SECONDS
         outbox = Outbox(producer, self._cluster)
 
         def compute() -> None:
@@ -178,7 +179,6 @@ class Task:
                 # On a stop, an open transaction would hold up every reader until it timed out.
                 await asyncio.wait([commit], timeout=2)
                 commit.cancel()
-            self._last_contact = time.time()
             if stage.changelog and state.pending:
                 await stage.compute(state.save, state.pending, outbox.ends[stage.changelog.name])
         outbox.apply_counts()

@@ -36,7 +36,8 @@ def analyse_stage(context: Context, analyzer: "Analyzer") -> Stage:
     topics = context.cluster.topics
     analysis = Analysis(context, analyzer)
     sinks = [topics.analyzed, topics.dead, topics.ballots, topics.documents]
-    return Stage("analyse", topics.input, sinks, lambda *_: analysis.process, batch_bytes=400_000)
+    # The short wait saves most of the transactions under a light load.
+    return Stage("analyse", topics.input, sinks, lambda *_: analysis.process, linger=0.05)
 
 
 class Analysis:
