@@ -13,7 +13,8 @@ from reviewpulse.topics.documents import Documents
 from reviewpulse.topics.fitting import SWEEPS, fit_bundle_topics
 from reviewpulse.topics.index import TopicIndex
 from reviewpulse.topics.learner import MAX_WAIT, Learner, warm_up
-from reviewpulse.topics.model import TopicModel
+from reviewpulse.topics.model import AVERAGED_SWEEPS, TopicModel
+from reviewpulse.topics.sampler import Sampler
 from reviewpulse.topics.settings import Settings
 from tests.benchmarks import topic_data as data
 
@@ -61,25 +62,29 @@ def fit_quality(train, test, associations):
     for batch in batches(train, 2000):
         feed.send_corpus(batch)
     feed.send([])
-    logs, lists = {}, {}
+    logs, coherences = {}, {}
     for category, corpus in train.trimmed().by_category(train.categories).items():
         theirs = data.tomotopy_lda(corpus, Settings.topics)
         theirs.train(SWEEPS, workers=1)
+        sampler = Sampler(corpus, associations, Settings(), seed=0)
+        sampler.sweep(SWEEPS)
+        batch = TopicModel.of(corpus, sampler.topics, Settings.topics)
         online = feed.state[storage.model_key(train.language, category)]
         for name, model in {
             "sws, one online pass": storage.unpack_model(online),
-            "sws, batch": data.fit("sws", corpus, associations, Settings(), SWEEPS),
+            "sws, batch": batch,
+            "sws, batch, averaged": replace(batch, counts=sampler.mean_counts(AVERAGED_SWEEPS)),
             "tomotopy LDA, batch": TopicModel.of(corpus, data.tomotopy_topics(theirs), theirs.k),
         }.items():
             chances = data.held_out_log_chances(model, tests[category], corpus.vocabulary)
             logs.setdefault(name, []).append(chances)
-            lists.setdefault(name, []).append(data.npmi(data.top_words(model, 10), tests[category]))
-    data.row("training", "held-out perplexity", "NPMI")
+            lists, references = data.top_words(model, 10), (corpus, tests[category])
+            coherences.setdefault(name, []).append([data.npmi(lists, each) for each in references])
+    data.row("training", "held-out perplexity", "NPMI in training reviews", "in held-out reviews")
     for name, chances in logs.items():
         perplexity = np.exp(-np.concatenate(chances).mean())
-        data.row(
-            name, f"{perplexity:.0f}", np.average(lists[name], weights=list(map(len, chances)))
-        )
+        means = np.average(coherences[name], axis=0, weights=list(map(len, chances)))
+        data.row(name, f"{perplexity:.0f}", *means)
 
 
 def detection(train, associations):

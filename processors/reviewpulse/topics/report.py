@@ -18,7 +18,7 @@ _PAGE = """<!doctype html>
 body {{ max-width: 76rem; margin: 2rem auto; padding: 0 1rem }}
 table {{ border-collapse: collapse; width: 100% }}
 th, td {{ padding: .5rem; text-align: left; vertical-align: top; border-top: 1px solid #8884 }}
-td:nth-child(-n+3) {{ white-space: nowrap }}
+td:nth-child(-n+3), span {{ white-space: nowrap }}
 small {{ opacity: .7 }}
 meter {{ display: block; width: 6rem }}
 .positive {{ color: light-dark(#11683a, #6fd79b) }}
