@@ -34,7 +34,8 @@ class Broker:
 
     @property
     def client_settings(self):
-        return {"bootstrap.servers": self.address, "log_level": 0}
+        quiet_and_current = {"log_level": 0, "topic.metadata.refresh.interval.ms": 2000}
+        return {"bootstrap.servers": self.address} | quiet_and_current
 
     def launch(self):
         self.directory.mkdir(parents=True, exist_ok=True)

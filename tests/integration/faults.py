@@ -83,7 +83,12 @@ class FaultRun:
         worker.stop()
 
     def restart_broker(self):
+        """It stops with the last records still in the stages, but not in the test's producer.
+
+        librdkafka can stall for minutes when a cluster's only broker restarts under it.
+        """
         self._send()
+        self._sending.result()
         broker = self._random.choice(self._brokers)
         broker.process.terminate()
         broker.process.wait()

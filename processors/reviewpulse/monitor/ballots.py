@@ -24,6 +24,8 @@ FUTURE = "future_timestamp"
 FOLLOW_UP = "follow_up"
 
 _UNDATED = 0
+# A producer that gives microseconds sets a Kafka time that no calendar can show.
+_LAST_TIME = int(datetime(9999, 1, 1, tzinfo=UTC).timestamp()) * 1000
 
 
 def milliseconds(time: datetime) -> int:
@@ -82,7 +84,7 @@ class Calendar:
         """Also gives the result its time if it has none, and flags a time that cannot count."""
         latest = self.now + CLOCK_ERROR
         if review.timestamp is None:
-            time = arrived
+            time = min(arrived, _LAST_TIME)
             result.timestamp = moment(time)
         else:
             time = milliseconds(review.timestamp.replace(microsecond=0))

@@ -147,6 +147,12 @@ def test_a_time_out_of_range_is_flagged_and_casts_no_votes(time, flags):
     assert result.flags == flags
 
 
+def test_a_kafka_time_beyond_the_calendar_is_flagged():
+    result = scripted_result(review("a=1"))
+    assert CALENDAR.cast(review("a=1"), result, 0, CALENDAR.now * 1000).votes == {}
+    assert result.flags == ["future_timestamp"]
+
+
 def test_an_expired_window_is_never_counted_again_from_zero():
     ledger_state, window_state = {}, {}
     ledger, windows = Ledger(ledger_state), Windows(window_state, HOUR)
