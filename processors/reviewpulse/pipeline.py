@@ -70,7 +70,7 @@ class Pipeline:
             encoded, ngrams, extraction.confidence_by_polarity(len(reviews)), results
         )
         self._fill_category(encoded, ngrams, reviews, results)
-        for review in reviews_with_danger(text, self._taxonomy.safety):
+        for review in reviews_with_danger(encoded, self._taxonomy.safety):
             results[review].flags.append(SAFETY)
 
         categories = [result.grouping_category for result in results]

@@ -9,7 +9,7 @@ import msgspec
 
 from reviewpulse.aspects.extractor import Calibration, Extractor
 from reviewpulse.scoring.classifiers import Blend, CategoryModel, SentimentModel
-from reviewpulse.scoring.ngrams import BUCKETS, NgramModel
+from reviewpulse.scoring.ngrams import NgramModel
 from reviewpulse_train.classifiers.linear import even_blend, fit_blend, fit_ngrams
 from reviewpulse_train.classifiers.neural import fit_network
 from reviewpulse_train.classifiers.task import Task
@@ -52,7 +52,7 @@ def fit_sentiment(
     return {
         "sentiment-sentences.onnx": export(network.sentences),
         "sentiment-reviews.onnx": export(network.reviews),
-        **_ngram_files("sentiment", files, train, BUCKETS, opinions=3),
+        **_ngram_files("sentiment", files, train, opinions=3),
     }
 
 
@@ -68,7 +68,7 @@ def fit_category(
     files: Files, network: AttTCNN, train: Task, held_out: Task, schedule: Schedule
 ) -> dict[str, bytes]:
     fit_network(f"{train.corpus.language} category", network, train, held_out, schedule)
-    fitted = _ngram_files("category", files, train, BUCKETS // 2, opinions=2)
+    fitted = _ngram_files("category", files, train, opinions=2)
     fitted["category.onnx"] = export(network)
     model = CategoryModel(fitted)
     opinions = model.opinions(held_out.corpus.encoded, held_out.corpus.ngrams)
@@ -76,9 +76,7 @@ def fit_category(
     return fitted | {"category-blend.json": msgspec.json.encode(blend)}
 
 
-def _ngram_files(
-    part: str, files: Files, train: Task, buckets: int, opinions: int
-) -> dict[str, bytes]:
+def _ngram_files(part: str, files: Files, train: Task, opinions: int) -> dict[str, bytes]:
     """The n-gram branch, and the blend to start from."""
     ngram_file, blend_file = f"{part}-ngrams.npz", f"{part}-blend.json"
     base, blend = None, even_blend(train.labels, opinions)
@@ -86,5 +84,5 @@ def _ngram_files(
         base = NgramModel.from_bytes(files[ngram_file])
         base_blend = msgspec.json.decode(files[blend_file], type=Blend)
         blend = base_blend if base_blend.labels == train.labels else blend
-    ngrams = fit_ngrams(train, buckets, _NGRAM_PENALTY, base)
+    ngrams = fit_ngrams(train, _NGRAM_PENALTY, base)
     return {ngram_file: ngrams.to_bytes(), blend_file: msgspec.json.encode(blend)}

@@ -1,159 +1,138 @@
-"""Join the learned spans and the rules' pairs into one list of candidate mentions."""
+"""Pair the proposed aspects and opinions, and gather the evidence for each pairing."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from reviewpulse.arrays import Floats, Ints
+from reviewpulse.arrays import Floats, Ints, rows_of
+from reviewpulse.aspects.proposals import CLAUSE, WORD_END, WORD_START, propose
 from reviewpulse.aspects.rules import COMPOUND, SUBJECT_OBJECT
-from reviewpulse.aspects.spans import find_spans, inside_chances, mean_of, pair_score
+from reviewpulse.aspects.spans import UnitSpan, inside_chances, mean_of, overlap, pair_score
 from reviewpulse.jit import kernel
 from reviewpulse.scoring import heads
+from reviewpulse.text.characters import SYMBOL
 from reviewpulse.text.parse import Parse
-from reviewpulse.text.vocabulary import Units
+from reviewpulse.text.vocabulary import Encoded
 
-UnitSpan = tuple[int, int]
+ASPECT_START, ASPECT_END, OPINION_START, OPINION_END, POLARITY, KIND = range(6)
+MAIN, FURTHER, IMPLIED = range(3)
+"""Kinds: an aspect's likeliest opinion, another opinion about it, and an opinion alone."""
 
-ASPECT_START, ASPECT_END, OPINION_START, OPINION_END, POLARITY = range(5)
-EVIDENCE = ("aspect", "opinion", "pair", "polarity", "rule", "unpaired")
+_EVIDENCE = 6
 _ASPECT_SHARE = 0.5
 """The weight of the aspect's units in a pair's polarity, beside the opinion's."""
+_SURE = 6.0
+"""Log odds beyond this say nothing more."""
 
 
 class Candidates(NamedTuple):
     table: Ints
     """A row for each candidate. Spans count units, and an implied aspect is -1."""
     evidence: Floats
-    """A row for each candidate, with the columns named in EVIDENCE."""
+    """Log odds of aspect, opinion, pairing and polarity; a rule agrees; the aspect cuts a word."""
 
 
-def find_candidates(outputs: Floats, units: Units, parse: Parse, rule_pairs: Ints) -> Candidates:
-    rows = _candidates(
-        outputs,
-        units.clauses,
-        units.sentence_bounds,
-        np.repeat(units.word_bounds[:-1], np.diff(units.word_bounds)),
-        _rule_spans(units, parse, rule_pairs),
+def find_candidates(
+    outputs: Floats, encoded: Encoded, parse: Parse, rule_pairs: Ints
+) -> Candidates:
+    units = encoded.units
+    words = rows_of(units.word_bounds)
+    is_mark = encoded.text.source.kinds[units.starts] > SYMBOL
+    layout = np.array(
+        [units.clauses, units.word_bounds[words], units.word_bounds[words + 1], is_mark]
     )
-    return Candidates(rows[:, :5].astype(np.int64), rows[:, 5:].astype(np.float32))
+    rules = _rule_spans(units.word_bounds, parse, rule_pairs)
+    rule_bounds = np.searchsorted(rules[:, OPINION_END], units.sentence_bounds, "right")
+    return Candidates(*_candidates(outputs, layout, units.sentence_bounds, rules, rule_bounds))
 
 
-def _rule_spans(units: Units, parse: Parse, rule_pairs: Ints) -> Ints:
+def _rule_spans(word_bounds: Ints, parse: Parse, rule_pairs: Ints) -> Ints:
     """The aspect and opinion of each rule pair, as spans of units."""
     rules, aspects, opinions = rule_pairs[rule_pairs[:, 0] != COMPOUND].T
     # An object is an opinion together with its verb: 有灰尘.
-    firsts = np.where(
-        rules == SUBJECT_OBJECT, np.minimum(parse.heads[opinions], opinions), opinions
+    firsts = np.minimum(
+        np.where(rules == SUBJECT_OBJECT, parse.heads[opinions], opinions), opinions
     )
-    bounds = units.word_bounds
-    spans = np.column_stack(
-        [bounds[aspects], bounds[aspects + 1], bounds[firsts], bounds[opinions + 1]]
-    )
+    spans: Ints = word_bounds[np.column_stack([aspects, aspects + 1, firsts, opinions + 1])]
     spans[aspects < 0, :2] = -1
     return spans
 
 
 @kernel
 def _candidates(
-    outputs: Floats, clauses: Ints, sentence_bounds: Ints, word_starts: Ints, rules: Ints
-) -> np.ndarray:
+    outputs: Floats, layout: Ints, sentence_bounds: Ints, all_rules: Ints, rule_bounds: Ints
+) -> tuple[Ints, Floats]:
     in_aspect = inside_chances(outputs, heads.ASPECT)
     in_opinion = inside_chances(outputs, heads.OPINION)
-    rows, next_rule = [], 0
-    for sentence in range(len(sentence_bounds) - 1):
-        start, end = sentence_bounds[sentence], sentence_bounds[sentence + 1]
-        aspects = find_spans(outputs, heads.ASPECT, in_aspect, start, end)
-        opinions = find_spans(outputs, heads.OPINION, in_opinion, start, end)
-        learned_aspects, first_rule = len(aspects), next_rule
-        while next_rule < len(rules) and rules[next_rule, OPINION_START] < end:
-            rule = rules[next_rule]
-            _add_if_free(aspects, (rule[ASPECT_START], rule[ASPECT_END]))
-            _add_if_free(opinions, (rule[OPINION_START], rule[OPINION_END]))
-            next_rule += 1
-        for index in range(learned_aspects):
-            word = _likeliest_opinion(in_opinion, clauses, word_starts, aspects[index], start, end)
-            _add_if_free(opinions, word)
-
-        scores = np.empty((len(aspects), len(opinions)))
-        best_scores = np.empty(len(aspects))
-        for a in range(len(aspects)):
-            best_scores[a] = -6.0
-            for o in range(len(opinions)):
-                scores[a, o] = pair_score(outputs, clauses, aspects[a], opinions[o])
-                # An aspect that pairs with nothing takes the opinion that is likeliest overall.
-                worth = scores[a, o] + min(0.0, _log_odds(in_opinion, opinions[o]))
-                best_scores[a] = max(best_scores[a], worth)
-
-        for o, opinion in enumerate(opinions):
-            strength = _log_odds(in_opinion, opinion)
-            for a in range(-1, len(aspects)):
-                aspect = aspects[a] if a >= 0 else (-1, -1)
-                by_rule = _has_rule(rules, first_rule, next_rule, aspect, opinion)
-                score, aspect_strength = 0.0, 0.0
-                if a >= 0:
-                    score, aspect_strength = scores[a, o], _log_odds(in_aspect, aspect)
-                    is_best = score + min(0.0, strength) >= best_scores[a] - 1e-6
-                    if not (by_rule or is_best or min(score, strength + 1) > 0):
+    rows, evidence = [], []
+    for number in range(len(sentence_bounds) - 1):
+        sentence = (sentence_bounds[number], sentence_bounds[number + 1])
+        rules = all_rules[rule_bounds[number] : rule_bounds[number + 1]]
+        aspects, opinions = propose(outputs, in_aspect, in_opinion, layout, rules, sentence)
+        aspects.append((-1, -1))
+        for aspect in aspects:
+            is_explicit = aspect[0] >= 0
+            main = _main_opinion(outputs, in_opinion, layout, aspect, opinions)
+            for index, opinion in enumerate(opinions):
+                kind, pairing, aspect_odds, cuts_word = IMPLIED, 0.0, 0.0, False
+                by_rule = _has_rule(rules, aspect, opinion)
+                if is_explicit:
+                    kind = MAIN if index == main else FURTHER
+                    pairing = _pairing(outputs, layout, aspect, opinion)
+                    if kind == FURTHER and pairing <= (-_SURE if by_rule else 0):
                         continue
-                polarity, sureness = _polarity(outputs, aspect, opinion)
-                rows.append(
-                    (
-                        *(float(aspect[0]), float(aspect[1])),
-                        *(float(opinion[0]), float(opinion[1]), float(polarity)),
-                        *(aspect_strength, strength, min(max(score, -6.0), 6.0), sureness),
-                        *(1.0 * by_rule, 1.0 * (score < 0)),
+                    aspect_odds = _log_odds(in_aspect, aspect)
+                    cuts_word = aspect != (
+                        layout[WORD_START, aspect[0]],
+                        layout[WORD_END, aspect[1] - 1],
                     )
+                polarity, lead = _polarity(outputs, aspect, opinion)
+                opinion_odds = _log_odds(in_opinion, opinion)
+                rows.append((aspect[0], aspect[1], opinion[0], opinion[1], polarity, kind))
+                evidence.append(
+                    (aspect_odds, opinion_odds, pairing, lead, 1.0 * by_rule, 1.0 * cuts_word)
                 )
-    table = np.empty((len(rows), 11))
-    for index, row in enumerate(rows):
-        for column in range(11):
-            table[index, column] = row[column]
-    return table
+    table = np.empty((len(rows), KIND + 1), np.int64)
+    weighed = np.empty((len(rows), _EVIDENCE), np.float32)
+    for row in range(len(rows)):
+        for column in range(KIND + 1):
+            table[row, column] = rows[row][column]
+        for column in range(_EVIDENCE):
+            weighed[row, column] = evidence[row][column]
+    return table, weighed
 
 
 @kernel
-def _overlap(one: UnitSpan, other: UnitSpan) -> bool:
-    return one[0] < other[1] and other[0] < one[1]
+def _main_opinion(
+    outputs: Floats, in_opinion: Floats, layout: Ints, aspect: UnitSpan, opinions: list[UnitSpan]
+) -> int:
+    """The index of the opinion that is likeliest both to be one and to be about the aspect."""
+    main, best = -1, -1e30
+    for index in range(len(opinions) if aspect[0] >= 0 else 0):
+        pairing = _pairing(outputs, layout, aspect, opinions[index])
+        worth = -np.log(
+            (1 + np.exp(-pairing)) * (1 + np.exp(-_log_odds(in_opinion, opinions[index])))
+        )
+        if pairing > -_SURE and worth > best:
+            main, best = index, worth
+    return main
 
 
 @kernel
-def _add_if_free(spans: list[UnitSpan], span: UnitSpan) -> None:
-    for other in spans:
-        if _overlap(span, other):
-            return
-    if span[0] >= 0:
-        spans.append(span)
+def _pairing(outputs: Floats, layout: Ints, aspect: UnitSpan, opinion: UnitSpan) -> float:
+    if aspect[0] <= opinion[0] and opinion[1] <= aspect[1]:
+        return -_SURE
+    return min(max(pair_score(outputs, layout[CLAUSE], aspect, opinion), -_SURE), _SURE)
 
 
 @kernel
-def _has_rule(rules: Ints, first: int, end: int, aspect: UnitSpan, opinion: UnitSpan) -> bool:
-    for index in range(first, end):
-        subject = (rules[index, ASPECT_START], rules[index, ASPECT_END])
-        if (subject == aspect or _overlap(subject, aspect)) and _overlap(
-            (rules[index, OPINION_START], rules[index, OPINION_END]), opinion
-        ):
+def _has_rule(rules: Ints, aspect: UnitSpan, opinion: UnitSpan) -> bool:
+    for rule in range(len(rules)):
+        subject = (rules[rule, ASPECT_START], rules[rule, ASPECT_END])
+        predicate = (rules[rule, OPINION_START], rules[rule, OPINION_END])
+        if (subject == aspect or overlap(subject, aspect)) and overlap(predicate, opinion):
             return True
     return False
-
-
-@kernel
-def _likeliest_opinion(
-    chances: Floats, clauses: Ints, word_starts: Ints, aspect: UnitSpan, start: int, end: int
-) -> UnitSpan:
-    """The word of the aspect's clause that is most like an opinion."""
-    best = -1
-    for unit in range(start, end):
-        beside = clauses[unit] == clauses[aspect[0]] and not aspect[0] <= unit < aspect[1]
-        if beside and (best < 0 or chances[unit] > chances[best]):
-            best = unit
-    if best < 0:
-        return -1, -1
-    last = best + 1
-    while last < end and word_starts[last] == word_starts[best]:
-        last += 1
-    if best < aspect[0]:
-        return word_starts[best], min(last, aspect[0])
-    return max(word_starts[best], aspect[1]), last
 
 
 @kernel
@@ -167,14 +146,13 @@ def _log_odds(chances: Floats, span: UnitSpan) -> float:
 
 @kernel
 def _polarity(outputs: Floats, aspect: UnitSpan, opinion: UnitSpan) -> tuple[int, float]:
-    """The likeliest polarity, and its lead over the next."""
-    best, top, second = 0, -1e30, -1e30
+    """The likeliest polarity, and its log odds."""
+    best, top, total = 0, -1e30, 0.0
     for polarity in range(3):
         logit = mean_of(outputs, opinion, heads.POLARITY + polarity)
         if aspect[0] >= 0:
             logit += _ASPECT_SHARE * mean_of(outputs, aspect, heads.POLARITY + polarity)
+        total += np.exp(logit)
         if logit > top:
-            best, top, second = polarity, logit, top
-        else:
-            second = max(second, logit)
-    return best, min(top - second, 6.0)
+            best, top = polarity, logit
+    return best, min(top - np.log(max(total - np.exp(top), 1e-30)), _SURE)

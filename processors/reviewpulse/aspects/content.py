@@ -26,8 +26,9 @@ def content_words(encoded: Encoded, tags: Ints, is_modifier: Bools) -> Bools:
     kinds, lengths = text.source.kinds[text.starts], text.ends - text.starts
     common = (ids >= FIRST_WORD) & (ids < _COMMON_VERBS)
     telling = (tags == NOUN) | (tags == ADJECTIVE) | ((tags == VERB) & ~common & (lengths > 1))
-    is_word: Bools = (kinds == HAN) | ((kinds == LATIN) & (lengths > 1))
-    return np.logical_and(telling & is_word, ~is_modifier[ids])
+    is_word = (kinds == HAN) | ((kinds == LATIN) & (lengths > 1))
+    content: Bools = telling & is_word & ~is_modifier[ids]
+    return content
 
 
 def opinion_heads(encoded: Encoded, extraction: Extraction, content: Bools) -> Ints:

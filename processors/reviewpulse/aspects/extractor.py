@@ -8,7 +8,10 @@ import numpy as np
 
 from reviewpulse.arrays import Floats, Ints
 from reviewpulse.aspects.candidates import (
-    ASPECT_START,
+    ASPECT_END,
+    IMPLIED,
+    KIND,
+    OPINION_END,
     OPINION_START,
     POLARITY,
     Candidates,
@@ -19,18 +22,18 @@ from reviewpulse.scoring.network import Network
 from reviewpulse.text.parse import Parse, parse
 from reviewpulse.text.vocabulary import Encoded
 
+# By kind. F1 is greatest where the threshold is about half of it, but an opinion that adds no
+# aspect must be more likely right than wrong.
+_THRESHOLDS = np.array([0.38, 0.5, 0.5], np.float32)
+
 
 class Calibration(msgspec.Struct):
-    """Logistic weights from a candidate's evidence to its chance of being right, bias last."""
-
-    explicit: list[float]
-    implied: list[float]
-    threshold: float
+    weights: list[list[float]]
+    """By kind: logistic weights from evidence to the chance of being right, then a bias."""
 
     def confidences(self, candidates: Candidates) -> Floats:
-        weights = np.array([self.explicit, self.implied], np.float32)
-        chosen = weights[(candidates.table[:, ASPECT_START] < 0).astype(np.int64)]
-        logits = (candidates.evidence * chosen[:, :-1]).sum(1) + chosen[:, -1]
+        weights = np.array(self.weights, np.float32)[candidates.table[:, KIND]]
+        logits = (candidates.evidence * weights[:, :-1]).sum(1) + weights[:, -1]
         confidences: Floats = 1 / (1 + np.exp(-logits))
         return confidences
 
@@ -54,28 +57,31 @@ class Extraction:
 class Extractor:
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self._tagger = Network(files["tagger.onnx"])
-        self._calibration = msgspec.json.decode(files["calibration.json"], type=Calibration)
+        self.calibration = msgspec.json.decode(files["calibration.json"], type=Calibration)
 
     def tag(self, encoded: Encoded) -> Floats:
         return self._tagger.run(encoded.units.features, encoded.units.sentence_bounds)["items"]
 
     def extract(self, encoded: Encoded) -> Extraction:
-        return read_mentions(encoded, self.tag(encoded), self._calibration)
+        return read_mentions(encoded, self.tag(encoded), self.calibration)
 
 
 def read_candidates(encoded: Encoded, outputs: Floats) -> tuple[Parse, Ints, Candidates]:
     syntax = parse(encoded, outputs)
     rule_pairs = apply_rules(*syntax)
-    return syntax, rule_pairs, find_candidates(outputs, encoded.units, syntax, rule_pairs)
+    return syntax, rule_pairs, find_candidates(outputs, encoded, syntax, rule_pairs)
 
 
 def read_mentions(encoded: Encoded, outputs: Floats, calibration: Calibration) -> Extraction:
     syntax, rule_pairs, candidates = read_candidates(encoded, outputs)
     table, confidences = candidates.table, calibration.confidences(candidates)
-    kept = confidences >= calibration.threshold
-    # An opinion has an implied aspect only if it has no other.
-    explicit = table[:, ASPECT_START] >= 0
-    kept &= explicit | ~np.isin(table[:, OPINION_START], table[kept & explicit, OPINION_START])
+    kept = confidences >= _THRESHOLDS[table[:, KIND]]
+    # An opinion stands alone only if it has no aspect, and is not itself part of one.
+    alone = table[:, KIND] == IMPLIED
+    explicit = table[kept & ~alone]
+    taken = np.zeros(len(outputs), bool)
+    taken[explicit[:, OPINION_END] - 1] = taken[explicit[:, ASPECT_END] - 1] = True
+    kept &= ~(alone & taken[table[:, OPINION_END] - 1])
     rows = np.flatnonzero(kept)
     rows = rows[np.argsort(table[rows, OPINION_START], kind="stable")]
     reviews = reviews_of_units(encoded, table[rows, OPINION_START])

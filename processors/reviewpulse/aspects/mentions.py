@@ -13,6 +13,7 @@ from reviewpulse.aspects.taxonomy import OVERALL, Taxonomy
 from reviewpulse.records.result import OTHER, Mention
 from reviewpulse.records.review import Polarity
 from reviewpulse.scoring.heads import NEGATIVE, NEUTRAL, POSITIVE
+from reviewpulse.text.characters import SPACE
 from reviewpulse.text.vocabulary import Encoded
 
 POLARITIES: tuple[Polarity, ...] = ("negative", "neutral", "positive")
@@ -43,9 +44,10 @@ def find_phrases(
     phrase_openers = np.flatnonzero(~np.roll(joins_next, 1))
     opener_units = units.word_bounds[phrase_openers]
     openers = phrase_openers[np.searchsorted(opener_units, table[:, OPINION_START], "right") - 1]
-    # A word that holds both aspect and opinion (价格便宜) stays divided.
-    aspect_first = explicit & (aspects[:, 1] <= opinions[:, 0])
+    # An opinion starts after its aspect, even within one word (价格便宜).
+    aspect_first = explicit & (aspects[:, 1] < opinions[:, 1])
     opinions[:, 0] = np.maximum(text.starts[openers], np.where(aspect_first, aspects[:, 1], 0))
+    opinions[:, 0] += text.source.kinds[opinions[:, 0]] == SPACE
 
     room = text.clause_spans[units.clauses[np.where(explicit, table[:, 0], table[:, 2])]]
     aspects[~explicit] = np.column_stack([room[:, 0], opinions[:, 1]])[~explicit]

@@ -4,10 +4,9 @@ import re
 
 import numpy as np
 
-from reviewpulse.arrays import Ints
 from reviewpulse.aspects.intensity import NEGATION
 from reviewpulse.aspects.terms import Terms
-from reviewpulse.text.segment import Segmented
+from reviewpulse.text.vocabulary import UNKNOWN, Encoded
 
 # Fearing, preventing or asking about a danger is no report of it.
 _UNREAL = re.compile(
@@ -18,14 +17,19 @@ _NEW_STATEMENT = re.compile(r".*(?:就|却|还是|竟然|居然|\b(?:and|but|whe
 _REACH = {"zh": 8, "en": 30}
 
 
-def reviews_with_danger(text: Segmented, dangers: Terms) -> Ints:
+def reviews_with_danger(encoded: Encoded, dangers: Terms) -> list[int]:
+    text = encoded.text
     found = dangers.best_in(text.source, text.clause_spans)
-    reported = []
+    reviews = set()
     for clause in np.flatnonzero(found[:, 0] >= 0):
-        start = found[clause, 1]
-        first = max(text.clause_spans[clause, 0], start - _REACH[text.language])
-        before = _NEW_STATEMENT.sub("", text.source.text[first:start], count=1)
-        if not NEGATION.search(before) and not _UNREAL.search(before):
-            reported.append(start)
-    words = np.searchsorted(text.starts, reported, "right") - 1
-    return np.unique(np.searchsorted(text.review_word_bounds, words, "right") - 1)
+        _, start, end = found[clause]
+        first, last = np.searchsorted(text.starts, [start, end - 1], "right") - 1
+        # 漏电话 and 接触电源 hold a danger's characters only by chance.
+        straddles = (text.starts[first] < start and encoded.word_ids[first] != UNKNOWN) or (
+            text.ends[last] > end and encoded.word_ids[last] != UNKNOWN
+        )
+        reach = max(text.clause_spans[clause, 0], start - _REACH[text.language])
+        before = _NEW_STATEMENT.sub("", text.source.text[reach:start], count=1)
+        if not ((straddles and first != last) or NEGATION.search(before) or _UNREAL.search(before)):
+            reviews.add(int(np.searchsorted(text.review_word_bounds, first, "right")) - 1)
+    return sorted(reviews)

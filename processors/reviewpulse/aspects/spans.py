@@ -6,6 +6,8 @@ from reviewpulse.arrays import Floats, Ints
 from reviewpulse.jit import kernel
 from reviewpulse.scoring import heads
 
+UnitSpan = tuple[int, int]
+
 _SPAN_CHANCE = 0.3
 """Low, because each candidate's calibrated confidence has the last word."""
 
@@ -25,7 +27,7 @@ def inside_chances(outputs: Floats, column: int) -> Floats:
 @kernel
 def find_spans(
     outputs: Floats, column: int, chances: Floats, start: int, end: int
-) -> list[tuple[int, int]]:
+) -> list[UnitSpan]:
     """The spans between units `start` and `end`."""
     spans = []
     unit = start
@@ -53,7 +55,12 @@ def find_spans(
 
 
 @kernel
-def mean_of(outputs: Floats, span: tuple[int, int], column: int) -> float:
+def overlap(one: UnitSpan, other: UnitSpan) -> bool:
+    return one[0] < other[1] and other[0] < one[1]
+
+
+@kernel
+def mean_of(outputs: Floats, span: UnitSpan, column: int) -> float:
     total = 0.0
     for unit in range(span[0], span[1]):
         total += outputs[unit, column]
@@ -61,9 +68,7 @@ def mean_of(outputs: Floats, span: tuple[int, int], column: int) -> float:
 
 
 @kernel
-def distance_columns(
-    clauses: Ints, aspect: tuple[int, int], opinion: tuple[int, int]
-) -> tuple[int, int]:
+def distance_columns(clauses: Ints, aspect: UnitSpan, opinion: UnitSpan) -> tuple[int, int]:
     """The opinion's two output columns that score how far away this aspect is."""
     offset = 0
     if aspect[0] >= opinion[1]:
@@ -75,9 +80,7 @@ def distance_columns(
 
 
 @kernel
-def pair_score(
-    outputs: Floats, clauses: Ints, aspect: tuple[int, int], opinion: tuple[int, int]
-) -> float:
+def pair_score(outputs: Floats, clauses: Ints, aspect: UnitSpan, opinion: UnitSpan) -> float:
     """The log odds that the opinion is about the aspect."""
     by_units, by_clauses = distance_columns(clauses, aspect, opinion)
     score = mean_of(outputs, opinion, by_units) + mean_of(outputs, opinion, by_clauses)

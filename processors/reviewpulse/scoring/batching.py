@@ -24,16 +24,13 @@ def length_batches(starts: Ints, lengths: Ints, budget: int) -> Iterator[tuple[I
     Padding is on the left, so the last column is always real. Its index is -1: see `with_padding`.
     """
     widths = padded_lengths(lengths)
-    order = np.argsort(widths, kind="stable")
-    for alike in np.split(order, np.flatnonzero(np.diff(widths[order])) + 1):
-        width = int(widths[alike[0]]) if len(alike) else 0
-        if not width:
-            continue
+    for width in sorted(set(widths.tolist()) - {0}):
+        alike = (widths == width).nonzero()[0]
+        offsets = np.arange(-width, 0) + lengths[alike, None]
+        indexes = np.where(offsets < 0, -1, starts[alike, None] + offsets)
         size = max(1, budget // width)
         for first in range(0, len(alike), size):
-            rows = alike[first : first + size]
-            offsets = np.arange(-width, 0) + lengths[rows, None]
-            yield rows, np.where(offsets < 0, -1, starts[rows, None] + offsets)
+            yield alike[first : first + size], indexes[first : first + size]
 
 
 def with_padding(items: np.ndarray) -> np.ndarray:

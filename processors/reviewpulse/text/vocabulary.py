@@ -40,7 +40,7 @@ class Units:
         """Rows of alternating starts and ends in units, as places in the normalised text."""
         positions = np.empty_like(spans)
         positions[:, ::2] = self.starts[spans[:, ::2]]
-        positions[:, 1::2] = self.ends[spans[:, 1::2] - 1]
+        positions[:, 1::2] = self.ends.take(spans[:, 1::2] - 1, mode="clip")
         return positions
 
 

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from reviewpulse.arrays import Floats
 from reviewpulse.scoring.classifiers import Blend
-from reviewpulse.scoring.ngrams import NgramModel
+from reviewpulse.scoring.ngrams import BUCKETS, NgramModel
 from reviewpulse_train.classifiers.task import Task
 from reviewpulse_train.convex import minimise
 
@@ -15,23 +15,23 @@ _RARITY_STEPS = 10
 """Steps of the stored inverse document frequency for each unit."""
 
 
-def fit_ngrams(task: Task, buckets: int, penalty: float, base: NgramModel | None) -> NgramModel:
+def fit_ngrams(task: Task, penalty: float, base: NgramModel | None) -> NgramModel:
     """Softmax regression on TF-IDF. The penalty draws the weights to the base's, or to zero."""
     ngrams, rows = task.corpus.ngrams, task.labelled
     features = scipy.sparse.csr_array(
-        (np.ones(len(ngrams.buckets), np.float32), ngrams.buckets % buckets, ngrams.bounds),
-        shape=(len(task.targets), buckets),
+        (np.ones(len(ngrams.buckets), np.float32), ngrams.buckets, ngrams.bounds),
+        shape=(len(task.targets), BUCKETS),
     )[rows]
-    start = np.zeros((buckets, len(task.labels)), np.float32)
+    start = np.zeros((BUCKETS, len(task.labels)), np.float32)
     if base:
         rarity = base.table[:, 0].astype(np.float32)
         start[:, : len(base.scale)] = base.table[:, 1:] * base.scale / rarity[:, None]
     else:
-        frequency = np.bincount(features.indices, minlength=buckets)
+        frequency = np.bincount(features.indices, minlength=BUCKETS)
         rarity = np.log((1 + len(rows)) / (1 + frequency), dtype=np.float32) + 1
         rarity = np.rint(rarity * _RARITY_STEPS).clip(1, 127)
     features.data = rarity[features.indices]
-    lengths = np.sqrt(1 + features.power(2) @ np.ones(buckets, np.float32))
+    lengths = np.sqrt(1 + features.power(2) @ np.ones(BUCKETS, np.float32))
     features.data /= np.repeat(lengths, np.diff(features.indptr))
 
     change = torch.zeros(start.shape)

@@ -10,11 +10,11 @@ from reviewpulse_train.networks.attention_bilstm import AttentionBiLSTM, ReviewB
 Preset = Literal["default", "paper"]
 
 SENTIMENT_SCHEDULES = {
-    "default": Schedule(epochs=5, learning_rate=4e-3, batch_size=96, weight_decay=0.05),
+    "default": Schedule(epochs=6, learning_rate=4e-3, batch_size=96, weight_decay=0.05),
     "paper": Schedule(epochs=5, learning_rate=1e-3, batch_size=50, rmsprop=True),
 }
 CATEGORY_SCHEDULES = {
-    "default": Schedule(epochs=5, learning_rate=4e-3, batch_size=128, weight_decay=0.05),
+    "default": Schedule(epochs=6, learning_rate=4e-3, batch_size=128, weight_decay=0.05),
     "paper": Schedule(epochs=5, learning_rate=1e-3, batch_size=128, weight_decay=0),
 }
 

@@ -58,7 +58,8 @@ def one_sided(reviews: list[Review]) -> list[Review]:
         Review(text=clause.text, sentiment=polarities.pop())
         for review in reviews
         for clause in _clauses(review)
-        if (polarities := {m.polarity for m in clause.mentions or []}) in ({"positive"}, {"negative"})
+        if (polarities := {m.polarity for m in clause.mentions or []})
+        in ({"positive"}, {"negative"})
     ]
 
 

@@ -24,6 +24,7 @@ class Plan:
     labelled: Mix
     augmented: Mix
     tagger_held_out: Mix
+    tagger_layers: list[tuple[str, int]]
     tagger_schedule: Schedule
     sentiment: Mix
     one_sided: Mix
@@ -41,16 +42,9 @@ PLANS = {
             ["shop", "jd-stars", "restaurant", "gadgets", "cosmetics", "produce", "written"], 1
         ),
         word2vec_epochs=10,
-        teacher={"restaurant": 1, "gadgets": 2, "cosmetics": 1, "produce": 2, "written": 2},
+        teacher={"restaurant": 1, "gadgets": 2, "cosmetics": 1, "produce": 2, "written": 0.6},
         teacher_schedule=Schedule(epochs=2, learning_rate=1e-4, batch_size=768),
-        taught={
-            "shop": 0.5,
-            "jd-stars": 0.6,
-            "restaurant": 1,
-            "gadgets": 1,
-            "cosmetics": 1,
-            "produce": 1,
-        },
+        taught={"shop": 0.5, "jd-stars": 0.25, "gadgets": 1, "cosmetics": 1, "produce": 1},
         parsed=["shop", "gadgets"],
         labelled={"restaurant": 1, "gadgets": 3, "cosmetics": 1, "produce": 2, "written": 3},
         augmented={"restaurant": 0.5, "gadgets": 3, "produce": 1, "written": 5},
@@ -61,7 +55,15 @@ PLANS = {
             "produce": 1,
             "written": 3,
         },
-        tagger_schedule=Schedule(epochs=8, learning_rate=3e-3, batch_size=2048, weight_decay=0.05),
+        tagger_layers=[
+            ("window", 1),
+            ("window", 2),
+            ("summary", 128),
+            ("recurrence", 32),
+            ("window", 1),
+            ("window", 2),
+        ],
+        tagger_schedule=Schedule(epochs=10, learning_rate=3e-3, batch_size=2048, weight_decay=0.05),
         sentiment={"shop": 1, "jd-stars": 1, "produce": 1, "written": 2},
         one_sided={"restaurant": 0.2, "gadgets": 1, "cosmetics": 0.3, "written": 1},
         sentiment_held_out={"shop": 1, "jd-stars": 1, "written": 6},
@@ -73,11 +75,12 @@ PLANS = {
         word2vec_epochs=6,
         teacher={"restaurant": 1.5, "laptop": 2, "written": 1},
         teacher_schedule=Schedule(epochs=3, learning_rate=6e-5, batch_size=400),
-        taught={"amazon": 0.3, "yelp": 0.5},
+        taught={"amazon": 0.3, "yelp": 0.25},
         parsed=["amazon"],
         labelled={"restaurant": 4, "laptop": 4, "written": 3},
         augmented={"restaurant": 4, "laptop": 6, "written": 4},
         tagger_held_out={"restaurant": 1, "laptop": 1, "written": 1},
+        tagger_layers=[("window", 1), ("recurrence", 64), ("window", 1), ("window", 2)],
         tagger_schedule=Schedule(epochs=10, learning_rate=3e-3, batch_size=1536, weight_decay=0.05),
         sentiment={"amazon": 1, "yelp": 1, "imdb": 0.2, "written": 2},
         one_sided={"restaurant": 1, "laptop": 1, "written": 1},

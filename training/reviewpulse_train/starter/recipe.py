@@ -118,7 +118,7 @@ class Recipe:
         def build() -> Files:
             held_out = [
                 review
-                for corpus in self.plan.teacher
+                for corpus in self.plan.labelled
                 for review in self.sources.read(corpus, "dev")[:_TEACHER_HELD_OUT]
             ]
             train = self.corpus(self.sources.mix(self.plan.teacher))
@@ -150,7 +150,9 @@ class Recipe:
 
     def new_tagger(self) -> Tagger:
         vocabulary = self.vocabulary
-        network = Tagger(vocabulary.word_count, vocabulary.piece_count, 64, 128, [1, 0, 2])
+        network = Tagger(
+            vocabulary.word_count, vocabulary.piece_count, 64, 128, self.plan.tagger_layers
+        )
         initialise(network.word_embedding, self.vectors("words"))
         initialise(network.piece_embedding, self.vectors("pieces"))
         return network

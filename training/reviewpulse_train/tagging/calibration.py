@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from reviewpulse.arrays import Floats, Ints
-from reviewpulse.aspects.candidates import ASPECT_START, OPINION_START, POLARITY
+from reviewpulse.aspects.candidates import ASPECT_START, KIND, MAIN, OPINION_START, POLARITY
 from reviewpulse.aspects.extractor import (
     Calibration,
     read_candidates,
@@ -17,11 +17,12 @@ from reviewpulse_train.convex import minimise
 from reviewpulse_train.corpus import Corpus
 from reviewpulse_train.measures import F1, aspect_keys, is_right, same_aspect
 
-# F1 is greatest where the threshold is about half of it.
 UNFITTED = Calibration(
-    explicit=[0.7, 0.1, 0.15, 0.15, 0.0, 0.0, -1.4],
-    implied=[0.0, 0.7, 0.0, 0.15, 0.0, 0.0, -0.6],
-    threshold=0.36,
+    [
+        [0.6, 0.15, 0.15, 0.2, 0.0, -0.5, -2.0],
+        [0.3, 0.5, 0.3, 0.2, 0.0, -0.5, -3.0],
+        [0.0, 0.8, 0.0, 0.25, 0.0, 0.0, -1.0],
+    ]
 )
 _PULL_TO_START = 5.0
 
@@ -45,13 +46,15 @@ def calibrate(corpus: Corpus, outputs: Floats, start: Calibration) -> Calibratio
         for review in reviews_of_units(corpus.encoded, table[:, OPINION_START])
     ]
     right = np.array(list(map(is_right, _spans(corpus, table), known)), np.float32)
-    explicit = table[:, ASPECT_START] >= 0
+    # Reviews without marked opinions can judge only the aspects.
     marks_opinions = np.array([all(m.opinion_span for m in each) for each in known], bool)
-    implied = ~explicit & marks_opinions
+    judged = marks_opinions | (table[:, KIND] == MAIN)
+    by_kind = [judged & (table[:, KIND] == kind) for kind in range(len(start.weights))]
     return Calibration(
-        _logistic(evidence[explicit], right[explicit], start.explicit),
-        _logistic(evidence[implied], right[implied], start.implied),
-        start.threshold,
+        [
+            _logistic(evidence[rows], right[rows], weights)
+            for rows, weights in zip(by_kind, start.weights, strict=True)
+        ]
     )
 
 

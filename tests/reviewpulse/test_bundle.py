@@ -1,0 +1,50 @@
+import json
+
+import pytest
+
+from reviewpulse import ReviewPulseError
+from reviewpulse.bundle.folder import STARTER, Bundle
+
+SMALL = Bundle("small-1", {"zh/a.json": b"{}", "topics.bin": b"\0"})
+
+
+@pytest.fixture
+def folder(tmp_path):
+    SMALL.save(tmp_path / "bundle")
+    return tmp_path / "bundle"
+
+
+def edit_manifest(folder, **changes):
+    path = folder / "manifest.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def test_a_saved_bundle_loads_whole_and_is_never_overwritten(folder):
+    assert Bundle.load(folder) == SMALL
+    with pytest.raises(ReviewPulseError, match="already exists"):
+        SMALL.save(folder)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: (folder / "zh/a.json").write_bytes(b"{"), "a.json is damaged"),
+        (lambda folder: (folder / "topics.bin").unlink(), "not a whole model bundle.*topics.bin"),
+        (lambda folder: (folder / "manifest.json").write_bytes(b"{"), "manifest.json"),
+        (lambda folder: edit_manifest(folder, format=2, files=3), "has format 2"),
+        (lambda folder: edit_manifest(folder, files={"../secret": "0"}), "manifest.json"),
+    ],
+)
+def test_damage_is_refused_with_its_cause(folder, damage, message):
+    damage(folder)
+    with pytest.raises(ReviewPulseError, match=message):
+        Bundle.load(folder)
+
+
+def test_the_starter_is_small_and_holds_only_listed_data():
+    on_disk = [path for path in STARTER.rglob("*") if path.is_file()]
+    assert sum(path.stat().st_size for path in on_disk) <= 25_000_000
+    names = {path.relative_to(STARTER).as_posix() for path in on_disk}
+    assert names == {*Bundle.load().files, "manifest.json"}
+    assert "MODEL_CARD.md" in names
+    assert {path.suffix for path in on_disk} <= {".onnx", ".npz", ".json", ".bin", ".md"}
