@@ -21,7 +21,8 @@ from reviewpulse.text.segment import Segmented
 from reviewpulse.text.vocabulary import Encoded, Vocabulary
 from reviewpulse.topics.documents import Documents
 
-SURE_CATEGORY = 0.6
+SURE_CATEGORY = 0.9
+"""High, because reviews of an unknown category often resemble a known one."""
 SAFETY = "safety"
 
 

@@ -13,7 +13,7 @@ from reviewpulse.aspects.taxonomy import OVERALL, Taxonomy
 from reviewpulse.records.result import OTHER, Mention
 from reviewpulse.records.review import Polarity
 from reviewpulse.scoring.heads import NEGATIVE, NEUTRAL, POSITIVE
-from reviewpulse.text.characters import SPACE
+from reviewpulse.text.characters import SYMBOL
 from reviewpulse.text.vocabulary import Encoded
 
 POLARITIES: tuple[Polarity, ...] = ("negative", "neutral", "positive")
@@ -44,18 +44,21 @@ def find_phrases(
     phrase_openers = np.flatnonzero(~np.roll(joins_next, 1))
     opener_units = units.word_bounds[phrase_openers]
     openers = phrase_openers[np.searchsorted(opener_units, table[:, OPINION_START], "right") - 1]
-    # An opinion starts after its aspect, even within one word (价格便宜).
-    aspect_first = explicit & (aspects[:, 1] < opinions[:, 1])
-    opinions[:, 0] = np.maximum(text.starts[openers], np.where(aspect_first, aspects[:, 1], 0))
-    opinions[:, 0] += text.source.kinds[opinions[:, 0]] == SPACE
+    opinions[:, 0] = text.starts[openers]
 
     room = text.clause_spans[units.clauses[np.where(explicit, table[:, 0], table[:, 2])]]
     aspects[~explicit] = np.column_stack([room[:, 0], opinions[:, 1]])[~explicit]
-    room[:, 1] = np.where(aspect_first, np.minimum(room[:, 1], opinions[:, 0]), room[:, 1])
+    aspect_first = explicit & (aspects[:, 1] < opinions[:, 1])
+    # A term may take in the start of the opinion, but not all of it.
+    room[:, 1] = np.where(aspect_first, np.minimum(room[:, 1], opinions[:, 1] - 1), room[:, 1])
     room[:, 1] = np.maximum(room[:, 1], aspects[:, 1])
     terms = taxonomy.aspects.best_in(text.source, aspects, room)
     aspects[:, 0] = np.where(explicit, np.minimum(aspects[:, 0], terms[:, 1]), terms[:, 1])
     aspects[:, 1] = np.where(explicit, np.maximum(aspects[:, 1], terms[:, 2]), terms[:, 2])
+
+    # An opinion starts after its aspect, even within one word (价格便宜).
+    opinions[:, 0] = np.maximum(opinions[:, 0], np.where(aspect_first, aspects[:, 1], 0))
+    opinions[:, 0] += text.source.kinds[opinions[:, 0]] > SYMBOL
     opinion_terms = taxonomy.opinions.best_in(text.source, opinions)[:, 0]
     return Phrases(explicit, aspects, opinions, terms[:, 0], opinion_terms)
 

@@ -24,7 +24,11 @@ def apply_rules(tags: Ints, relations: Ints, heads: Ints) -> Ints:
         subjects[word] = -1
     for word in range(len(tags)):
         if relations[word] == SBV and heads[word] != word:
-            subjects[heads[word]] = word
+            displaced, subjects[heads[word]] = subjects[heads[word]], word
+            # A predicate has one subject. An earlier one belongs to a predicate between the two.
+            for between in range(displaced + 1, word if displaced >= 0 else 0):
+                if tags[between] == ADJECTIVE and subjects[between] < 0:
+                    subjects[between] = displaced
         modified[heads[word]] |= relations[word] == ADV
 
     found, count = np.empty((len(tags), 3), np.int64), 0
@@ -46,7 +50,8 @@ def apply_rules(tags: Ints, relations: Ints, heads: Ints) -> Ints:
             for before in range(max(0, word - 2), word):
                 if relations[before] == ATT and heads[before] == word:
                     rule, aspect = COMPOUND, before
-        if rule and (aspect < 0 or tags[aspect] == NOUN):
+        # A verb as a subject is a verbal noun: 做工很精细.
+        if rule and (aspect < 0 or tags[aspect] in (NOUN, VERB)):
             found[count, 0], found[count, 1], found[count, 2] = rule, aspect, word
             count += 1
     return found[:count]

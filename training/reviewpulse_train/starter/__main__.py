@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
+import msgspec
 import typer
 
 from reviewpulse.analyzer import Analyzer
 from reviewpulse.aspects.taxonomy import Taxonomy
-from reviewpulse.bundle.folder import LANGUAGES, MODEL_CARD, Bundle, check_free
+from reviewpulse.bundle.folder import ASSOCIATIONS, LANGUAGES, MODEL_CARD, Bundle, check_free
+from reviewpulse.records.result import OTHER
 from reviewpulse_train.assemble import with_topics
 from reviewpulse_train.card import model_card
 from reviewpulse_train.evaluation import score
@@ -31,6 +33,7 @@ def rebuild(
     }
     reviews = [r for each in recipes for r in each.sources.read(each.plan.categories, "train")]
     files = with_topics(files, reviews, SEED)
+    files |= _known_implied_aspects(Bundle(VERSION, files))
 
     analyzer = Analyzer(Bundle(VERSION, files), Taxonomy.load())
     scores = {
@@ -40,6 +43,18 @@ def rebuild(
     }
     provenance = Path(__file__).with_name("provenance.md").read_text("utf-8")
     Bundle(VERSION, files | {MODEL_CARD: model_card(VERSION, provenance, scores)}).save(output)
+
+
+def _known_implied_aspects(bundle: Bundle) -> dict[str, bytes]:
+    """Keep only the taxonomy's aspects in Sdo: the rest are quirks of these corpora."""
+    taxonomy, files = Taxonomy.load(), {}
+    for language, associations in bundle.associations.items():
+        implied = associations.implied_aspects
+        for aspect, group in zip(list(implied), taxonomy.groups_of(list(implied)), strict=True):
+            if group == OTHER:
+                del implied[aspect]
+        files[f"{language}/{ASSOCIATIONS}"] = msgspec.json.encode(associations)
+    return files
 
 
 if __name__ == "__main__":

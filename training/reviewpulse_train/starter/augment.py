@@ -24,6 +24,8 @@ _NEGATIONS = {
         ["not ", "not ", "not very ", "never ", "not that ", "not at all "],
     ),
 }
+# The sign of these depends on the aspect, so their aspect is never swapped.
+_DIMENSION = re.compile("[高低大小快慢长短轻重硬软薄厚紧松多少]")
 _CLAUSE = re.compile(r"[^，。！？；,.!?;\n]+")
 _LONGEST_TO_JOIN = {"zh": 30, "en": 90}
 
@@ -95,7 +97,13 @@ def _spans(mention: LabelledMention) -> list[Span]:
 def _swap_aspects(review: Review, draw: Callable[[], str]) -> Review:
     text, mentions = review.text, review.mentions or []
     edges = {edge for mention in mentions for span in _spans(mention) for edge in span}
-    for start, end in sorted({m.aspect_span for m in mentions if m.aspect_span}, reverse=True):
+    bound = {
+        m.aspect_span
+        for m in mentions
+        if _DIMENSION.search(text[slice(*m.opinion_span)] if m.opinion_span else text)
+    }
+    free = {m.aspect_span for m in mentions if m.aspect_span and m.aspect_span not in bound}
+    for start, end in sorted(free, reverse=True):
         if not any(start < edge < end for edge in edges):
             text, mentions = _splice(text, mentions, (start, end), draw())
     return Review(text=text, mentions=mentions)

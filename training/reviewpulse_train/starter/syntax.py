@@ -45,6 +45,14 @@ def parsed_syntax(encoded: Encoded) -> Ints:
         for word, token in enumerate(document, start):
             tag = next((tag for names, tag in _TAGS.items() if token.tag_.startswith(names)), None)
             relation, head = _RELATIONS.get(token.dep_), start + _head(token).i
+            # The Chinese parser names no relation for the subject of 有: 镜头有灰尘.
+            if (
+                token.dep_ == "dep"
+                and tag == heads.NOUN
+                and token.head.tag_ == "VE"
+                and word < head
+            ):
+                relation = heads.SBV
             if relation is None or clauses[head] != clauses[word]:
                 relation, head = heads.OTHER_RELATION, word
             rows.append((heads.OTHER_TAG if tag is None else tag, relation, head))
