@@ -17,7 +17,7 @@ def test_the_wheel_runs_the_demo_without_torch_or_java(tmp_path):
     subprocess.run([sys.executable, "-m", "build", "-w", "-o", tmp_path, ROOT], check=True)
     subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
     (wheel,) = tmp_path.glob("*.whl")
-    subprocess.run([programs / "pip", "install", "-q", "--no-compile", wheel], check=True)
+    subprocess.run([programs / "pip", "install", "-q", wheel], check=True)
     assert not list(programs.parent.glob("lib/*/site-packages/torch"))
 
     def reviewpulse(*arguments):

@@ -26,10 +26,9 @@ MODIFIERS = frozenset([*_LEVELS, *_NEGATIONS.split()])
 def _any_of(words: str) -> str:
     longest_first = sorted(words.split(), key=len, reverse=True)
     # "n't" is the one English word that needs no boundary before it.
-    return "|".join(
-        rf"(?<![a-z]){word}\b" if word.isalpha() and word.isascii() else word
-        for word in longest_first
-    )
+    bounded = [word for word in longest_first if word.isalpha() and word.isascii()]
+    others = [word for word in longest_first if word not in bounded]
+    return "|".join([*others, rf"(?<![a-z])(?:{'|'.join(bounded)})\b"])
 
 
 _DEGREE = re.compile(_any_of(" ".join(_LEVELS)))

@@ -65,12 +65,9 @@ def find_languages(source: Normalised, english: Container[str]) -> list[str]:
 
 
 def _is_english(text: str, english: Container[str]) -> bool:
-    words = _LATIN_WORD.findall(text, 0, _CHARACTERS_TO_JUDGE_BY)
-    if not words:
+    words = set(_LATIN_WORD.findall(text, 0, _CHARACTERS_TO_JUDGE_BY))
+    lead = len(words & _ENGLISH_WORDS) - len(words & _OTHER_LATIN_WORDS)
+    if lead > 0 or (lead == 0 and len(words) < 3):
         return True
-    distinct = set(words)
-    lead = len(distinct & _ENGLISH_WORDS) - len(distinct & _OTHER_LATIN_WORDS)
-    known = sum(word in english for word in distinct - _OTHER_LATIN_WORDS) / len(distinct)
-    if lead < 0:
-        return known > 0.6
-    return lead > 0 or known > 0.34 or len(distinct) < 3
+    known = sum(word in english for word in words - _OTHER_LATIN_WORDS) / len(words)
+    return known > (0.6 if lead < 0 else 0.34)
