@@ -58,7 +58,8 @@ def find_phrases(
 
     # An opinion starts after its aspect, even within one word (价格便宜).
     opinions[:, 0] = np.maximum(opinions[:, 0], np.where(aspect_first, aspects[:, 1], 0))
-    opinions[:, 0] += text.source.kinds[opinions[:, 0]] > SYMBOL
+    opens_with_mark = text.source.kinds[opinions[:, 0]] > SYMBOL
+    opinions[:, 0] += opens_with_mark & (opinions[:, 1] - opinions[:, 0] > 1)
     opinion_terms = taxonomy.opinions.best_in(text.source, opinions)[:, 0]
     return Phrases(explicit, aspects, opinions, terms[:, 0], opinion_terms)
 

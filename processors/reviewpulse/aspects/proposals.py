@@ -32,7 +32,7 @@ def propose(
             opinions.append(span)
     for rule in range(len(rules)):
         _add_if_free(aspects, (rules[rule, 0], rules[rule, 1]))
-        _add_if_free(opinions, (rules[rule, 2], rules[rule, 3]))
+        _add_if_free(opinions, _whole_words((rules[rule, 2], rules[rule, 3]), aspects, layout))
     # An aspect needs an opinion, even where the tagger marked none.
     for index in range(learned_aspects):
         unit = _likeliest_beside(in_opinion, layout, aspects[index], sentence)
