@@ -10,6 +10,7 @@ from functools import cache
 from reviewpulse.analyzer import Analyzer
 from reviewpulse.records.result import OTHER, Result
 from reviewpulse.records.review import LabelledMention, Review
+from reviewpulse_train.labels import known_polarity
 from reviewpulse_train.measures import F1, AnyMention, aspect_keys, is_right, overlap, same_aspect
 
 _CONFIDENCE_BINS = 10
@@ -64,10 +65,9 @@ class Evaluation:
 
     def _add_review(self, review: Review, result: Result) -> None:
         sentiment, category = result.sentiment, result.category
-        known = review.sentiment
-        if not known and review.rating and review.rating != 3:
-            known = "positive" if review.rating > 3 else "negative"
-        if known:
+        known = known_polarity(review)
+        # Three stars alone say too little to be scored as neutral.
+        if known and (review.sentiment or known != "neutral"):
             # A review that was not scored counts as wrong.
             found, score = "unscored", sentiment.score if sentiment else 0.0
             if sentiment and known == "neutral":

@@ -5,7 +5,7 @@ import math
 from msgspec.structs import replace
 
 from reviewpulse.errors import ReviewPulseError
-from reviewpulse.records.review import Review
+from reviewpulse.records.review import Polarity, Review
 
 
 def checked(review: Review, rating_scale: int = 5) -> Review:
@@ -25,3 +25,10 @@ def checked(review: Review, rating_scale: int = 5) -> Review:
             "give the top of the scale with --rating-scale"
         )
     return replace(review, rating=max(1, math.floor(review.rating * 5 / rating_scale + 0.5)))
+
+
+def known_polarity(review: Review) -> Polarity | None:
+    """The label of a checked review, or else what its stars say."""
+    if review.sentiment or not review.rating:
+        return review.sentiment
+    return "neutral" if review.rating == 3 else "positive" if review.rating > 3 else "negative"

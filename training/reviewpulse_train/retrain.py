@@ -28,6 +28,7 @@ from reviewpulse_train.corpus import Corpus
 from reviewpulse_train.embeddings import initialise, train_word2vec
 from reviewpulse_train.evaluation import score
 from reviewpulse_train.export import restore
+from reviewpulse_train.labels import known_polarity
 from reviewpulse_train.loop import Schedule
 from reviewpulse_train.networks.att_tcnn import AttTCNN
 from reviewpulse_train.networks.attention_bilstm import AttentionBiLSTM, ReviewBiLSTM, SentenceLSTM
@@ -51,15 +52,10 @@ class _Part:
     needs_two_classes: bool = True
 
 
-def _polarity(review: Review) -> str | None:
-    by_stars = ["negative", "negative", "neutral", "positive", "positive"]
-    return review.sentiment or (by_stars[int(review.rating) - 1] if review.rating else None)
-
-
 # In this order, because the sentiment blend reads the mentions.
 _PARTS = {
     "mentions": _Part(lambda review: review.mentions is not None or None, needs_two_classes=False),
-    "sentiment": _Part(_polarity),
+    "sentiment": _Part(known_polarity),
     "category": _Part(lambda review: review.category),
 }
 
@@ -153,7 +149,12 @@ class _Tutor:
             )
             for side in (False, True)
         )
-        getattr(self, f"_teach_{part}")(train, held_out)
+        lessons = {
+            "mentions": self._teach_mentions,
+            "sentiment": self._teach_sentiment,
+            "category": self._teach_category,
+        }
+        lessons[part](train, held_out)
 
     def _teach_mentions(self, train: Corpus, held_out: Corpus) -> None:
         targets = labelled_targets(train)
