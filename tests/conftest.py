@@ -1,9 +1,9 @@
-import os
 from pathlib import Path
 
 import pytest
 
 from reviewpulse import Analyzer
+from tests.programs import give_up
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -17,5 +17,5 @@ def analyzer():
 def shared_data():
     """The public corpora, which are kept beside the checkout and not in it."""
     if not (SHARED / "data").is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no corpora in {SHARED / 'data'}")
+        give_up(f"no corpora in {SHARED / 'data'}")
     return SHARED / "data"

@@ -43,6 +43,7 @@ class Topics:
         self.analyzed = topic("analyzed", roomy)
         self.metrics = topic("metrics", compact)
         self.topics = topic("topics", compact, 1)
+        self.models = topic("models", compact, 1)
         self.dead = topic("dead", roomy | kept, 1)
         self.layout = topic("internal.layout", compact, 1)
         self.ballots = topic("internal.ballots", queue)

@@ -43,6 +43,8 @@ class Metrics:
             "reviewpulse_batch_seconds", "Time to compute a batch.", ["stage"], registry=registry
         )
         self.model = gauge("model", "1 for the bundle in use.", "version")
+        self.model_failures = counter("model_load_failures", "Bundles that could not be loaded.")
+        self.model_behind = gauge("model_behind", "1 while the active bundle is not in service.")
         self._ready = gauge("ready", "1 if /readyz succeeds.")
         self._lag = gauge("lag_records", "Records that wait for this worker.", "stage")
         self._votes = gauge(

@@ -40,6 +40,7 @@ class Settings(InputOptions, kw_only=True):
 
     model: Path | None = None
     taxonomy: Path | None = None
+    store: str | None = None
     window_minutes: Annotated[int, Meta(ge=1, le=366 * 24 * 60)] = 60
     retention_days: Annotated[int, Meta(ge=1, le=36_500)] = 90
 
@@ -63,6 +64,7 @@ class Settings(InputOptions, kw_only=True):
 
     host: str = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 6066
+    page_token: Secret | None = None
     state_dir: Path | None = None
 
 

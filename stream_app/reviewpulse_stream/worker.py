@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,16 +9,20 @@ from aiokafka.errors import KafkaError
 
 import reviewpulse
 from reviewpulse.errors import ReviewPulseError
+from reviewpulse.records.result import Result
+from reviewpulse.records.review import Review
 from reviewpulse_stream.cluster import prepare
 from reviewpulse_stream.connection import REQUEST_SECONDS, ClientOptions
 from reviewpulse_stream.loop.group import Group
 from reviewpulse_stream.loop.store import Store, default_state_dir
 from reviewpulse_stream.loop.task import DENIED, Stage, Task
 from reviewpulse_stream.metrics import Metrics
+from reviewpulse_stream.scrape import scrape
+from reviewpulse_stream.serving import Serving
 from reviewpulse_stream.settings import Settings
 from reviewpulse_stream.stages.analyse import analyse_stage
 from reviewpulse_stream.stages.context import Context
-from reviewpulse_stream.stages.count import ledger_stage, recent_categories, windows_stage
+from reviewpulse_stream.stages.count import counting_stages
 from reviewpulse_stream.stages.learn import follow_snapshots, learn_stage
 
 if TYPE_CHECKING:
@@ -64,7 +67,7 @@ class Worker:
                 cluster = await prepare(self._settings, self._options, self._embedded)
         except (KafkaError, TimeoutError) as error:
             raise _explained(error) from None
-        self._context = Context(self._settings, cluster, self._metrics)
+        self.context = Context(self._settings, cluster, self._metrics)
         self._job = asyncio.create_task(self._run())
 
     async def wait(self) -> None:
@@ -80,22 +83,21 @@ class Worker:
             await asyncio.wait([self._job])
 
     async def render_metrics(self) -> bytes:
-        tasks = self._group.tasks if self._group else []
-        lag: Counter[str] = Counter()
-        for task in tasks:
-            lag[task.stage.name] += task.lag
-        recent = {}
-        if states := [task.state for task in tasks if task.stage is self._windows and task.state]:
-            recent = await self._windows.compute(recent_categories, self._context, states)
-        return self._metrics.render(self.ready, lag, recent)
+        return await scrape(self.context, self.ready, self._group.tasks if self._group else [])
+
+    async def analyze(self, reviews: list[Review]) -> list[Result]:
+        """With the bundle in service. Nothing is published or counted."""
+        if self._group is None:
+            raise ReviewPulseError("the model is not loaded yet")
+        return await self._analyse.compute(lambda: self._serving.analyzer.analyze(reviews))
 
     async def _run(self) -> None:
-        context, cluster = self._context, self._context.cluster
+        context, cluster = self.context, self.context.cluster
         # Before joining the group: compiling holds the GIL, and heartbeats would be missed.
         analyzer = await asyncio.to_thread(self._load)
-        analyse = analyse_stage(context, analyzer)
-        self._windows = windows_stage(context)
-        stages = [analyse, ledger_stage(context), self._windows, learn_stage(context, analyzer)]
+        self._serving = Serving(analyzer)
+        analyse = self._analyse = analyse_stage(context, self._serving)
+        stages = [analyse, *counting_stages(context), learn_stage(context, analyzer)]
         store = await asyncio.to_thread(Store, state_folder(self._settings), cluster.plan.id)
         group = self._group = Group(
             cluster,

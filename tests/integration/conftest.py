@@ -1,4 +1,3 @@
-import os
 import subprocess
 import uuid
 
@@ -6,6 +5,7 @@ import pytest
 
 from tests.integration.broker import DEPLOY, Broker
 from tests.integration.workers import Pipeline
+from tests.programs import give_up
 
 
 @pytest.fixture(scope="session")
@@ -13,7 +13,6 @@ def kafka_installed():
     command = [DEPLOY / "tool", "kafka.tools.StorageTool", "random-uuid"]
     fetch = subprocess.run(command, capture_output=True, text=True)
     if fetch.returncode:
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up(fetch.stderr.strip()[-1000:])
 
 

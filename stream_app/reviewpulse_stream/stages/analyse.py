@@ -3,9 +3,8 @@
 import logging
 import time
 import traceback
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import msgspec
 from aiokafka import ConsumerRecord
@@ -19,10 +18,9 @@ from reviewpulse_stream.avro import RegistryUnavailable, decoder_for
 from reviewpulse_stream.dead_letters import dead_letter, position, replayed_from
 from reviewpulse_stream.loop.outbox import Outbox
 from reviewpulse_stream.loop.task import Stage
+from reviewpulse_stream.serving import Serving
 from reviewpulse_stream.stages.context import Context
-
-if TYPE_CHECKING:
-    from reviewpulse.analyzer import Analyzer
+from reviewpulse_stream.stages.count import send_ballots
 
 Accepted = tuple[ConsumerRecord, Review]
 
@@ -32,9 +30,9 @@ _NOTICE_SECONDS = 60
 log = logging.getLogger(__name__)
 
 
-def analyse_stage(context: Context, analyzer: "Analyzer") -> Stage:
+def analyse_stage(context: Context, serving: Serving) -> Stage:
     topics = context.cluster.topics
-    analysis = Analysis(context, analyzer)
+    analysis = Analysis(context, serving)
     sinks = [topics.analyzed, topics.dead, topics.ballots, topics.documents]
     # The short wait saves most of the transactions under a light load.
     return Stage("analyse", topics.input, sinks, lambda *_: analysis.process, linger=0.05)
@@ -43,12 +41,12 @@ def analyse_stage(context: Context, analyzer: "Analyzer") -> Stage:
 class Analysis:
     """It keeps nothing between batches, so one serves all of a worker's partitions."""
 
-    def __init__(self, context: Context, analyzer: "Analyzer") -> None:
+    def __init__(self, context: Context, serving: Serving) -> None:
         self._context = context
         self._cluster = context.cluster
         self._topics = context.cluster.topics
         self._metrics = context.metrics
-        self._analyzer = analyzer
+        self._serving = serving
         self._decoder = decoder_for(context.settings)
         self._encode = msgspec.json.Encoder().encode
         self._next_notice: dict[str, float] = {}
@@ -59,7 +57,7 @@ class Analysis:
         calendar = self._context.calendar()
         analyzed = self._topics.analyzed
         partition_of, room = outbox.partitioner(analyzed), self._cluster.room(analyzed)
-        ballots: dict[int, list[tuple[str, Ballot]]] = defaultdict(list)
+        cast: list[tuple[Review, Result, Ballot]] = []
         flags: list[str] = []
 
         for (record, review), result in self._analyse(self._decode(records, outbox), outbox):
@@ -74,12 +72,11 @@ class Analysis:
                 self._refuse(record, "result_too_large", message, outbox)
                 continue
             outbox.send(analyzed, partition_of(key), key, value)
-            ballots[self._context.shard(result.id)].append((result.id, ballot))
+            cast.append((review, result, ballot))
             flags += result.flags
 
-        for shard, items in ballots.items():
-            outbox.send_packed(self._topics.ballots, shard, items)
-            outbox.count(self._metrics.results, len(items))
+        send_ballots(self._context, cast, outbox)
+        outbox.count(self._metrics.results, len(cast))
         for flag, count in Counter(flags).items():
             outbox.count(self._metrics.flagged.labels(flag), count)
         if TOO_OLD in flags:
@@ -104,7 +101,9 @@ class Analysis:
         if not batch:
             return
         try:
-            results, documents = self._analyzer.analyze_for_learning([item[1] for item in batch])
+            results, documents = self._serving.analyzer.analyze_for_learning(
+                [item[1] for item in batch]
+            )
             messages = [message for part in documents for message in to_messages(part)]
         except Exception as error:
             if len(batch) > 1:
@@ -112,7 +111,7 @@ class Analysis:
                 yield from self._analyse(batch[len(batch) // 2 :], outbox)
             else:
                 # If this fails too the fault is the worker's, and the batch is tried again.
-                self._analyzer.analyze_for_learning([_SOUND_REVIEW])
+                self._serving.analyzer.analyze_for_learning([_SOUND_REVIEW])
                 self._refuse(batch[0][0], "analysis_failed", _describe(error), outbox)
             return
         for key, value in messages:

@@ -14,6 +14,8 @@ from reviewpulse.monitor.ballots import DAY, Ballot
 from reviewpulse.monitor.book import Book
 from reviewpulse.monitor.ledger import Ledger
 from reviewpulse.monitor.windows import Change, Tallies, Windows, state_key, totals_by_subject
+from reviewpulse.records.result import Result
+from reviewpulse.records.review import Review
 from reviewpulse_stream.loop.outbox import Outbox
 from reviewpulse_stream.loop.store import TaskState
 from reviewpulse_stream.loop.task import Process, Stage
@@ -34,6 +36,20 @@ _SWEEPS_A_DAY = 1440
 _LEAST_SWEEP = 2000
 
 log = logging.getLogger(__name__)
+
+
+def send_ballots(
+    context: Context, cast: list[tuple[Review, Result, Ballot]], outbox: Outbox
+) -> None:
+    ballots: dict[int, list[tuple[str | None, Ballot]]] = defaultdict(list)
+    for _, result, ballot in cast:
+        ballots[context.shard(result.id or "")].append((result.id, ballot))
+    for shard, items in ballots.items():
+        outbox.send_packed(context.cluster.topics.ballots, shard, items)
+
+
+def counting_stages(context: Context) -> list[Stage]:
+    return [ledger_stage(context), windows_stage(context)]
 
 
 def ledger_stage(context: Context) -> Stage:
