@@ -1,8 +1,12 @@
-"""The programs besides Kafka that tests run: found on PATH, or fetched from conda-forge."""
+"""The programs besides Kafka that tests run: found on PATH, or fetched into .tools/.
+
+Nothing outside the checkout is changed. Chromium needs system libraries, so it is only looked for.
+"""
 
 import os
 import shutil
 import subprocess
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -10,14 +14,18 @@ import pytest
 
 TOOLS = Path(__file__).resolve().parents[1] / ".tools"
 
-PACKAGES = {
+CONDA_FORGE = {
     "docker-compose": "docker-compose",
     "etcd": "etcd",
     "helm": "kubernetes-helm",
     "kube-apiserver": "kubernetes-server",
-    "kubectl": "kubernetes-client",
-    "prometheus": "prometheus",
+    "kube-controller-manager": "kubernetes-server",
     "weed": "seaweedfs",
+}
+DEBIAN = {
+    "prometheus": "prometheus",
+    "prometheus-alertmanager": "prometheus-alertmanager",
+    "promtool": "prometheus",
 }
 
 
@@ -28,16 +36,50 @@ def give_up(reason):
 
 @cache
 def program(name):
-    prefix = TOOLS / PACKAGES.get(name, name)
-    if found := shutil.which(name) or shutil.which(name, path=prefix / "bin"):
+    if found := shutil.which(name):
         return found
-    conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
-    if name not in PACKAGES or not conda:
+    if name in CONDA_FORGE:
+        path = TOOLS / CONDA_FORGE[name] / "bin" / name
+        fetch = _from_conda_forge
+    elif name in DEBIAN:
+        path = TOOLS / "debian" / "usr" / "bin" / name
+        fetch = _from_debian
+    else:
         give_up(f"{name} is not installed")
-    command = [conda, "create", "--quiet", "--yes", "--prefix", prefix, "--override-channels"]
-    fetch = subprocess.run(
-        [*command, "--channel", "conda-forge", PACKAGES[name]], capture_output=True, text=True
-    )
-    if fetch.returncode:
-        give_up(f"could not fetch {name}: {fetch.stderr.strip()[-1000:]}")
-    return str(prefix / "bin" / name)
+    if not path.exists():
+        TOOLS.mkdir(exist_ok=True)
+        fetch(name)
+    if not path.exists():
+        give_up(f"{name} is not installed, and the package that should hold it does not")
+    return str(path)
+
+
+def _from_conda_forge(name):
+    conda = next(filter(shutil.which, ("micromamba", "mamba", "conda")), "micromamba")
+    package = CONDA_FORGE[name]
+    options = "--quiet", "--yes", "--override-channels", "--channel", "conda-forge"
+    _run(name, conda, "create", *options, "--prefix", TOOLS / package, package)
+
+
+def _from_debian(name):
+    """Unpacks the packages and does not install them, so it needs no root and starts no service."""
+    with tempfile.TemporaryDirectory(dir=TOOLS) as folder:
+        lists, settings = Path(folder, "lists"), Path(folder, "apt.conf")
+        lists.mkdir()
+        # Its own package lists, and none of the system's hooks.
+        settings.write_text(
+            f'Dir::State::Lists "{lists}";\nDir::Cache "{folder}";\n#clear APT::Update;\n'
+        )
+        apt = "apt-get", "-qq", "--config-file", settings
+        _run(name, *apt, "update")
+        _run(name, *apt, "download", *set(DEBIAN.values()), cwd=folder)
+        for package in Path(folder).glob("*.deb"):
+            _run(name, "dpkg-deb", "--extract", package, TOOLS / "debian")
+
+
+def _run(name, *command, cwd=None):
+    if not shutil.which(command[0]):
+        give_up(f"{name} is not installed, and {command[0]} is not there to fetch it")
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    if done.returncode:
+        give_up(f"could not fetch {name}: {done.stderr.strip()[-1000:]}")
