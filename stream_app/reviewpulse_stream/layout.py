@@ -36,12 +36,20 @@ class Topics:
         queue = {"cleanup.policy": "delete"} | kept | packed
         # Only closed segments are compacted, so small ones keep a restore short.
         state = compact | packed | {"segment.bytes": str(32 << 20)}
+        # A reader that is a week behind still sees an alert fire, and no open alert is deleted.
+        alerts = {
+            "cleanup.policy": "compact,delete",
+            "min.compaction.lag.ms": str(7 * DAY_MS),
+            "retention.ms": str(max(settings.retention_days, 90) * DAY_MS),
+            "retention.bytes": "-1",
+        }
 
         self.group = f"reviewpulse.{settings.pipeline}"
         """The consumer group, and the start of every transactional id."""
         self.input = Topic(settings.input_topic or settings.pipeline, settings.partitions, roomy)
         self.analyzed = topic("analyzed", roomy)
         self.metrics = topic("metrics", compact)
+        self.alerts = topic("alerts", alerts, 1)
         self.topics = topic("topics", compact, 1)
         self.models = topic("models", compact, 1)
         self.dead = topic("dead", roomy | kept, 1)
@@ -50,6 +58,8 @@ class Topics:
         self.ledger = topic("internal.ledger", state)
         self.changes = topic("internal.changes", queue)
         self.windows = topic("internal.windows", state)
+        self.sightings = topic("internal.sightings", queue, 1)
+        self.watch = topic("internal.watch", state, 1)
         self.documents = topic("internal.documents", queue | {"retention.ms": str(DAY_MS)}, 1)
         self.learner = topic("internal.learner", state, 1)
         self.snapshots = topic("internal.snapshots", state, 1)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
+from reviewpulse.monitor.excerpts import Excerpt
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
 
@@ -53,6 +54,12 @@ class Ballot(msgspec.Struct, array_like=True, gc=False):
     source: int | None
     """The input partition, whose ballots come in order. None for a record that was replayed."""
     arrived: int
+    time: int | None = None
+    """The review's time, if alerts know of this ballot."""
+    digest: int = 0
+    """Of the text, to tell a repeat from an edit."""
+    excerpt: Excerpt | None = None
+    """The ledger passes it on, and does not store it."""
 
     def covers(self, other: "Ballot") -> bool:
         """Whether this would take the other's place. Deleting a review deletes its follow-ups."""
@@ -70,6 +77,15 @@ class Ballot(msgspec.Struct, array_like=True, gc=False):
             return True
         # Within one millisecond on two partitions, a deletion most likely came last.
         return (self.arrived, self.deleted) >= (held.arrived, held.deleted)
+
+
+class Sighting(msgspec.Struct, array_like=True, gc=False):
+    """One change in a review's life, as the ledger has ruled on it."""
+
+    id: str | None
+    added: Ballot | None
+    withdrawn: list[Ballot]
+    arrived: int
 
 
 @dataclass(frozen=True)

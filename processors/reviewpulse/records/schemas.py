@@ -7,11 +7,12 @@ from typing import Any
 import msgspec
 
 from reviewpulse.records.aggregate import Aggregate
+from reviewpulse.records.alert import Alert
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
 from reviewpulse.records.topic import Topic
 
-RECORDS = (Review, Result, Aggregate, Topic)
+RECORDS = (Review, Result, Aggregate, Alert, Topic)
 
 
 def json_schema(record: type[msgspec.Struct]) -> dict[str, Any]:

@@ -1,0 +1,74 @@
+"""A `firing` or `resolved` event, as `reviews.alerts` and `aggregate --alerts` give it."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from reviewpulse.records.review import Span
+
+Kind = Literal["shift", "safety", "emerging"]
+Reason = Literal["recovered", "withdrawn", "quiet", "lasted"]
+
+ALL_CATEGORIES = "*"
+"""The category of an incident that is in several."""
+
+
+class Quote(msgspec.Struct, gc=False):
+    id: str | None
+    """The review's."""
+    product_id: str | None
+    timestamp: datetime
+    text: str
+    """Masked, and cut to the part that matters."""
+    span: Span | None
+    """The words in `text` that it is quoted for."""
+
+
+class Affected(msgspec.Struct, gc=False):
+    product_id: str
+    timestamp: datetime
+    """When its shift was caught."""
+
+
+class Alert(msgspec.Struct, kw_only=True):
+    """The last record for an id is the truth. One that fires again later has a new id."""
+
+    schema: Literal[1] = 1
+    id: str
+    revision: int = 0
+    """0 when it fires. A later `firing` record only brings its counts and quotes up to date."""
+    state: Literal["firing", "resolved"] = "firing"
+    kind: Kind
+    product_id: str | None
+    """Null if it is about a category."""
+    category: str
+    group: str
+    timestamp: datetime
+    """The event time of the review that set it off, or that resolved it."""
+    since: datetime
+    """The event time of the first review that it counts."""
+    summary: str = ""
+    observed_rate: float = 0
+    observed_count: int = 0
+    observed_total: int = 0
+    """Votes for a shift, and otherwise reviews."""
+    usual_rate: float = 0
+    """For a shift, it leans toward the category's while `usual_total` is small."""
+    usual_count: int = 0
+    usual_total: int = 0
+    quotes: list[Quote] = []
+    """Up to three, and none once it has resolved."""
+    words: list[str] = []
+    """What is emerging."""
+    incident: str | None = None
+    """The id of the incident that this shift is part of. Only the incident should wake anyone."""
+    product_count: int = 0
+    """How many products an incident has had. 0 for any other alert."""
+    products: list[Affected] = []
+    """The first 100 of them."""
+    reason: Reason | None = None
+    """Why it resolved."""
+
+    def key(self) -> bytes:
+        return self.id.encode()
