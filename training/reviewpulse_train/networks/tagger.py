@@ -1,52 +1,14 @@
 """The small contextual encoder behind tags, arcs, spans, pairs and polarity."""
 
-import sys
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
 from reviewpulse.scoring import heads
 from reviewpulse_train.networks.base import Exportable, ForgetfulEmbedding, SequenceDropout
+from reviewpulse_train.networks.integer import product
 
 _STATE_LIMIT = 6.0
-_ZERO = 128
-_STATE_STEP = _STATE_LIMIT / _ZERO
-_WEIGHT_STEPS = 63
-"""Seven bits, because AVX2's 8-bit products can overflow with eight."""
-
-
-class _IntegerWindow(torch.autograd.Function):
-    """A window's matrix product, exported in 8-bit arithmetic, which is three times as fast.
-
-    The states' scale is fixed, so that a sentence's result does not depend on its batch.
-    """
-
-    @staticmethod
-    def forward(context: Any, states: Tensor, steps: Tensor, dilation: int) -> Tensor:
-        return _neighbours(states, dilation) @ steps / _STATE_STEP
-
-    @staticmethod
-    def symbolic(graph: Any, states: Any, steps: Any, dilation: int) -> Any:
-        def constant(value: Any, kind: torch.dtype = torch.int64) -> Any:
-            return graph.op("Constant", value_t=torch.tensor(value, dtype=kind))
-
-        zero, kinds = constant(_ZERO, torch.uint8), torch.onnx.TensorProtoDataType
-        small = graph.op("QuantizeLinear", states, constant(_STATE_STEP, torch.float32), zero)
-        padded = graph.op("Pad", small, constant([0, dilation, 0] * 2), zero)
-        before, after = (
-            graph.op("Slice", padded, constant([start]), constant([end]), constant([1]))
-            for start, end in ((0, -2 * dilation), (2 * dilation, sys.maxsize))
-        )
-        window = graph.op("Concat", before, small, after, axis_i=2)
-        sums = graph.op("MatMulInteger", window, graph.op("Cast", steps, to_i=kinds.INT8), zero)
-        return graph.op("Cast", sums, to_i=kinds.FLOAT)
-
-
-def _neighbours(states: Tensor, dilation: int) -> Tensor:
-    states = nn.functional.hardtanh(states, -_STATE_LIMIT, _STATE_LIMIT)
-    padded = nn.functional.pad(states, (0, 0, dilation, dilation))
-    return torch.cat([padded[:, : -2 * dilation], states, padded[:, 2 * dilation :]], 2)
+_FINAL_LIMIT = 12.0
 
 
 class Window(nn.Module):
@@ -58,11 +20,7 @@ class Window(nn.Module):
         self.dilation = dilation
 
     def forward(self, states: Tensor) -> Tensor:
-        if not torch.onnx.is_in_onnx_export():
-            return torch.relu(self.linear(_neighbours(states, self.dilation)))
-        step = self.linear.weight.abs().amax(1) / _WEIGHT_STEPS
-        sums = _IntegerWindow.apply(states, (self.linear.weight.T / step).round(), self.dilation)
-        return torch.relu(sums * (step * _STATE_STEP) + self.linear.bias)
+        return torch.relu(product(self.linear, states, _STATE_LIMIT, self.dilation))
 
 
 class Recurrence(nn.Module):
@@ -72,8 +30,7 @@ class Recurrence(nn.Module):
         self.widen = nn.Linear(2 * memory, width, bias=False)
 
     def forward(self, states: Tensor) -> Tensor:
-        recurrent: Tensor = self.widen(self.lstm(states)[0])
-        return recurrent
+        return product(self.widen, self.lstm(states)[0], limit=1.0)
 
 
 class Summary(nn.Module):
@@ -123,5 +80,4 @@ class Tagger(Exportable):
         states = self.dropout(states + self.piece_embedding(features[:, :, 2]))
         for layer in self.layers:
             states = states + layer(self.dropout(states))
-        outputs: Tensor = self.heads(states)
-        return outputs
+        return product(self.heads, states, _FINAL_LIMIT)
