@@ -18,7 +18,7 @@ from reviewpulse.records.review import Review
 from reviewpulse.scoring.classifiers import CategoryModel, SentimentModel
 from reviewpulse.scoring.ngrams import Ngrams, find_ngrams
 from reviewpulse.text.segment import Segmented
-from reviewpulse.text.vocabulary import Encoded, Vocabulary
+from reviewpulse.text.vocabulary import UNKNOWN, Encoded, Vocabulary
 from reviewpulse.topics.documents import Documents
 
 SURE_CATEGORY = 0.9
@@ -52,8 +52,8 @@ class Pipeline:
     @cached_property
     def _is_modifier(self) -> np.ndarray:
         is_modifier = np.zeros(self.vocabulary.word_count, bool)
-        ids = self.vocabulary.ids
-        is_modifier[[ids[word] for word in MODIFIERS if word in ids]] = True
+        ids = self.vocabulary.ids_of(list(MODIFIERS))
+        is_modifier[ids] = ids != UNKNOWN
         return is_modifier
 
     def fill(
@@ -71,8 +71,9 @@ class Pipeline:
             encoded, ngrams, extraction.confidence_by_polarity(len(reviews)), results
         )
         self._fill_category(encoded, ngrams, reviews, results)
-        for review in reviews_with_danger(encoded, self._taxonomy.safety):
+        for review, span in reviews_with_danger(encoded, self._taxonomy.safety).items():
             results[review].flags.append(SAFETY)
+            results[review].danger_span = span
 
         categories = [result.grouping_category for result in results]
         content = content_words(encoded, extraction.parse.tags, self._is_modifier)
@@ -95,15 +96,16 @@ class Pipeline:
     ) -> None:
         text = encoded.text
         polarities, scores, stars, sentences = self._sentiment.predict(encoded, ngrams, mentioned)
-        for result, polarity, score, rating, (start, end) in zip(
+        starts, ends = text.source.origins[text.spans(text.sentence_bounds)[sentences]].T.tolist()
+        for result, polarity, score, rating, key_sentence in zip(
             results,
             polarities.tolist(),
             scores.astype(np.float64).round(3).tolist(),
             stars.tolist(),
-            text.source.origins[text.spans(text.sentence_bounds)[sentences]].tolist(),
+            zip(starts, ends, strict=True),
             strict=True,
         ):
-            result.sentiment = Sentiment(POLARITIES[polarity], score, rating, (start, end))
+            result.sentiment = Sentiment(POLARITIES[polarity], score, rating, key_sentence)
 
     def _fill_category(
         self, encoded: Encoded, ngrams: Ngrams, reviews: list[Review], results: list[Result]

@@ -82,14 +82,15 @@ class MentionWriter:
         source = encoded.text.source
         groups, implied = self._name(encoded, phrases, head_words)
         polarities = self._polarities(encoded, extraction, phrases, groups, categories)
-        sizes = [strength(source.text[start:end]) for start, end in phrases.opinions.tolist()]
+        sizes = list(map(strength, source.texts(phrases.opinions)))
         intensities = np.array(sizes) * (polarities - NEUTRAL)
         mentions: list[list[Mention]] = [[] for _ in texts]
         written = set()
+        places = source.origins[np.hstack([phrases.aspects, phrases.opinions])].T.tolist()
         for review, explicit, spans, group, aspect, polarity, intensity, confidence in zip(
             extraction.reviews.tolist(),
             phrases.explicit.tolist(),
-            source.origins[np.hstack([phrases.aspects, phrases.opinions])].tolist(),
+            zip(*places, strict=True),
             groups,
             implied,
             polarities.tolist(),

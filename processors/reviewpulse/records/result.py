@@ -55,4 +55,6 @@ class Result(msgspec.Struct, kw_only=True, gc=False):
     mentions: list[Mention] = []
     topics: list[TopicWeight] = []
     flags: list[str] = []
+    danger_span: Span | None = None
+    """The words that earned the flag `safety`."""
     model: str

@@ -46,7 +46,9 @@ class NgramModel:
         return content.getvalue()
 
     def logits(self, ngrams: Ngrams) -> Floats:
-        return _sum_weights(ngrams.buckets, ngrams.bounds, self.table) * self.scale
+        # Gathering first lets the cache misses overlap.
+        rows = self.table.take(ngrams.buckets & (len(self.table) - 1), axis=0)
+        return _sum_weights(rows, ngrams.bounds) * self.scale
 
 
 @kernel
@@ -74,19 +76,20 @@ def _hash(codes: Ints, starts: Ints, ends: Ints, bounds: Ints, order: int) -> tu
 
 
 @kernel
-def _sum_weights(buckets: Ints, bounds: Ints, table: NDArray[np.int8]) -> Floats:
-    """Sum each review's rows of `table`, over the length of its TF-IDF vector.
+def _sum_weights(rows: NDArray[np.int8], bounds: Ints) -> Floats:
+    """Sum each review's rows, over the length of its TF-IDF vector.
 
     Column 0 is the n-gram's inverse document frequency. The others already include it.
     """
-    sums = np.zeros((len(bounds) - 1, table.shape[1] - 1), np.float32)
+    sums = np.empty((len(bounds) - 1, rows.shape[1] - 1), np.float32)
     for review in range(len(sums)):
-        square = 1.0
-        for index in range(bounds[review], bounds[review + 1]):
-            row = buckets[index] & (len(table) - 1)
-            square += float(table[row, 0]) ** 2
-            for column in range(1, table.shape[1]):
-                sums[review, column - 1] += table[row, column]
+        own = rows[bounds[review] : bounds[review + 1]]
+        square = 1
+        for row in range(len(own)):
+            square += own[row, 0] * own[row, 0]
         for column in range(sums.shape[1]):
-            sums[review, column] /= np.sqrt(square)
+            total = 0
+            for row in range(len(own)):
+                total += own[row, column + 1]
+            sums[review, column] = total / np.sqrt(square)
     return sums

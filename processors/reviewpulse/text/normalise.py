@@ -9,6 +9,7 @@ import numpy as np
 
 from reviewpulse.arrays import Bytes, Ints, bounds_of
 from reviewpulse.text.characters import DROPPED, fold
+from reviewpulse.text.lexicon import code_points
 
 _MARKUP = re.compile(
     r"&(?:amp;)?(?P<entity>[A-Za-z]{2,8}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
@@ -33,15 +34,16 @@ class Normalised:
     def spans(self) -> Ints:
         return np.column_stack([self.bounds[:-1], self.bounds[1:] - 1])
 
-    def texts(self) -> list[str]:
-        return [self.text[start:end] for start, end in self.spans().tolist()]
+    def texts(self, spans: Ints | None = None) -> list[str]:
+        """These stretches, or else each whole text."""
+        starts, ends = (self.spans() if spans is None else spans).T.tolist()
+        return [self.text[start:end] for start, end in zip(starts, ends, strict=True)]
 
 
 def normalise(texts: Sequence[str]) -> Normalised:
     """Lower case, simplified script and half-width forms, without markup or invisible marks."""
     joined = _MARKUP.sub(_unmark, "\n".join([*texts, ""]))
-    raw = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
-    codes, kinds = fold(raw.astype(np.int64))
+    codes, kinds = fold(code_points(joined))
     kept = np.flatnonzero(kinds != DROPPED)
     raw_bounds = bounds_of([len(text) + 1 for text in texts])
     bounds = np.searchsorted(kept, raw_bounds)

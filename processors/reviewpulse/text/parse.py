@@ -32,25 +32,28 @@ def _parse(outputs: Floats, firsts: Ints, clauses: Ints) -> tuple[Ints, Ints, In
         unit = firsts[word]
         tags[word] = _best_column(outputs, unit, heads.TAG, heads.RELATION)
         relations[word] = _best_column(outputs, unit, heads.RELATION, heads.ARC_QUERY)
-        governors[word], best = word, -1e30
-        if relations[word] == heads.OTHER_RELATION:
-            continue
-        for other in range(max(0, word - _REACH), min(count, word + _REACH + 1)):
+    for word in range(count):
+        unit, governor, best = firsts[word], word, np.float32(-1e30)
+        first, last = max(0, word - _REACH), min(count, word + _REACH + 1)
+        for other in range(first, last if relations[word] != heads.OTHER_RELATION else first):
             if other == word or clauses[other] != clauses[word]:
                 continue
             score = outputs[unit, heads.ARC_DISTANCE + heads.distance_class(firsts[other] - unit)]
+            key = firsts[other]
             for feature in range(heads.KEY_WIDTH):
-                key = outputs[firsts[other], heads.ARC_KEY + feature]
-                score += outputs[unit, heads.ARC_QUERY + feature] * key
-            if score > best:
-                governors[word], best = other, score
+                query = outputs[unit, heads.ARC_QUERY + feature]
+                score += query * outputs[key, heads.ARC_KEY + feature]
+            governor, best = (other if score > best else governor), max(score, best)
+        governors[word] = governor
     return tags, relations, governors
 
 
 @kernel
 def _best_column(outputs: Floats, unit: int, start: int, end: int) -> int:
-    best = start
+    best, top = start, outputs[unit, start]
     for column in range(start + 1, end):
-        if outputs[unit, column] > outputs[unit, best]:
-            best = column
+        best, top = (
+            (column if outputs[unit, column] > top else best),
+            max(outputs[unit, column], top),
+        )
     return best - start

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, compress
+from itertools import compress
 
 import numpy as np
 import rjieba
 
-from reviewpulse.arrays import Ints, bounds_of
+from reviewpulse.arrays import Ints, bounds_of, rows_of
 from reviewpulse.text.normalise import Normalised
 from reviewpulse.text.split import DROP, NEW_CLAUSE, NEW_SENTENCE, split
 
@@ -52,14 +52,15 @@ class Segmented:
 
 def segment(source: Normalised, reviews: Ints, language: str) -> Segmented:
     """Segment the texts of `source` whose indexes are in `reviews`."""
-    cut, text = CUTTERS[language], source.text
-    firsts, lasts = source.spans()[reviews].T
-    cuts = [cut(text[a:b]) for a, b in zip(firsts.tolist(), lasts.tolist(), strict=True)]
-    tokens = list(chain.from_iterable(cuts))
+    spans = source.spans()[reviews]
+    # No token runs over a newline, so one call cuts all the texts.
+    tokens = CUTTERS[language]("\n".join(source.texts(spans)))
     lengths = np.fromiter(map(len, tokens), np.int64, len(tokens))
-    owners = np.repeat(np.arange(len(cuts)), [len(tokens) for tokens in cuts])
-    ends = np.cumsum(lengths) + (firsts - bounds_of(lasts - firsts)[:-1])[owners]
-    starts = ends - lengths
+    joined_starts = bounds_of(lengths)[:-1]
+    joined_bounds = bounds_of(spans[:, 1] + 1 - spans[:, 0])
+    owners = rows_of(np.searchsorted(joined_starts, joined_bounds))
+    starts = joined_starts + (spans[:, 0] - joined_bounds[:-1])[owners]
+    ends = starts + lengths
 
     actions = split(source.codes, source.kinds, starts, ends, owners)
     kept = actions != DROP
@@ -73,5 +74,5 @@ def segment(source: Normalised, reviews: Ints, language: str) -> Segmented:
         ends=ends[kept],
         clauses=np.cumsum(actions >= NEW_CLAUSE) - 1,
         sentence_bounds=np.append(openers, len(actions)),
-        review_bounds=np.searchsorted(owners[kept][openers], np.arange(len(cuts) + 1)),
+        review_bounds=np.searchsorted(owners[kept][openers], np.arange(len(reviews) + 1)),
     )

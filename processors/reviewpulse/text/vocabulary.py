@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
 
 import msgspec
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from reviewpulse.arrays import Bytes, Ints
 from reviewpulse.jit import kernel
 from reviewpulse.text.characters import HAN
+from reviewpulse.text.lexicon import Lexicon, digest_spans, digest_words
 from reviewpulse.text.segment import Segmented
 
 PAD, UNKNOWN, FIRST_WORD = 0, 1, 2
@@ -62,6 +62,10 @@ class Vocabulary(msgspec.Struct, dict=True):
         return {word: index for index, word in enumerate(self.words, FIRST_WORD)}
 
     @cached_property
+    def _lexicon(self) -> Lexicon:
+        return Lexicon(self.words)
+
+    @cached_property
     def _character_ids(self) -> Ints:
         # Zeros cost no memory until they are written, so unknown is filled in on use.
         table = np.zeros(0x110000, np.int64)
@@ -78,10 +82,16 @@ class Vocabulary(msgspec.Struct, dict=True):
     def piece_count(self) -> int:
         return FIRST_CHARACTER + len(self.characters)
 
+    def ids_of(self, words: list[str]) -> Ints:
+        return self._find(digest_words(words))
+
+    def _find(self, digests: Ints) -> Ints:
+        # A missing word is -1, which makes it UNKNOWN.
+        return self._lexicon.find(digests) + FIRST_WORD
+
     def encode(self, text: Segmented) -> Encoded:
-        found = map(self.ids.get, text.words, repeat(UNKNOWN))
-        word_ids = np.fromiter(found, np.int64, len(text.words))
         source = text.source
+        word_ids = self._find(digest_spans(source.codes, text.starts, text.ends))
         features, starts, ends, bounds = _cut_units(
             source.codes, source.kinds, text.starts, text.ends, word_ids, self._character_ids
         )

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reviewpulse.arrays import Floats, Ints
+from reviewpulse.arrays import Floats, Ints, bounds_of
 from reviewpulse.aspects.associations import Associations
 from reviewpulse.jit import kernel
 from reviewpulse.records.result import OTHER, TopicWeight
 from reviewpulse.records.topic import first_topic_id
+from reviewpulse.text.lexicon import Lexicon, digest_words
 from reviewpulse.topics import storage
 from reviewpulse.topics.documents import Documents
 from reviewpulse.topics.settings import Settings
@@ -24,7 +25,7 @@ ROUNDS = 5
 
 @dataclass(frozen=True)
 class _Snapshot:
-    ids: dict[str, int]
+    words: Lexicon
     chances: Floats
     """Word by topic: the word's probability in the topic."""
     first_id: int
@@ -32,8 +33,8 @@ class _Snapshot:
     @classmethod
     def of(cls, data: bytes, category: str) -> "_Snapshot":
         model = storage.unpack_model(data)
-        ids = dict(zip(model.words, range(len(model.words)), strict=True))
-        return cls(ids, model.counts / (model.counts.sum(axis=0) + 1), first_topic_id(category))
+        chances = model.counts / (model.counts.sum(axis=0) + 1)
+        return cls(Lexicon(model.words), chances, first_topic_id(category))
 
 
 class TopicIndex:
@@ -77,16 +78,15 @@ class TopicIndex:
             if not self._packed(storage.model_key(documents.language, category)):
                 members.setdefault(OTHER, []).extend(members.pop(category))
         assigned: list[list[TopicWeight]] = [[] for _ in documents.categories]
-        bounds, words = documents.bounds.tolist(), documents.words
+        digests, lengths = digest_words(documents.words), np.diff(documents.bounds)
         for category, reviews in members.items():
             snapshot = self._snapshot(documents.language, category)
             if snapshot is None:
                 continue
-            find, ids, ends = snapshot.ids.get, list[int](), [0]
-            for review in reviews:
-                ids += [find(word, -1) for word in words[bounds[review] : bounds[review + 1]]]
-                ends.append(len(ids))
-            rows, topics, weights = _main_topics(snapshot.chances, ids, ends)
+            bounds = bounds_of(lengths[reviews])
+            places = np.repeat(documents.bounds[reviews] - bounds[:-1], lengths[reviews])
+            words = snapshot.words.find(digests[places + np.arange(bounds[-1])])
+            rows, topics, weights = _main_topics(snapshot.chances, words, bounds)
             found = map(TopicWeight, (topics + snapshot.first_id).tolist(), weights.tolist())
             for row, topic in zip(rows.tolist(), found, strict=True):
                 assigned[reviews[row]].append(topic)
@@ -94,7 +94,7 @@ class TopicIndex:
 
     def warm_up(self) -> None:
         """Compile the kernel."""
-        _main_topics(np.ones((1, 1), np.float32), [0], [0, 1])
+        _main_topics(np.ones((1, 1), np.float32), np.arange(1), np.arange(2))
 
     def _packed(self, key: str) -> bytes | None:
         return self._updates.get(key) or self._bundled.get(key)
@@ -106,9 +106,9 @@ class TopicIndex:
         return self._decoded.get(key)
 
 
-def _main_topics(chances: Floats, words: list[int], ends: list[int]) -> tuple[np.ndarray, ...]:
+def _main_topics(chances: Floats, words: Ints, bounds: Ints) -> tuple[np.ndarray, ...]:
     """The review, the topic and the weight of each main topic."""
-    shares = topic_shares(chances, np.array(words, np.int64), np.array(ends, np.int64), ROUNDS)
+    shares = topic_shares(chances, words, bounds, ROUNDS)
     best = np.argsort(-shares, axis=1, kind="stable")[:, :MAX_TOPICS]
     weights = np.take_along_axis(shares, best, axis=1).astype(np.float64).round(2)
     main = weights >= MIN_WEIGHT

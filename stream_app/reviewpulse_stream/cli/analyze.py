@@ -63,13 +63,13 @@ def _write(
     import msgspec
 
     import reviewpulse
+    from reviewpulse_stream.cli.threads import in_order
     from reviewpulse_stream.cli.writing import open_output, to_terminal
 
     with open_output(output, inputs) as stream:
         analyzer = reviewpulse.Analyzer.load(settings.model, settings.taxonomy)
         encode_lines = msgspec.json.Encoder().encode_lines
-        for batch in batches:
-            results = analyzer.analyze(batch)
+        for batch, results in in_order(analyzer.analyze, batches):
             if to_terminal(output):
                 from rich.console import Console
 

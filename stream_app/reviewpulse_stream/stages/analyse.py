@@ -4,13 +4,14 @@ import logging
 import time
 import traceback
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 from aiokafka import ConsumerRecord
 
 from reviewpulse.intake.errors import BadRecord
 from reviewpulse.monitor.ballots import TOO_OLD, Ballot
+from reviewpulse.monitor.excerpts import complaint_words
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
 from reviewpulse.topics.messages import to_messages
@@ -23,6 +24,8 @@ from reviewpulse_stream.stages.context import Context
 from reviewpulse_stream.stages.count import send_ballots
 
 Accepted = tuple[ConsumerRecord, Review]
+Analysed = tuple[Accepted, Result, Sequence[str]]
+"""The words are those of the review's complaint."""
 
 _SOUND_REVIEW = "屏幕很清晰"
 _NOTICE_SECONDS = 60
@@ -60,12 +63,12 @@ class Analysis:
         cast: list[tuple[Review, Result, Ballot]] = []
         flags: list[str] = []
 
-        for (record, review), result in self._analyse(self._decode(records, outbox), outbox):
+        for (record, review), result, words in self._analyse(self._decode(records, outbox), outbox):
             result.id = review.id or position(record)
             arrived = record.timestamp if (record.timestamp or 0) > 0 else calendar.now
             # A replayed dead letter is old news, wherever it now stands in the partition.
             source = None if replayed_from(record) else record.partition
-            ballot = calendar.cast(review, result, source, arrived)
+            ballot = calendar.cast(review, result, source, arrived, words)
             key, value = result.id.encode(), self._encode(result)
             if len(key) + len(value) > room:
                 message = f"its result of {len(value):,} bytes does not fit {analyzed.name}"
@@ -96,7 +99,7 @@ class Analysis:
                 self._refuse(record, "analysis_failed", _describe(error), outbox)
         return accepted
 
-    def _analyse(self, batch: list[Accepted], outbox: Outbox) -> Iterator[tuple[Accepted, Result]]:
+    def _analyse(self, batch: list[Accepted], outbox: Outbox) -> Iterator[Analysed]:
         """Halves a batch that fails, until the record to blame is alone."""
         if not batch:
             return
@@ -119,7 +122,7 @@ class Analysis:
                 outbox.send(self._topics.documents, 0, key, value)
             else:
                 self._notice("documents", f"{self._topics.documents.name} needs records of 1 MB")
-        yield from zip(batch, results, strict=True)
+        yield from zip(batch, results, complaint_words(results, documents), strict=True)
 
     def _refuse(self, record: ConsumerRecord, cause: str, message: str, outbox: Outbox) -> None:
         dead = self._topics.dead
