@@ -14,6 +14,7 @@ from reviewpulse_train.labels import known_polarity
 from reviewpulse_train.measures import F1, AnyMention, aspect_keys, is_right, overlap, same_aspect
 
 _CONFIDENCE_BINS = 10
+_UNSCORED = "unscored"
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,25 @@ class Mistake:
     text: str
     expected: str
     found: str
+
+
+def answers(review: Review, result: Result) -> dict[str, tuple[str, str]]:
+    """The known and the found sentiment, star and category, for the labels that the review has."""
+    sentiment, known = result.sentiment, known_polarity(review)
+    pairs: dict[str, tuple[str, str]] = {}
+    # Three stars alone say too little to be scored as neutral.
+    if known and (review.sentiment or known != "neutral"):
+        found = _UNSCORED
+        if sentiment and known == "neutral":
+            found = sentiment.label
+        elif sentiment:
+            found = "positive" if sentiment.score > 0 else "negative"
+        pairs["sentiment"] = known, found
+    if review.rating:
+        pairs["star"] = f"{review.rating:g}", str(sentiment.stars) if sentiment else _UNSCORED
+    if review.category:
+        pairs["category"] = review.category, result.category.label if result.category else _UNSCORED
+    return pairs
 
 
 class Evaluation:
@@ -64,24 +84,15 @@ class Evaluation:
         return {kind: sorted(worst, reverse=True) for kind, worst in self._mistakes.items()}
 
     def _add_review(self, review: Review, result: Result) -> None:
-        sentiment, category = result.sentiment, result.category
-        known = known_polarity(review)
-        # Three stars alone say too little to be scored as neutral.
-        if known and (review.sentiment or known != "neutral"):
-            # A review that was not scored counts as wrong.
-            found, score = "unscored", sentiment.score if sentiment else 0.0
-            if sentiment and known == "neutral":
-                found = sentiment.label
-            elif sentiment:
-                found = "positive" if score > 0 else "negative"
-            if not self._count("sentiment_accuracy", found == known):
-                self._note("sentiment", abs(score), review, known, found)
-        if review.rating:
-            self._count("star_accuracy", sentiment is not None and sentiment.stars == review.rating)
-        if review.category and review.category in self._analyzer.categories:
-            label, confidence = (category.label, category.confidence) if category else ("none", 0)
-            if not self._count("category_accuracy", label == review.category):
-                self._note("category", confidence, review, review.category, label)
+        sureness = {
+            "sentiment": abs(result.sentiment.score) if result.sentiment else 0.0,
+            "category": result.category.confidence if result.category else 0.0,
+        }
+        for measure, (known, found) in answers(review, result).items():
+            if measure == "category" and known not in self._analyzer.categories:
+                continue
+            if not self._count(f"{measure}_accuracy", found == known) and measure in sureness:
+                self._note(measure, sureness[measure], review, known, found)
 
     def _add_spans(self, review: Review, known: list[LabelledMention], result: Result) -> None:
         found_keys, known_keys = aspect_keys(result.mentions), aspect_keys(known)

@@ -1,5 +1,6 @@
 """The `reviewpulse` command. Each module here imports heavy things inside its functions."""
 
+import gc
 import io
 import logging
 import os
@@ -23,6 +24,9 @@ COMMANDS: dict[str, str] = {
     "dead_letters": "dead_letters",
     "train": "training",
     "evaluate": "training",
+    "publish": "publishing",
+    "rollback": "publishing",
+    "history": "publishing",
     "taxonomy": "taxonomy",
     "unknown": "taxonomy",
     "associations": "topics",
@@ -63,6 +67,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # A batch makes many short-lived objects and no cycles, so frequent collections find nothing.
+    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every terminal can show every review.
     quiet_libraries()
@@ -78,3 +84,5 @@ def main() -> None:
         place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
         say(f"error: {place}{error.strerror or error}")
         sys.exit(1)
+    finally:
+        gc.freeze()  # Spares the collection at exit, which takes a tenth of a second.

@@ -15,7 +15,7 @@ from reviewpulse_train.card import model_card
 from reviewpulse_train.evaluation import score
 from reviewpulse_train.starter.recipe import SEED, Recipe
 
-VERSION = "starter-1"
+VERSION = "starter-2"
 
 
 def rebuild(

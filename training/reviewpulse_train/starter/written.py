@@ -8,6 +8,8 @@ import re
 import zlib
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from reviewpulse.records.review import LabelledMention, Polarity, Review, Span
 
 _MARK = re.compile(r"\[([^|\]]+)\|(\d+)\]|\{([^|}]+)\|(\d*)([-+0])\}")
@@ -26,6 +28,10 @@ def is_dev(text: str) -> bool:
 
 def parse_line(line: str) -> Review:
     label, marked = line.split("\t")
+    return replace(parse_marked(marked), sentiment=_POLARITIES[label])
+
+
+def parse_marked(marked: str) -> Review:
     aspects: dict[str, list[Span | None]] = {"": [None]}
     opinions: list[tuple[Span, str, Polarity]] = []
     text, position = "", 0
@@ -43,4 +49,4 @@ def parse_line(line: str) -> Review:
         for span, link, polarity in opinions
         for aspect in aspects[link]
     ]
-    return Review(text=text + marked[position:], sentiment=_POLARITIES[label], mentions=mentions)
+    return Review(text=text + marked[position:], mentions=mentions)

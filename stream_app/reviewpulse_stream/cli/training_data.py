@@ -1,0 +1,155 @@
+"""Gathers labelled reviews for training and for the gate, from files and from the input topic."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from aiokafka import ConsumerRecord
+from msgspec.structs import replace
+
+from reviewpulse.errors import ReviewPulseError
+from reviewpulse.intake.errors import BadRecord
+from reviewpulse.monitor.ballots import milliseconds
+from reviewpulse.records.review import Review
+from reviewpulse_stream.avro import decoder_for
+from reviewpulse_stream.cli.kafka import run_on_kafka
+from reviewpulse_stream.cli.output import Progress, counted, say, tally
+from reviewpulse_stream.cli.reading import ReviewFiles
+from reviewpulse_stream.connection import client_options, connect
+from reviewpulse_stream.dead_letters import position, replayed_from
+from reviewpulse_stream.layout import Topics
+from reviewpulse_stream.settings import Settings
+from reviewpulse_stream.tail import Tail, open_tail
+from reviewpulse_train.corrections import is_corrections, read_corrections
+from reviewpulse_train.labels import checked
+from reviewpulse_train.sampling import Sample
+
+_GATE_REVIEWS = 20_000
+_STRAY_LABELS = 0.02
+"""More impossible labels than this share are no slips: the scale or a field is wrong."""
+
+
+def from_files(
+    files: Sequence[Path], settings: Settings, rating_scale: int, limit: int
+) -> tuple[list[Review], bool]:
+    """The reviews, and whether any record was refused."""
+    sheets = [path for path in files if is_corrections(path, settings.encoding)]
+    corrected = [review for path in sheets for review in read_corrections(path, settings.encoding)]
+    others = [path for path in files if path not in sheets]
+    reader = ReviewFiles(others, settings)
+    # Mentions are few and dear, so a flood of other reviews must not crowd them out.
+    sample, marked = Sample(limit), Sample(limit)
+    for review in (checked(review, rating_scale) for review in reader):
+        sample.add(review)
+        (marked.amend if review.mentions is None and not review.deleted else marked.add)(review)
+    if reader.refused:
+        say(f"note: skipped {counted(reader.refused.total(), 'record')} ({tally(reader.refused)})")
+    corrected += [review for review in marked.reviews() if review.mentions is not None]
+    rest = [review for review in _taken(sample, "the files") if review.mentions is None]
+    return corrected + rest, bool(reader.refused)
+
+
+def from_topic(
+    settings: Settings, since: datetime, until: datetime | None, rating_scale: int, limit: int
+) -> list[Review]:
+    """The reviews that reached Kafka in this range, as they stand now."""
+    reader = _TopicReader(settings, limit)
+
+    async def read() -> None:
+        async with open_tail(client_options(settings), reader.topic) as tail:
+            await _seek(tail, since)
+            await reader.read(tail, milliseconds(since), milliseconds(until) if until else None)
+            if until:
+                # Later edits and deletions count too, whichever partition they are on.
+                await _seek(tail, until)
+                await reader.amend(tail)
+
+    run_on_kafka(read())
+    return reader.reviews(rating_scale)
+
+
+def gate_reviews(settings: Settings, files: Sequence[Path], rating_scale: int = 5) -> list[Review]:
+    """The reviews in `files`, or without any, the newest on the input topic."""
+    if files:
+        reviews, _ = from_files(files, settings, rating_scale, _GATE_REVIEWS)
+        if not any(r.rating or r.sentiment or r.category or r.mentions for r in reviews):
+            raise ReviewPulseError(
+                "nothing to compare on: no review has a rating, a sentiment, a category or mentions"
+            )
+        return reviews
+    reader, options = _TopicReader(settings, _GATE_REVIEWS), client_options(settings)
+
+    async def read() -> None:
+        async with connect(options) as admin:
+            if reader.topic not in await admin.list_topics():
+                return
+        async with open_tail(options, reader.topic) as tail:
+            await tail.skip_to_last(_GATE_REVIEWS)
+            await reader.read(tail, -1, None)
+
+    run_on_kafka(read())
+    return reader.reviews(rating_scale)
+
+
+async def _seek(tail: Tail, time: datetime) -> None:
+    places = dict.fromkeys(tail.consumer.assignment(), max(0, milliseconds(time)))
+    for place, first in (await tail.consumer.offsets_for_times(places)).items():
+        if first:
+            tail.consumer.seek(place, first.offset)
+        else:
+            await tail.consumer.seek_to_end(place)
+
+
+class _TopicReader:
+    def __init__(self, settings: Settings, limit: int) -> None:
+        self.topic = Topics(settings).input.name
+        self._decoder, self._sample = decoder_for(settings), Sample(limit)
+        self._refused: Counter[str] = Counter()
+
+    async def read(self, tail: Tail, since: int, until: int | None) -> None:
+        with Progress("records") as progress:
+            async for records in tail.batches():
+                for record in records:
+                    if until is None or record.timestamp < until:
+                        self._take(record, inside=record.timestamp >= since)
+                progress.advance(len(records))
+
+    async def amend(self, tail: Tail) -> None:
+        async for records in tail.batches():
+            for record in records:
+                self._take(record, inside=False)
+
+    def _take(self, record: ConsumerRecord, inside: bool) -> None:
+        try:
+            review = self._decoder.decode(record.value, record.key)
+        except BadRecord as error:
+            self._refused[error.cause] += inside
+            return
+        review = review if review.id else replace(review, id=position(record))
+        partition = None if replayed_from(record) else record.partition
+        (self._sample.add if inside else self._sample.amend)(review, partition, record.timestamp)
+
+    def reviews(self, rating_scale: int) -> list[Review]:
+        sampled, sound, faults = _taken(self._sample, self.topic), [], []
+        for review in sampled:
+            try:
+                sound.append(checked(review, rating_scale))
+            except ReviewPulseError as error:
+                faults.append(error)
+        labelled = sum(bool(review.rating or review.mentions) for review in sampled)
+        if len(faults) > max(5, _STRAY_LABELS * labelled):
+            raise ReviewPulseError(f"{len(faults):,} labels are impossible, such as {faults[0]}")
+        if refused := self._refused + Counter({"impossible_label": len(faults)}):
+            say(f"note: skipped {counted(refused.total(), 'record')} ({tally(refused)})")
+        return sound
+
+
+def _taken(sample: Sample, source: str) -> list[Review]:
+    reviews = sample.reviews()
+    if not sample.is_whole:
+        say(f"note: took an even sample of {counted(len(reviews), 'review')} from {source}")
+    if sample.superseded:
+        replaced = counted(sample.superseded, "record")
+        say(f"note: left out {replaced} that a later one with the same id replaces or deletes")
+    return reviews

@@ -1,0 +1,26 @@
+"""What a trained bundle says about its own training."""
+
+import msgspec
+
+from reviewpulse.bundle.folder import Bundle
+from reviewpulse.errors import ReviewPulseError
+
+RECORD = "training.json"
+
+
+class TrainingRecord(msgspec.Struct, kw_only=True):
+    format: int = 1
+    base: str
+    seed: int
+    reviews: int
+    baseless_labels: list[str]
+    """A sentence for each kind of label that agreed with the text no better than chance."""
+
+
+def record_of(bundle: Bundle) -> TrainingRecord | None:
+    if RECORD not in bundle.files:
+        return None
+    try:
+        return msgspec.json.decode(bundle.files[RECORD], type=TrainingRecord)
+    except msgspec.DecodeError as error:
+        raise ReviewPulseError(f"{bundle.version}: {RECORD}: {error}") from None

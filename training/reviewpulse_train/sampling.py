@@ -1,0 +1,80 @@
+"""A bounded, even sample of the last versions of reviews, however many there are."""
+
+import hashlib
+import heapq
+import time
+
+from reviewpulse.monitor.ballots import DAY, Ballot, Calendar
+from reviewpulse.records.result import Result
+from reviewpulse.records.review import Review
+
+_CHARACTERS_A_REVIEW = 200
+_LEAST_CHARACTERS = 1_000_000
+_HASHES = 1 << 64
+
+
+class Sample:
+    """Keeps the ids with the lowest hashes, so that all versions of an id are seen, or none.
+
+    Versions are ranked as the counting ranks them, and a deletion is kept as a version.
+    """
+
+    def __init__(self, limit: int) -> None:
+        self.superseded = 0
+        """Records of the sampled ids that an edit, a copy or a deletion has replaced."""
+        self._limit, self._room = limit, max(limit * _CHARACTERS_A_REVIEW, _LEAST_CHARACTERS)
+        self._versions: dict[str, list[tuple[Ballot, Review]]] = {}
+        self._highest: list[tuple[int, str]] = []
+        self._ceiling = _HASHES
+        self._calendar = Calendar(int(time.time() * 1000), DAY)
+
+    @property
+    def is_whole(self) -> bool:
+        return self._ceiling == _HASHES
+
+    def add(self, review: Review, partition: int | None = 0, arrived: int = 0) -> None:
+        """The review needs an id. Those of one partition must come in their order."""
+        name = review.id or ""
+        if name not in self._versions:
+            rank = int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest())
+            if rank >= self._ceiling:
+                return
+            self._versions[name] = []
+            heapq.heappush(self._highest, (-rank, name))
+        self.amend(review, partition, arrived)
+
+    def amend(self, review: Review, partition: int | None = 0, arrived: int = 0) -> None:
+        """Take this only as another version of a review that is already here."""
+        held = self._versions.get(review.id or "")
+        if held is None:
+            return
+        ballot = self._calendar.cast(review, Result(model=""), partition, arrived)
+        if any(old.covers(ballot) and not ballot.supersedes(old) for old, _ in held):
+            self.superseded += 1
+            return
+        kept = [(old, r) for old, r in held if not (ballot.covers(old) and ballot.supersedes(old))]
+        # An undated version must not let older ones back in.
+        ballot.dated = max(
+            [ballot.dated, *(old.dated for old, _ in held if old.follow_up == ballot.follow_up)]
+        )
+        self.superseded += len(held) - len(kept)
+        self._room += _characters(held)
+        held[:] = [*kept, (ballot, review)]
+        self._room -= _characters(held)
+        while len(self._versions) > self._limit or self._room < 0:
+            rank, name = heapq.heappop(self._highest)
+            self._ceiling = -rank
+            self._room += _characters(self._versions.pop(name))
+
+    def reviews(self) -> list[Review]:
+        """In the order of their hashes, which is random and the same on every run."""
+        return [
+            review
+            for _, name in sorted(self._highest, reverse=True)
+            for _, review in self._versions[name]
+            if not review.deleted
+        ]
+
+
+def _characters(versions: list[tuple[Ballot, Review]]) -> int:
+    return sum(len(review.text) + 1 for _, review in versions)
