@@ -18,7 +18,7 @@ from reviewpulse.topics.documents import Documents
 from reviewpulse.topics.index import TopicIndex
 
 DELETED = "deleted"
-_CHUNK_CHARACTERS = 100_000
+_CHUNK_CHARACTERS = 50_000
 """Working memory follows this, however large the batch is."""
 
 
@@ -36,8 +36,9 @@ class Analyzer:
     def load(
         cls, model: Path | str | None = None, taxonomy: Path | str | None = None
     ) -> "Analyzer":
-        """Load a bundle's folder and a taxonomy file, or the ones that ship with the package."""
-        return cls(Bundle.load(model), Taxonomy.load(taxonomy))
+        """Load a bundle's folder, or the starter. A taxonomy file replaces the bundle's."""
+        bundle = Bundle.load(model)
+        return cls(bundle, Taxonomy.load(taxonomy) if taxonomy else bundle.taxonomy())
 
     def analyze(self, reviews: Iterable[str | Review]) -> list[Result]:
         """One result for each review, in order."""

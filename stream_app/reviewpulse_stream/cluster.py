@@ -108,21 +108,28 @@ async def _partition_counts(admin: AIOKafkaAdminClient, topics: Topics) -> dict[
         await asyncio.sleep(0.1)
 
 
-async def _check_configs(admin: AIOKafkaAdminClient, topics: Topics) -> dict[str, int]:
-    """Refuses an internal topic that would lose data. Returns each topic's size limit."""
-    wanted = {topic.name: topic for topic in topics.written()}
-    resources = [ConfigResource(ConfigResourceType.TOPIC, name) for name in wanted]
+async def topic_configs(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, dict[str, str]]:
+    """The settings of those topics that it may see."""
+    resources = [ConfigResource(ConfigResourceType.TOPIC, name) for name in names]
     (response,) = await admin.describe_configs(resources)
-    limits = {}
+    configs = {}
     for code, _, _, name, entries in response.resources:
         if code == UnknownTopicOrPartitionError.errno:
             # This broker has not heard of the new topic yet.
             await asyncio.sleep(0.1)
-            return await _check_configs(admin, topics)
+            return await topic_configs(admin, names)
         if code:
             log.warning("The settings of %s are unchecked: %s", name, for_code(code).message)
-            continue
-        config = {entry[0]: entry[1] for entry in entries}
+        else:
+            configs[name] = {entry[0]: entry[1] for entry in entries}
+    return configs
+
+
+async def _check_configs(admin: AIOKafkaAdminClient, topics: Topics) -> dict[str, int]:
+    """Refuses an internal topic that would lose data. Returns each topic's size limit."""
+    wanted = {topic.name: topic for topic in topics.written()}
+    limits = {}
+    for name, config in (await topic_configs(admin, list(wanted))).items():
         limits[name] = int(config["max.message.bytes"])
         needed = wanted[name].config.get("cleanup.policy")
         if wanted[name].internal and config["cleanup.policy"] != needed:

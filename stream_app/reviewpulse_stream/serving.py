@@ -9,4 +9,10 @@ if TYPE_CHECKING:
 class Serving:
     def __init__(self, analyzer: "Analyzer") -> None:
         self.analyzer = analyzer
-        """Used and replaced only in the analyse stage's thread, so a batch sees one bundle."""
+        """It analyses and is replaced only in the analyse stage's thread, so a batch sees one
+        bundle. Other threads may read its bundle and taxonomy, and must not keep it."""
+
+    def replace(self, analyzer: "Analyzer") -> None:
+        """What the stream has learnt passes on, so topic ids keep their meaning."""
+        analyzer.topics.updates_from(self.analyzer.topics)
+        self.analyzer = analyzer

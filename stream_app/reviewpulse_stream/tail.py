@@ -1,16 +1,22 @@
 """Reads a topic from outside the pipeline's consumer group, so that no worker is disturbed."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka.errors import KafkaError
 
 from reviewpulse.errors import ReviewPulseError
-from reviewpulse_stream.cluster import create_consumer
+from reviewpulse_stream.cluster import Cluster, create_consumer
 from reviewpulse_stream.connection import REQUEST_SECONDS, ClientOptions, closing, connect
+from reviewpulse_stream.layout import Topic
+from reviewpulse_stream.loop.task import DENIED
 
 _FETCH_RECORDS = 1_000
+
+log = logging.getLogger(__name__)
 
 
 class Tail:
@@ -69,3 +75,28 @@ async def open_tail(
         await consumer.start()
         consumer.assign(places)
         yield Tail(consumer, await consumer.end_offsets(places))
+
+
+async def follow(
+    cluster: Cluster, topic: Topic, take: Callable[[list[ConsumerRecord], bool], Awaitable[None]]
+) -> None:
+    """Passes on a one-partition topic for ever, and whether all that was there has been read."""
+    place = TopicPartition(topic.name, 0)
+    async with closing(cluster.consumer()) as consumer:
+        await consumer.start()
+        consumer.assign([place])
+        end = (await consumer.end_offsets([place]))[place]
+        records, caught_up = list[ConsumerRecord](), False
+        while True:
+            if records or not caught_up:
+                caught_up = caught_up or await consumer.position(place) >= end
+                await take(records, caught_up)
+            try:
+                fetched = await consumer.getmany(timeout_ms=1000 if caught_up else 100)
+                records = fetched.get(place, [])
+            except DENIED:
+                raise
+            except KafkaError as error:
+                log.warning("Reading %s gave %r", place.topic, error)
+                records = []
+                await asyncio.sleep(1)

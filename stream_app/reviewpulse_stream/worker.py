@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from aiokafka.errors import KafkaError
 
-import reviewpulse
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
@@ -18,12 +17,12 @@ from reviewpulse_stream.loop.store import Store, default_state_dir
 from reviewpulse_stream.loop.task import DENIED, Stage, Task
 from reviewpulse_stream.metrics import Metrics
 from reviewpulse_stream.scrape import scrape
-from reviewpulse_stream.serving import Serving
 from reviewpulse_stream.settings import Settings
 from reviewpulse_stream.stages.analyse import analyse_stage
 from reviewpulse_stream.stages.context import Context
 from reviewpulse_stream.stages.count import counting_stages
 from reviewpulse_stream.stages.learn import follow_snapshots, learn_stage
+from reviewpulse_stream.swapping import Swapper
 
 if TYPE_CHECKING:
     from reviewpulse.analyzer import Analyzer
@@ -60,6 +59,16 @@ class Worker:
         """It has its partitions, their state is restored, and the brokers answer."""
         return self.alive and self._group is not None and self._group.ready
 
+    @property
+    def tasks(self) -> list[Task]:
+        return self._group.tasks if self._group else []
+
+    @property
+    def group_names(self) -> dict[str, str]:
+        """From the taxonomy in service. Empty until the model is loaded."""
+        groups = self._serving.analyzer.taxonomy.groups if self._group else {}
+        return {group_id: group.name for group_id, group in groups.items()}
+
     async def start(self) -> None:
         """Returns once the topics exist. Loading the model and restoring go on in `wait`."""
         try:
@@ -68,7 +77,7 @@ class Worker:
         except (KafkaError, TimeoutError) as error:
             raise _explained(error) from None
         self.context = Context(self._settings, cluster, self._metrics)
-        self._job = asyncio.create_task(self._run())
+        self._job = asyncio.create_task(self._run(Swapper(self.context, self._analyzer)))
 
     async def wait(self) -> None:
         """Until it stops. Raises the error that stopped it, if one did."""
@@ -83,7 +92,7 @@ class Worker:
             await asyncio.wait([self._job])
 
     async def render_metrics(self) -> bytes:
-        return await scrape(self.context, self.ready, self._group.tasks if self._group else [])
+        return await scrape(self.context, self.ready, self.tasks)
 
     async def analyze(self, reviews: list[Review]) -> list[Result]:
         """With the bundle in service. Nothing is published or counted."""
@@ -91,13 +100,23 @@ class Worker:
             raise ReviewPulseError("the model is not loaded yet")
         return await self._analyse.compute(lambda: self._serving.analyzer.analyze(reviews))
 
-    async def _run(self) -> None:
+    async def _run(self, swapper: Swapper) -> None:
+        try:
+            async with asyncio.TaskGroup() as jobs:
+                jobs.create_task(swapper.watch())
+                jobs.create_task(self._serve(swapper))
+        except ExceptionGroup as failures:
+            error: Exception = failures
+            while isinstance(error, ExceptionGroup):
+                error = error.exceptions[0]
+            raise _explained(error) if isinstance(error, KafkaError) else error from None
+
+    async def _serve(self, swapper: Swapper) -> None:
         context, cluster = self.context, self.context.cluster
         # Before joining the group: compiling holds the GIL, and heartbeats would be missed.
-        analyzer = await asyncio.to_thread(self._load)
-        self._serving = Serving(analyzer)
-        analyse = self._analyse = analyse_stage(context, self._serving)
-        stages = [analyse, *counting_stages(context), learn_stage(context, analyzer)]
+        serving = self._serving = await swapper.first()
+        analyse = self._analyse = analyse_stage(context, serving)
+        stages = [analyse, *counting_stages(context), learn_stage(context, serving)]
         store = await asyncio.to_thread(Store, state_folder(self._settings), cluster.plan.id)
         group = self._group = Group(
             cluster,
@@ -107,23 +126,14 @@ class Worker:
         try:
             async with asyncio.TaskGroup() as jobs:
                 caught_up = asyncio.Event()
-                jobs.create_task(follow_snapshots(cluster, analyzer, analyse, caught_up))
+                jobs.create_task(follow_snapshots(cluster, serving, analyse, caught_up))
                 await caught_up.wait()
+                jobs.create_task(swapper.keep_up(serving, analyse))
                 jobs.create_task(self._report_readiness(group))
                 jobs.create_task(group.run())
-        except ExceptionGroup as failures:
-            error = failures.exceptions[0]
-            raise _explained(error) if isinstance(error, KafkaError) else error from None
         finally:
             self._group = None
             await asyncio.to_thread(_close, stages, store)
-
-    def _load(self) -> "Analyzer":
-        settings = self._settings
-        analyzer = self._analyzer or reviewpulse.Analyzer.load(settings.model, settings.taxonomy)
-        analyzer.warm_up()
-        self._metrics.model.labels(analyzer.bundle.version).set(1)
-        return analyzer
 
     async def _report_readiness(self, group: Group) -> None:
         was_ready = False

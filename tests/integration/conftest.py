@@ -4,6 +4,7 @@ import uuid
 import pytest
 
 from tests.integration.broker import DEPLOY, Broker
+from tests.integration.s3 import s3_server
 from tests.integration.workers import Pipeline
 from tests.programs import give_up
 
@@ -22,6 +23,12 @@ def kafka(kafka_installed, tmp_path_factory):
     settings = "auto.create.topics.enable=false", "log.cleaner.backoff.ms=300"
     with Broker(tmp_path_factory.mktemp("kafka"), *settings) as broker:
         yield broker
+
+
+@pytest.fixture(scope="session")
+def bucket(tmp_path_factory):
+    with s3_server(tmp_path_factory.mktemp("s3")) as url:
+        yield url
 
 
 @pytest.fixture

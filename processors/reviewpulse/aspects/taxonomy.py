@@ -1,5 +1,6 @@
 """The editable taxonomy of aspect groups: its file, its checks and its dictionaries."""
 
+import hashlib
 import re
 import tomllib
 from dataclasses import dataclass
@@ -61,16 +62,29 @@ class Taxonomy:
     safety: Terms
     polarity_rules: list[tuple[PolarityRule, Terms]]
     """Each rule, with its positive words and then its negative ones."""
+    source: bytes
+    """The file that it was read from."""
 
     @classmethod
     def load(cls, path: Path | str | None = None) -> "Taxonomy":
         path = Path(path or DEFAULT_TAXONOMY)
         try:
-            return _build(tomllib.loads(path.read_text("utf-8-sig")))
+            return cls.parse(path.read_bytes(), str(path))
+        except OSError as error:
+            raise ReviewPulseError(f"{path}: {error.strerror}") from None
+
+    @classmethod
+    def parse(cls, source: bytes, name: str) -> "Taxonomy":
+        try:
+            return _build(source)
         except UnicodeDecodeError:
-            raise ReviewPulseError(f"{path}: not UTF-8; save it as UTF-8") from None
-        except (OSError, ValueError) as error:
-            raise ReviewPulseError(f"{path}: {getattr(error, 'strerror', error)}") from None
+            raise ReviewPulseError(f"{name}: not UTF-8; save it as UTF-8") from None
+        except ValueError as error:
+            raise ReviewPulseError(f"{name}: {error}") from None
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.source).hexdigest()[:8]
 
     def groups_of(self, aspects: list[str]) -> list[str]:
         source = normalise(aspects)
@@ -78,8 +92,8 @@ class Taxonomy:
         return [self.aspect_groups[term] for term in found[:, 0].tolist()]
 
 
-def _build(document: dict[str, Any]) -> Taxonomy:
-    file = _convert(document, _File, "the file")
+def _build(source: bytes) -> Taxonomy:
+    file = _convert(tomllib.loads(source.decode("utf-8-sig")), _File, "the file")
     if len(file.groups) > MAX_GROUPS:
         raise ValueError(f"{len(file.groups)} groups are more than the limit of {MAX_GROUPS}")
     groups = {name: _convert(group, Group, f"groups.{name}") for name, group in file.groups.items()}
@@ -110,6 +124,7 @@ def _build(document: dict[str, Any]) -> Taxonomy:
             _polarity_rule(entry, f"polarity entry {number}", groups)
             for number, entry in enumerate(file.polarity, 1)
         ],
+        source=source,
     )
 
 

@@ -1,6 +1,7 @@
 """Load a bundle from its folder, and save one."""
 
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,12 +9,17 @@ from pathlib import Path
 import msgspec
 
 from reviewpulse.aspects.associations import Associations
-from reviewpulse.bundle.manifest import FORMAT, MANIFEST, Manifest, Versioned, digests
+from reviewpulse.aspects.taxonomy import Taxonomy
+from reviewpulse.bundle.manifest import FORMAT, MANIFEST, Manifest, Versioned, digests, sha256
 from reviewpulse.errors import ReviewPulseError
 
 STARTER = Path(__file__).with_name("starter")
 LANGUAGES = ("zh", "en")
 TOPICS, MODEL_CARD, ASSOCIATIONS = "topics.bin", "MODEL_CARD.md", "associations.json"
+TAXONOMY = "taxonomy.toml"
+MAX_BYTES, MAX_MANIFEST_BYTES = 1 << 30, 1 << 20
+"""A worker holds a bundle in memory, and two of them during a swap."""
+_TAXONOMY_MARK = ".taxonomy-"
 
 
 @dataclass(frozen=True)
@@ -24,37 +30,79 @@ class Bundle:
     @classmethod
     def load(cls, folder: Path | str | None = None) -> "Bundle":
         """Read and verify a bundle. Without a folder it is the starter."""
-        folder = Path(folder or STARTER)
-        try:
-            content = (folder / MANIFEST).read_bytes()
-            if (found := msgspec.json.decode(content, type=Versioned).format) != FORMAT:
+        root = Path(folder or STARTER)
+        return cls.read(
+            str(root),
+            lambda name: (root / name).stat().st_size,
+            lambda name: (root / name).read_bytes(),
+        )
+
+    @classmethod
+    def read(
+        cls,
+        place: str,
+        size_of: Callable[[str], int],
+        content_of: Callable[[str], bytes],
+        digest: str | None = None,
+    ) -> "Bundle":
+        """The same from any source. With a `digest`, only that very bundle is accepted."""
+
+        def fetch(name: str, room: int) -> bytes:
+            try:
+                if size_of(name) <= room:
+                    return content_of(name)
+            except OSError as error:
+                cause = "missing" if isinstance(error, FileNotFoundError) else error.strerror
                 raise ReviewPulseError(
-                    f"{folder}: the bundle has format {found}, and this release reads {FORMAT}"
-                )
-            manifest = msgspec.json.decode(content, type=Manifest)
-            files = {name: (folder / name).read_bytes() for name in manifest.files}
-        except OSError as error:
+                    f"{place} is not a whole model bundle: {name}: {cause or error}"
+                ) from None
             raise ReviewPulseError(
-                f"{folder} is not a whole model bundle: {error.filename}: {error.strerror}"
-            ) from None
-        except msgspec.DecodeError as error:
-            raise ReviewPulseError(f"{folder / MANIFEST}: {error}") from None
-        for name, digest in digests(files).items():
-            if digest != manifest.files[name]:
-                raise ReviewPulseError(f"{folder / name} is damaged: it differs from the manifest")
+                f"{place}/{name} is too large: a bundle may have {MAX_BYTES >> 20:,} MB, "
+                f"and its manifest {MAX_MANIFEST_BYTES >> 20} MB"
+            )
+
+        content = fetch(MANIFEST, MAX_MANIFEST_BYTES)
+        if digest not in (None, sha256(content)):
+            raise ReviewPulseError(f"{place} does not have the digest that was published")
+        manifest, files, room = _decode(content, place), {}, MAX_BYTES
+        for name, expected in manifest.files.items():
+            files[name] = fetch(name, room)
+            room -= len(files[name])
+            if sha256(files[name]) != expected:
+                raise ReviewPulseError(f"{place}/{name} is damaged: it differs from the manifest")
         return cls(manifest.version, files)
 
     def save(self, folder: Path) -> None:
         """Write a new folder, which appears whole or not at all."""
         check_free(folder)
         folder.parent.mkdir(parents=True, exist_ok=True)
-        manifest = msgspec.json.encode(Manifest(FORMAT, self.version, digests(self.files)))
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             draft = Path(scratch) / "bundle"
-            for name, content in (self.files | {MANIFEST: msgspec.json.format(manifest)}).items():
+            for name, content in (self.files | {MANIFEST: self.manifest()}).items():
                 (draft / name).parent.mkdir(parents=True, exist_ok=True)
                 (draft / name).write_bytes(content)
             draft.replace(folder)
+
+    def manifest(self) -> bytes:
+        manifest = Manifest(FORMAT, self.version, digests(self.files))
+        return msgspec.json.format(msgspec.json.encode(manifest))
+
+    @cached_property
+    def digest(self) -> str:
+        return sha256(self.manifest())
+
+    def taxonomy(self, fallback: Path | str | None = None) -> Taxonomy:
+        """Its own if it holds one, or else the one in this file, or else the default."""
+        if TAXONOMY in self.files:
+            return Taxonomy.parse(self.files[TAXONOMY], f"the taxonomy of {self.version}")
+        return Taxonomy.load(fallback)
+
+    def with_taxonomy(self, taxonomy: Taxonomy) -> "Bundle":
+        """The same models, under a version that names the taxonomy."""
+        if self.files.get(TAXONOMY) == taxonomy.source:
+            return self
+        version = self.version.partition(_TAXONOMY_MARK)[0] + _TAXONOMY_MARK + taxonomy.digest
+        return Bundle(version, self.files | {TAXONOMY: taxonomy.source})
 
     def files_of(self, language: str) -> dict[str, bytes]:
         prefix = f"{language}/"
@@ -76,6 +124,17 @@ class Bundle:
             )
             for language in LANGUAGES
         }
+
+
+def _decode(content: bytes, place: str) -> Manifest:
+    try:
+        if (found := msgspec.json.decode(content, type=Versioned).format) != FORMAT:
+            raise ReviewPulseError(
+                f"{place}: the bundle has format {found}, and this release reads {FORMAT}"
+            )
+        return msgspec.json.decode(content, type=Manifest)
+    except (ValueError, RecursionError) as error:
+        raise ReviewPulseError(f"{place}/{MANIFEST}: {error}") from None
 
 
 def check_free(folder: Path) -> None:

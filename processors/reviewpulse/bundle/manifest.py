@@ -8,6 +8,7 @@ import msgspec
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+MAX_FILES = 1_000
 
 # At most one folder deep, and never above the bundle.
 FileName = Annotated[str, msgspec.Meta(pattern=r"^(?:[a-z]+/)?[A-Za-z][\w.-]*$")]
@@ -21,9 +22,13 @@ class Versioned(msgspec.Struct):
 
 class Manifest(Versioned):
     version: str
-    files: dict[FileName, str]
+    files: Annotated[dict[FileName, str], msgspec.Meta(max_length=MAX_FILES)]
     """Each file's SHA-256."""
 
 
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
 def digests(files: Mapping[str, bytes]) -> dict[str, str]:
-    return {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}
+    return {name: sha256(files[name]) for name in sorted(files)}

@@ -1,5 +1,6 @@
 """Learns the topic models from the stream: messages in; state, snapshots and topics out."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -54,6 +55,8 @@ class _Progress(msgspec.Struct):
     queues: dict[str, _Queue] = {}
     learnt: int = 0
     refresh_at: int = MIN_REVIEWS
+    mined_over: int | None = None
+    """A checksum of the bundle's associations at the last mining."""
 
 
 class Learner:
@@ -112,6 +115,7 @@ class _LanguageLearner:
     ) -> None:
         self._language, self._bundled = language, bundled
         self._base = self._associations = base
+        self._base_checksum = zlib.crc32(msgspec.json.encode(base))
         self._models: dict[str, TopicModel] = {}
         self._queued: dict[str, bytes] = {}
         self._progress = _Progress()
@@ -143,6 +147,11 @@ class _LanguageLearner:
 
     def learn_due(self, now: datetime, lesson: Lesson) -> None:
         progress = self._progress
+        if progress.mined_over not in (None, self._base_checksum):
+            # The stream's associations would hide a new bundle's, and keep those of the old one.
+            self._associations = self._base
+            self._refresh_associations(lesson)
+            self._save_progress(lesson)
         due = [name for name, queue in progress.queues.items() if self._is_due(name, queue, now)]
         for category in sorted(due):
             corpus = Corpus.join(
@@ -199,6 +208,7 @@ class _LanguageLearner:
         for _, model in sorted(self._models.items()):
             evidence.add_category(model.words, model.counts.sum(axis=1), model.pairs)
         self._associations = mine(evidence, self._base, self._associations)
+        self._progress.mined_over = self._base_checksum
         lesson.publish(storage.associations_key(self._language), storage.pack(self._associations))
 
     def _dequeue(self, category: str, lesson: Lesson) -> list[bytes]:

@@ -25,6 +25,10 @@ Config = Annotated[Path | None, _option("FILE", "A TOML file of settings.", "--c
 Broker = Annotated[str | None, _option("HOST:PORT", "The Kafka cluster.", "--broker")]
 Model = Annotated[Path | None, _option("DIR", "A model bundle in place of the starter.", "--model")]
 Taxonomy = Annotated[Path | None, _option("FILE", "Your own aspect groups.", "--taxonomy")]
+Store = Annotated[
+    str | None,
+    _option("URL", "Where published bundles are: a folder, or s3://BUCKET/PATH.", "--store"),
+]
 Fields = Annotated[
     list[str] | None,
     _option("FIELD=PATH", "Where a field is, such as text=review.body. Repeatable.", "--field"),
@@ -45,6 +49,7 @@ def settings_from(
     config: Path | None, fields: list[str] | None = None, **options: Any
 ) -> "Settings":
     """Settings from options, then the environment, then the file. None is an option not given."""
+    from reviewpulse.bundle.store import locate
     from reviewpulse.intake.fields import USUAL_NAMES
     from reviewpulse_stream.settings import load_settings
 
@@ -57,4 +62,7 @@ def settings_from(
             )
         options[f"{field}_field"] = path
     given = {name: value for name, value in options.items() if value is not None}
-    return load_settings(config, **given)
+    settings = load_settings(config, **given)
+    if settings.store:
+        locate(settings.store)  # A password in it is refused before any command can show it.
+    return settings

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from reviewpulse_stream.cli.options import Broker, Config, Fields, Model, Taxonomy, settings_from
+from reviewpulse_stream.cli.options import (
+    Broker,
+    Config,
+    Fields,
+    Model,
+    Store,
+    Taxonomy,
+    settings_from,
+)
 from reviewpulse_stream.cli.output import quiet_libraries
 
 if TYPE_CHECKING:
@@ -29,13 +37,14 @@ def run(
     port: Port = None,
     host: Host = None,
     state_dir: StateDir = None,
+    store: Store = None,
     config: Config = None,
     model: Model = None,
     taxonomy: Taxonomy = None,
     fields: Fields = None,
 ) -> None:
     """Run a worker: reviews in from Kafka; results, aggregates and topics out."""
-    paths = {"state_dir": state_dir, "model": model, "taxonomy": taxonomy}
+    paths = {"state_dir": state_dir, "store": store, "model": model, "taxonomy": taxonomy}
     serve(settings_from(config, fields, broker=broker, port=port, host=host, **paths))
 
 
@@ -49,10 +58,11 @@ def serve(settings: "Settings", analyzer: "Analyzer | None" = None) -> None:
     from aiokafka.errors import KafkaError
 
     from reviewpulse_stream.app import running
+    from reviewpulse_stream.swapping import Swapper
     from reviewpulse_stream.worker import Worker
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    for name in (__name__, Worker.__module__):
+    for name in (__name__, Worker.__module__, Swapper.__module__):
         logging.getLogger(name).setLevel(logging.INFO)
     quiet_libraries()
     # A batch makes many short-lived objects and no cycles, so frequent collections find nothing.

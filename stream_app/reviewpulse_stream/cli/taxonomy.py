@@ -8,11 +8,24 @@ from reviewpulse_stream.cli import options
 from reviewpulse_stream.cli.output import printable, say
 
 
-def taxonomy() -> None:
+def taxonomy(
+    active: Annotated[
+        bool, typer.Option("--active", help="Print those that the workers use instead.")
+    ] = False,
+    broker: options.Broker = None,
+    store: options.Store = None,
+    config: options.Config = None,
+) -> None:
     """Print the default aspect groups, to edit and pass to --taxonomy."""
     from reviewpulse.aspects.taxonomy import DEFAULT_TAXONOMY
 
-    typer.echo(DEFAULT_TAXONOMY.read_bytes(), nl=False)
+    source = DEFAULT_TAXONOMY.read_bytes()
+    if active or broker or store:
+        from reviewpulse_stream.publishing import find_active
+
+        settings = options.settings_from(config, broker=broker, store=store)
+        source = find_active(settings).bundle().taxonomy(settings.taxonomy).source
+    typer.echo(source, nl=False)
 
 
 def unknown(

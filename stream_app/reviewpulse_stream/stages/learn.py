@@ -4,40 +4,46 @@ import asyncio
 import logging
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 
 import msgspec
-from aiokafka import ConsumerRecord, TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka import ConsumerRecord
 
 from reviewpulse.topics.learner import Learner, warm_up
 from reviewpulse_stream.cluster import Cluster
-from reviewpulse_stream.connection import closing
 from reviewpulse_stream.layout import Topic
 from reviewpulse_stream.loop.outbox import Outbox
 from reviewpulse_stream.loop.store import TaskState
-from reviewpulse_stream.loop.task import DENIED, Process, Stage
+from reviewpulse_stream.loop.task import Process, Stage
+from reviewpulse_stream.serving import Serving
 from reviewpulse_stream.stages.chunks import Joiner, chunk_key, split
 from reviewpulse_stream.stages.context import Context
-
-if TYPE_CHECKING:
-    from reviewpulse.analyzer import Analyzer
+from reviewpulse_stream.tail import follow
 
 log = logging.getLogger(__name__)
 
 
-def learn_stage(context: Context, analyzer: "Analyzer") -> Stage:
+def learn_stage(context: Context, serving: Serving) -> Stage:
     cluster, topics, metrics = context.cluster, context.cluster.topics, context.metrics
 
     def start(state: TaskState, partition: int) -> Process:
-        stored = Joiner()
-        for key, chunk in state.scan():
-            stored.add(key, chunk)
-        values = {name: value for name, value in stored.values.items() if value is not None}
-        learner = Learner(analyzer.bundle.topics, analyzer.bundle.associations, values)
+        def restored() -> Learner:
+            stored = Joiner()
+            for key, chunk in state.scan():
+                stored.add(key, chunk)
+            values = {name: value for name, value in stored.values.items() if value is not None}
+            return Learner(bundle.topics, bundle.associations, values)
+
+        bundle = serving.analyzer.bundle
+        learner = restored()
         warm_up()
 
         def process(records: list[ConsumerRecord], outbox: Outbox) -> None:
+            nonlocal bundle, learner
+            if serving.analyzer.bundle is not bundle:
+                # Results now use the new bundle's model for a category that the stream has not
+                # learnt, so learning must start from that model, or its ids would change meaning.
+                bundle = serving.analyzer.bundle
+                learner = restored()
             lesson = learner.learn([record.value or b"" for record in records], datetime.now(UTC))
             state.pending.update(_chunks(lesson.state, cluster, topics.learner, state))
             for key, chunk in _chunks(lesson.snapshots, cluster, topics.snapshots, state):
@@ -75,33 +81,22 @@ def _chunks(
 
 
 async def follow_snapshots(
-    cluster: Cluster, analyzer: "Analyzer", analyse: Stage, caught_up: asyncio.Event
+    cluster: Cluster, serving: Serving, analyse: Stage, ready: asyncio.Event
 ) -> None:
     """Hands each new snapshot to the analyser, between its batches."""
-    place = TopicPartition(cluster.topics.snapshots.name, 0)
     joiner = Joiner()
 
     def update(values: Mapping[str, bytes | None]) -> None:
         for name, value in values.items():
-            analyzer.topics.update(name, value)
+            serving.analyzer.topics.update(name, value)
 
-    async with closing(cluster.consumer()) as consumer:
-        await consumer.start()
-        consumer.assign([place])
-        end = (await consumer.end_offsets([place]))[place]
-        while True:
-            if caught_up.is_set() or await consumer.position(place) >= end:
-                values, joiner.values = joiner.values, {}
-                if values:
-                    await analyse.compute(update, values)
-                caught_up.set()
-            try:
-                fetched = await consumer.getmany(timeout_ms=1000 if caught_up.is_set() else 100)
-            except DENIED:
-                raise
-            except KafkaError as error:
-                log.warning("Reading %s gave %r", place.topic, error)
-                await asyncio.sleep(1)
-                continue
-            for record in fetched.get(place, ()):
-                joiner.add(record.key, record.value)
+    async def take(records: list[ConsumerRecord], caught_up: bool) -> None:
+        for record in records:
+            joiner.add(record.key, record.value)
+        if caught_up:
+            values, joiner.values = joiner.values, {}
+            if values:
+                await analyse.compute(update, values)
+            ready.set()
+
+    await follow(cluster, cluster.topics.snapshots, take)

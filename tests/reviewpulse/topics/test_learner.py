@@ -176,6 +176,18 @@ def test_refreshed_associations_reach_the_analysers_and_outlast_a_swap():
     assert swapped.assign(documents(["壶盖"])) == stream.index.assign(documents(["壶盖"])) != [[]]
 
 
+def test_a_new_bundles_associations_replace_the_old_ones_and_the_streams_stay():
+    stream = Stream(b"", {"zh": Associations(implied_aspects={"价格": {"划算": 0.9}})})
+    stream.learn(planted(300) + ["壶盖 松动:-1", "松动:-1", "划算:1"] * 20)
+    stream.bundle = b"", {"zh": Associations(implied_aspects={"物流": {"神速": 0.9}})}
+    stream.restart()
+    stream.step()
+    implied = stream.index.associations["zh"].implied_by_opinion
+    assert (implied["松动"], implied["神速"], implied.get("划算")) == ("壶盖", "物流", None)
+    stream.restart()
+    assert not stream.step().snapshots
+
+
 def test_the_starter_takes_in_a_defect_and_no_personal_details(analyzer):
     stream = Stream(analyzer.bundle.topics, analyzer.bundle.associations)
 

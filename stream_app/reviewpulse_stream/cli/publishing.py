@@ -1,0 +1,114 @@
+"""`publish`, `rollback` and `history`: which bundle the workers serve."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reviewpulse.errors import ReviewPulseError
+from reviewpulse_stream.cli import options
+from reviewpulse_stream.cli.kafka import run_on_kafka
+from reviewpulse_stream.cli.output import printable, say
+from reviewpulse_stream.cli.training import RatingScale
+
+if TYPE_CHECKING:
+    from reviewpulse.records.model import Release
+
+REFUSED_STATUS = 3
+
+
+def publish(
+    folder: Annotated[
+        Path | None,
+        typer.Argument(metavar="DIR", help="The bundle. Leave it out to change only the taxonomy."),
+    ] = None,
+    broker: options.Broker = None,
+    store: options.Store = None,
+    taxonomy: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Ship these aspect groups with it.")
+    ] = None,
+    data: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Compare on these, not the newest input. Repeatable."),
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Publish it even if it is worse or slower.")
+    ] = False,
+    model: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The workers' --model, if they have one.")
+    ] = None,
+    rating_scale: RatingScale = 5,
+    fields: options.Fields = None,
+    config: options.Config = None,
+) -> None:
+    """Switch running workers to a bundle, unless it is worse than the active one."""
+    from reviewpulse.aspects.taxonomy import Taxonomy
+    from reviewpulse.bundle.folder import Bundle
+    from reviewpulse_stream.cli.training_data import gate_reviews
+    from reviewpulse_stream.publishing import Refused, find_active, publish_bundle
+
+    if not (folder or taxonomy):
+        raise ReviewPulseError("nothing to publish; give a bundle's folder, or --taxonomy FILE")
+    settings = options.settings_from(config, fields, broker=broker, store=store, model=model)
+    groups = Taxonomy.load(taxonomy) if taxonomy else None
+    candidate = Bundle.load(folder) if folder else None
+    active = find_active(settings)
+    reviews = gate_reviews(settings, data or [], rating_scale) if candidate else []
+    try:
+        publish_bundle(
+            settings,
+            candidate or active.bundle(),
+            active,
+            reviews=reviews,
+            taxonomy=groups,
+            force=force,
+        )
+    except Refused as refusal:
+        say(f"error: {refusal}")
+        raise typer.Exit(REFUSED_STATUS) from None
+
+
+def rollback(
+    broker: options.Broker = None,
+    to: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="Any version that `history` lists.")
+    ] = None,
+    config: options.Config = None,
+) -> None:
+    """Switch running workers to the bundle before. Run it again to go further back."""
+    from reviewpulse_stream.models import announce, read_announced
+
+    settings = options.settings_from(config, broker=broker)
+    announced = run_on_kafka(read_announced(settings))
+    model = announced.rolled_back(to)
+    run_on_kafka(announce(settings, announced, model))
+    say(f"Rolled back to {_name(model)}. Workers switch within seconds.")
+
+
+def history(
+    broker: options.Broker = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One line of JSON a change.")] = False,
+    config: options.Config = None,
+) -> None:
+    """List what was published and rolled back, newest first."""
+    import msgspec
+
+    from reviewpulse_stream.models import read_announced
+
+    model, unreadable = run_on_kafka(read_announced(options.settings_from(config, broker=broker)))
+    if unreadable:
+        say("note: the last record cannot be read; upgrade, or replace it with `rollback`")
+    elif not model.history:
+        say("Nothing has been published, so each worker serves its --model or the starter.")
+    for number, change in enumerate(model.history):
+        if as_json:
+            print(msgspec.json.encode(change).decode())
+            continue
+        action = "forced" if change.forced else change.action
+        digest, mark = (change.release.digest or "")[:16], "" if number else "  (active)"
+        when = f"{change.timestamp:%Y-%m-%dT%H:%M:%SZ}"
+        print(printable(f"{when}  {action:8}  {digest:16}  {_name(change.release)}{mark}"))
+
+
+def _name(release: "Release") -> str:
+    return release.version or "each worker's --model, or the starter"

@@ -1,0 +1,163 @@
+"""The way of a bundle into service: trial, gate, store and announcement."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+
+from reviewpulse.analyzer import Analyzer
+from reviewpulse.aspects.taxonomy import Taxonomy
+from reviewpulse.bundle.folder import TAXONOMY, Bundle
+from reviewpulse.bundle.store import BundleStore
+from reviewpulse.bundle.trial import tried
+from reviewpulse.errors import ReviewPulseError
+from reviewpulse.records.review import Review
+from reviewpulse_stream.cli.kafka import run_on_kafka
+from reviewpulse_stream.cli.output import say
+from reviewpulse_stream.connection import client_options, connect
+from reviewpulse_stream.layout import Topics
+from reviewpulse_stream.models import OWN, Announced, announce, read_announced
+from reviewpulse_stream.settings import Settings
+from reviewpulse_stream.tail import open_tail
+
+
+class Refused(ReviewPulseError):
+    """The gate found the candidate worse than the active bundle."""
+
+
+class _Named(msgspec.Struct):
+    model: str
+
+
+@dataclass(frozen=True)
+class Active:
+    """What was active at one moment. Publishing against it fails if that has changed since."""
+
+    settings: Settings
+    announced: Announced
+
+    @cached_property
+    def store(self) -> BundleStore:
+        if not self.settings.store:
+            raise ReviewPulseError("no store is set; give --store, the same that the workers have")
+        return BundleStore(self.settings.store)
+
+    def bundle(self) -> Bundle:
+        return self._bundle
+
+    @cached_property
+    def _bundle(self) -> Bundle:
+        model = self.announced.model
+        if self.announced.release == OWN:
+            return Bundle.load(self.settings.model)
+        store = self.store
+        try:
+            return store.get(model)
+        except ReviewPulseError as error:
+            raise ReviewPulseError(
+                f"the active bundle, published to {model.store}, cannot be loaded: {error}; "
+                "check --store, or publish that bundle again, or roll back"
+            ) from None
+
+
+def find_active(settings: Settings) -> Active:
+    return Active(settings, run_on_kafka(read_announced(settings)))
+
+
+def publish_bundle(
+    settings: Settings,
+    candidate: Bundle,
+    active: Active,
+    *,
+    reviews: Sequence[Review] = (),
+    taxonomy: Taxonomy | None = None,
+    force: bool = False,
+) -> str:
+    """Returns the version published. `force` overrides the comparison, and no other check."""
+    store, announced = active.store, active.announced
+    if taxonomy:
+        candidate = candidate.with_taxonomy(taxonomy)
+    try:
+        before = active.bundle()
+    except ReviewPulseError as error:
+        if not force and candidate.digest != announced.model.digest:
+            raise
+        before = None
+        if force:
+            say(f"note: overridden: {error}")
+    if before and TAXONOMY in before.files and TAXONOMY not in candidate.files:
+        # Groups change only when someone means them to.
+        candidate = candidate.with_taxonomy(before.taxonomy())
+    candidate = store.admit(candidate)
+    for past in (change.release for change in announced.model.history):
+        if past.version == candidate.version and past.digest != candidate.digest:
+            raise ReviewPulseError(
+                f"{past.version} was published with other content; a version never changes"
+            )
+    analyzer = tried(candidate, settings.taxonomy)
+
+    is_active = candidate.digest == announced.model.digest
+    objections = []
+    if before and not is_active:
+        if announced.release == OWN:
+            objections += run_on_kafka(_other_model_in_use(settings, announced, before))
+        objections += _compare(analyzer, before, settings, reviews)
+    if objections and not force:
+        raise Refused(
+            f"{candidate.version} is refused: {'; '.join(objections)}. --force overrides this"
+        )
+    for objection in objections:
+        say(f"note: overridden: {objection}")
+
+    release = store.put(candidate)
+    if is_active and not announced.unreadable:
+        say(f"{candidate.version} is already active, and its copy in {store.url} is sound.")
+    else:
+        forced = bool(objections) or (before is None and not is_active)
+        run_on_kafka(announce(settings, announced, announced.published(release, store.url, forced)))
+        say(f"Published {candidate.version} to {store.url}. Workers switch within seconds.")
+    return candidate.version
+
+
+def _compare(
+    candidate: Analyzer, before: Bundle, settings: Settings, reviews: Sequence[Review]
+) -> list[str]:
+    from reviewpulse_train.gate import compare
+
+    old, new = before.taxonomy(settings.taxonomy), candidate.taxonomy
+    for change, groups in (
+        ("adds", new.groups.keys() - old.groups.keys()),
+        ("drops", old.groups.keys() - new.groups.keys()),
+    ):
+        if groups:
+            say(f"note: the taxonomy {change} the groups {', '.join(sorted(groups))}")
+    if candidate.bundle.files | {TAXONOMY: b""} == before.files | {TAXONOMY: b""}:
+        return []  # The models are the same, and what the groups should be is the user's choice.
+    # With one taxonomy on both sides, the figures differ only by the models.
+    verdict = compare(candidate, Analyzer(before, new), reviews)
+    for line in verdict.lines():
+        say(line)
+    return verdict.reasons
+
+
+async def _other_model_in_use(settings: Settings, announced: Announced, own: Bundle) -> list[str]:
+    """Until a bundle is published, only the results tell which one the workers were given."""
+    options, topic = client_options(settings), Topics(settings).analyzed.name
+    async with connect(options) as admin:
+        if topic not in await admin.list_topics():
+            return []
+    async with open_tail(options, topic) as tail:
+        await tail.skip_to_last(100)
+        records = [record async for batch in tail.batches() for record in batch]
+    try:
+        newest = max(records, key=lambda record: record.timestamp)
+        version = msgspec.json.decode(newest.value or b"", type=_Named).model
+    except ValueError:
+        return []
+    if version in (own.version, *(change.release.version for change in announced.model.history)):
+        return []
+    return [
+        f"it was compared with {own.version}, but the newest result is from {version}; "
+        "give the workers' bundle as --model"
+    ]
