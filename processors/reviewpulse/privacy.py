@@ -23,6 +23,8 @@ _NUMBER = re.compile(
     r"|[+＋]?[(（]?\d++(?:[ \u3000\-－–.()（）]{1,2}\d{2,}+)*+(?:[Xx](?![A-Za-z\d]))?"
 )
 _DIGITS = re.compile(r"\d+")
+_FIVE_DIGITS = re.compile(r"\d(?:\D*+\d){4}")
+"""Nothing with fewer is masked, and that is most reviews."""
 
 _PRIVATE_RUN = 7
 """Digits in a row: a local phone number has this many, a price or a capacity fewer."""
@@ -35,8 +37,9 @@ def mask(text: str) -> str:
 
     The length is kept, so spans into `text` still fit.
     """
-    text = _EMAIL.sub(lambda found: _stars(found[0]), text)
-    if not _DIGITS.search(text):
+    if "@" in text or "＠" in text:
+        text = _EMAIL.sub(lambda found: _stars(found[0]), text)
+    if not _FIVE_DIGITS.search(text):
         return text
     text = _CODE.sub(lambda found: _mask_code(found[0], _PRIVATE_GROUPS), text)
     text = _NUMBER.sub(_mask_number, text)

@@ -1,18 +1,66 @@
-"""The part of /metrics that is read from a worker's tasks at the time of the scrape."""
+"""Puts /metrics together. It waits for no stage, so a stalled one still shows."""
 
-from collections import Counter
+import asyncio
+import time
+from weakref import WeakKeyDictionary
 
+from reviewpulse_stream.gauges import Gauges, alert_gauges, category_gauges, labelled, topic_gauges
+from reviewpulse_stream.loop.store import TaskState
 from reviewpulse_stream.loop.task import Task
+from reviewpulse_stream.metrics import STAGES, Metrics
 from reviewpulse_stream.stages.context import Context
-from reviewpulse_stream.stages.count import recent_categories
+
+_QUICK = 0.08
+"""If reading the state takes more CPU-seconds, a scrape shows what the one before it read."""
+_STALE_SECONDS = 120
+
+
+class _Reading:
+    """The gauges of one set of states. With thousands of categories they are slow to read."""
+
+    def __init__(self, states: dict[str, list[TaskState]]) -> None:
+        self.states = states
+        self._text = b""
+        self._good_until = 0.0
+        self._job: asyncio.Task[None] | None = None
+
+    async def text(self, context: Context) -> bytes:
+        if self._job is None or self._job.done():
+            self._job = asyncio.create_task(asyncio.to_thread(self._read, context))
+        if time.monotonic() >= self._good_until:
+            await asyncio.shield(self._job)
+        return self._text
+
+    def _read(self, context: Context) -> None:
+        started, watched = time.thread_time(), context.settings.watch_products
+        parts = [category_gauges(context.calendar(), self.states["windows"])]
+        parts += [alert_gauges(state, watched) for state in self.states["alerts"]]
+        parts += [topic_gauges(state) for state in self.states["learn"]]
+        self._text = b"".join(parts)
+        is_slow = time.thread_time() - started > _QUICK
+        self._good_until = time.monotonic() + _STALE_SECONDS if is_slow else 0
+
+
+_readings: WeakKeyDictionary[Metrics, _Reading] = WeakKeyDictionary()
 
 
 async def scrape(context: Context, ready: bool, tasks: list[Task]) -> bytes:
-    lag: Counter[str] = Counter()
-    for task in tasks:
-        lag[task.stage.name] += task.lag
-    recent = {}
-    windows = [task for task in tasks if task.stage.name == "windows"]
-    if states := [task.state for task in windows if task.state]:
-        recent = await windows[0].stage.compute(recent_categories, context, states)
-    return context.metrics.render(ready, lag, recent)
+    metrics, shards = context.metrics, context.cluster.plan.shards
+    gauges = Gauges()
+    gauges.set("ready", ready)
+    states = {}
+    for stage in STAGES:
+        own, labels = [task for task in tasks if task.stage.name == stage], labelled(stage=stage)
+        states[stage] = [task.state for task in own if task.state]
+        gauges.set("tasks", sum(task.ready for task in own), labels)
+        gauges.set("tasks_waiting", sum(not task.ready for task in own), labels)
+        gauges.set("lag_records", sum(task.lag for task in own), labels)
+    for stage, count in {"ledger": shards, "windows": shards, "alerts": 1, "learn": 1}.items():
+        gauges.set("partitions", count, labelled(stage=stage))
+    if metrics.newest_review:
+        gauges.set("newest_review_timestamp_seconds", metrics.newest_review)
+
+    # Figures of a partition that has moved must not be shown beside its new owner's.
+    if metrics not in _readings or _readings[metrics].states != states:
+        _readings[metrics] = _Reading(states)
+    return metrics.render() + gauges.render() + await _readings[metrics].text(context)

@@ -12,6 +12,7 @@ from msgspec import Meta
 
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.intake.options import InputOptions
+from reviewpulse.records.alert import FALSE_ALERTS_PER_MILLION
 
 PREFIX = "REVIEWPULSE_"
 CONFIG_VARIABLE = PREFIX + "CONFIG"
@@ -43,6 +44,8 @@ class Settings(InputOptions, kw_only=True):
     store: str | None = None
     window_minutes: Annotated[int, Meta(ge=1, le=366 * 24 * 60)] = 60
     retention_days: Annotated[int, Meta(ge=1, le=36_500)] = 90
+    false_alerts_per_million: Annotated[float, Meta(ge=1e-6, le=1000)] = FALSE_ALERTS_PER_MILLION
+    watch_products: Annotated[tuple[str, ...], Meta(max_length=100)] = ()
 
     broker: str | None = None
     pipeline: TopicName = "reviews"
@@ -102,6 +105,10 @@ def _parse(key: str, value: object, source: str) -> Any:
         close = difflib.get_close_matches(key, _TYPES, n=1)
         hint = f"; did you mean {close[0]}?" if close else ""
         raise ReviewPulseError(f"{source} is not a setting{hint}")
+    if key == "watch_products" and isinstance(value, str):
+        value = [name.strip() for name in value.split(",") if name.strip()]
+    elif key == "watch_products" and isinstance(value, list):
+        value = [str(name) if isinstance(name, int) else name for name in value]
     try:
         return msgspec.convert(value, _TYPES[key], strict=False, dec_hook=_wrap)
     except msgspec.ValidationError as error:

@@ -1,7 +1,8 @@
 """A worker whose analysis is spelled out in the text, so that tests know every vote.
 
-"battery=-0.5 screen=0.25" has two mentions, other words go to the topic model, and "crash" raises
-an error. With the argument --no-transactions, the worker sends and commits as separate steps.
+"battery=-0.5 screen=0.25" has two mentions, other words go to the topic model, "fire" is a danger,
+and "crash" raises an error.
+With the argument --no-transactions, the worker sends and commits as separate steps.
 """
 
 import os
@@ -13,6 +14,7 @@ import numpy as np
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
 from reviewpulse import Mention, Result, Review, ReviewPulseError
+from reviewpulse.records.result import Sentiment
 from reviewpulse.topics.documents import Documents
 from reviewpulse.topics.index import TopicIndex
 from reviewpulse_stream.cli.run import serve
@@ -69,13 +71,18 @@ def scripted_result(review):
             intensity = float(number)
             polarity = "positive" if intensity > 0 else "negative" if intensity < 0 else "neutral"
             mentions.append(Mention(group, None, number, (0, 1), group, polarity, intensity, 1))
+    fire, total = review.text.find("fire"), sum(mention.intensity for mention in mentions)
+    label = "negative" if total < 0 else "positive"
     return Result(
         id=review.id,
         product_id=review.product_id,
         timestamp=review.timestamp,
         grouping_category=review.category or "other",
         mentions=mentions,
-        flags=["deleted"] if review.deleted else [],
+        language="en",
+        sentiment=Sentiment(label, total, 3, (0, 1)) if mentions else None,
+        flags=["deleted"] * review.deleted + ["safety"] * (fire >= 0),
+        danger_span=(fire, fire + 4) if fire >= 0 else None,
         model="scripted",
     )
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from reviewpulse.aspects.intensity import NEGATION
 from reviewpulse.aspects.terms import Terms
+from reviewpulse.records.review import Span
 from reviewpulse.text.vocabulary import UNKNOWN, Encoded
 
 # Fearing, preventing or asking about a danger is no report of it.
@@ -17,10 +18,10 @@ _NEW_STATEMENT = re.compile(r".*(?:就|却|还是|竟然|居然|\b(?:and|but|whe
 _REACH = {"zh": 8, "en": 30}
 
 
-def reviews_with_danger(encoded: Encoded, dangers: Terms) -> list[int]:
+def reviews_with_danger(encoded: Encoded, dangers: Terms) -> dict[int, Span]:
     text = encoded.text
     found = dangers.best_in(text.source, text.clause_spans)
-    reviews = set()
+    reviews: dict[int, Span] = {}
     for clause in np.flatnonzero(found[:, 0] >= 0):
         _, start, end = found[clause]
         first, last = np.searchsorted(text.starts, [start, end - 1], "right") - 1
@@ -31,5 +32,6 @@ def reviews_with_danger(encoded: Encoded, dangers: Terms) -> list[int]:
         reach = max(text.clause_spans[clause, 0], start - _REACH[text.language])
         before = _NEW_STATEMENT.sub("", text.source.text[reach:start], count=1)
         if not ((straddles and first != last) or NEGATION.search(before) or _UNREAL.search(before)):
-            reviews.add(int(np.searchsorted(text.review_word_bounds, first, "right")) - 1)
-    return sorted(reviews)
+            review = int(np.searchsorted(text.review_word_bounds, first, "right")) - 1
+            reviews[review] = int(text.source.origins[start]), int(text.source.origins[end])
+    return reviews

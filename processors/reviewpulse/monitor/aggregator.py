@@ -14,7 +14,8 @@ from reviewpulse.records.review import Review
 class Aggregator:
     def __init__(self, window_minutes: int = 60, now: datetime | None = None) -> None:
         """Reviews without a timestamp count at `now`, as they would if they were sent then."""
-        self._calendar = Calendar(milliseconds(now or datetime.now(UTC)), window_minutes * MINUTE)
+        time = milliseconds(now or datetime.now(UTC))
+        self._calendar = Calendar(time, window_minutes * MINUTE, excerpts=False)
         self._totals: dict[bytes, bytes] = {}
         self._ledger = Ledger({})
         self._windows = Windows(self._totals, self._calendar.window)

@@ -1,11 +1,13 @@
 """One version of one review: its votes, their window, and its rank among the other versions."""
 
+import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 import msgspec
 
-from reviewpulse.monitor.excerpts import Excerpt
+from reviewpulse.monitor.excerpts import Excerpt, excerpt_of
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
 
@@ -68,6 +70,15 @@ class Ballot(msgspec.Struct, array_like=True, gc=False):
         all_follow_ups = self.follow_up in (None, _UNDATED) and other.follow_up is not None
         return self.deleted and all_follow_ups
 
+    def repeats(self, held: "Ballot") -> bool:
+        """Whether this is the same review sent again, and read in the same way."""
+        return (
+            (self.digest, self.product_id, self.votes) == (held.digest, held.product_id, held.votes)
+            and self.time is not None
+            and held.time is not None
+            and (self.time == held.time or not self.exact)
+        )
+
     def supersedes(self, held: "Ballot") -> bool:
         """Whether this is newer than a ballot that reached the ledger before it."""
         if self.exact and self.dated < held.dated:
@@ -86,6 +97,8 @@ class Sighting(msgspec.Struct, array_like=True, gc=False):
     added: Ballot | None
     withdrawn: list[Ballot]
     arrived: int
+    changed: int | None = None
+    """When the edit or deletion was made, if that is known."""
 
 
 @dataclass(frozen=True)
@@ -95,8 +108,17 @@ class Calendar:
     now: int
     window: int
     retention: int | None = None
+    excerpts: bool = True
+    """Counting alone needs none, and without them the ledger reports no sightings."""
 
-    def cast(self, review: Review, result: Result, source: int | None, arrived: int) -> Ballot:
+    def cast(
+        self,
+        review: Review,
+        result: Result,
+        source: int | None,
+        arrived: int,
+        words: Sequence[str] = (),
+    ) -> Ballot:
         """Also gives the result its time if it has none, and flags a time that cannot count."""
         latest = self.now + CLOCK_ERROR
         if review.timestamp is None:
@@ -106,11 +128,13 @@ class Calendar:
             time = milliseconds(review.timestamp.replace(microsecond=0))
 
         votes: dict[str, int] = {}
+        seen = False
         if time > latest:
             result.flags.append(FUTURE)
         elif self.retention is not None and time < self.now - self.retention:
             result.flags.append(TOO_OLD)
         else:
+            seen = self.excerpts and bool(result.sentiment or result.mentions or result.danger_span)
             for mention in result.mentions:
                 votes[mention.group] = votes.get(mention.group, 0) + round(mention.intensity * UNIT)
             votes = {group: max(-UNIT, min(UNIT, total)) for group, total in votes.items()}
@@ -137,4 +161,7 @@ class Calendar:
             exact,
             source,
             min(arrived, latest),
+            time if seen else None,
+            zlib.crc32(review.text.encode(errors="replace")),
+            excerpt_of(review, result, words) if seen else None,
         )

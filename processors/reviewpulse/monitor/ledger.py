@@ -4,11 +4,13 @@ from collections.abc import Iterable
 
 import msgspec
 
-from reviewpulse.monitor.ballots import Ballot
+from reviewpulse.monitor.ballots import MINUTE, Ballot, Sighting
 from reviewpulse.monitor.book import Book, State
 from reviewpulse.monitor.windows import Change, Place, Tallies, add_vote
 
 MAX_FOLLOW_UPS = 100
+_ONE_DELIVERY = 60 * MINUTE
+"""An undated edit that comes so long after the version before it was made about when it came."""
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(list[Ballot]).decode
@@ -19,18 +21,27 @@ class Ledger(Book):
         super().__init__(state)
         self.outdated = 0
         """How many ballots lost to a newer version, or were one follow-up too many."""
+        self._sightings: list[Sighting] = []
+
+    def take_sightings(self) -> list[Sighting]:
+        """What the ballots since the last call have changed, review by review."""
+        sightings, self._sightings = self._sightings, []
+        return sightings
 
     def record(self, ballots: Iterable[tuple[str | None, Ballot]]) -> list[Change]:
         """Take ballots with their review ids. One without an id is counted and not kept."""
         changes: dict[Place, Tallies] = {}
         for review_id, ballot in ballots:
+            excerpt, ballot.excerpt = ballot.excerpt, None
             replaced = [] if review_id is None else self._file(review_id, ballot)
+            ballot.excerpt = excerpt
             if replaced is None:
                 self.outdated += 1
                 continue
             for old in replaced:
                 self._count(old, -1, changes)
             self._count(ballot, 1, changes)
+            self._report(review_id, ballot, replaced)
         return [
             Change(*place, moved)
             for place, tallies in changes.items()
@@ -54,8 +65,27 @@ class Ledger(Book):
             return None
         # An undated version must not let older ones back in.
         ballot.dated = dated
+        if len(replaced) == 1 and ballot.repeats(replaced[0]):
+            # Complaints that are sent again without a date must not look like a wave of new ones.
+            ballot.time = replaced[0].time
         self.state[key] = _encode(kept)
         return replaced
+
+    def _report(self, review_id: str | None, ballot: Ballot, replaced: list[Ballot]) -> None:
+        added = ballot if ballot.excerpt else None
+        if not replaced:
+            if added:
+                self._sightings.append(Sighting(review_id, added, [], ballot.arrived))
+            return
+        withdrawn = [old for old in replaced if old.time is not None]
+        if not (added or withdrawn) or (len(replaced) == 1 and ballot.repeats(replaced[0])):
+            return
+        changed = None
+        if ballot.dated > max(old.dated for old in replaced):
+            changed = ballot.dated
+        elif ballot.arrived - replaced[0].arrived > _ONE_DELIVERY:
+            changed = ballot.arrived
+        self._sightings.append(Sighting(review_id, added, withdrawn, ballot.arrived, changed))
 
     def _count(self, ballot: Ballot, times: int, changes: dict[Place, Tallies]) -> None:
         if not ballot.votes:

@@ -10,6 +10,9 @@ from reviewpulse.records.review import Span
 Kind = Literal["shift", "safety", "emerging"]
 Reason = Literal["recovered", "withdrawn", "quiet", "lasted"]
 
+FALSE_ALERTS_PER_MILLION = 30.0
+"""The false shift alerts that a million steady votes may raise, unless a setting says otherwise."""
+
 ALL_CATEGORIES = "*"
 """The category of an incident that is in several."""
 

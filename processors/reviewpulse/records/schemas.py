@@ -8,11 +8,12 @@ import msgspec
 
 from reviewpulse.records.aggregate import Aggregate
 from reviewpulse.records.alert import Alert
+from reviewpulse.records.model import Model
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
 from reviewpulse.records.topic import Topic
 
-RECORDS = (Review, Result, Aggregate, Alert, Topic)
+RECORDS = (Review, Result, Aggregate, Alert, Topic, Model)
 
 
 def json_schema(record: type[msgspec.Struct]) -> dict[str, Any]:

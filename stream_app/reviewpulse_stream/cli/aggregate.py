@@ -1,4 +1,4 @@
-"""`aggregate`: files to the aggregates that the stream would publish."""
+"""`aggregate`: files to the aggregates, or the alerts, that the stream would publish."""
 
 from itertools import islice
 from typing import Annotated
@@ -11,10 +11,14 @@ from reviewpulse_stream.cli.output import counted, say
 WindowMinutes = Annotated[
     int | None, typer.Option(metavar="N", help="The length of a window, in place of 60.")
 ]
+Alerts = Annotated[
+    bool, typer.Option("--alerts", help="Give the alerts that the stream would have published.")
+]
 
 
 def aggregate(
     files: options.Files,
+    alerts: Alerts = False,
     output: options.Output = None,
     window_minutes: WindowMinutes = None,
     model: options.Model = None,
@@ -25,7 +29,7 @@ def aggregate(
     time_format: options.TimeFormat = None,
     config: options.Config = None,
 ) -> None:
-    """Count the votes in files by product, aspect and window.
+    """Count the votes in files by product, aspect and window, or find their alerts.
 
     Needs no broker, and takes any dates. Writes JSON Lines to a pipe or file, and a summary to
     a terminal.
@@ -35,6 +39,8 @@ def aggregate(
     import reviewpulse
     from reviewpulse.monitor.aggregator import Aggregator
     from reviewpulse.monitor.ballots import FUTURE
+    from reviewpulse.monitor.excerpts import complaint_words
+    from reviewpulse.monitor.rehearsal import Rehearsal
     from reviewpulse_stream.cli.reading import ReviewFiles
     from reviewpulse_stream.cli.writing import open_output, to_terminal
 
@@ -51,25 +57,34 @@ def aggregate(
     with ReviewFiles(files, settings) as reviews, open_output(output, files) as stream:
         analyzer = reviewpulse.Analyzer.load(settings.model, settings.taxonomy)
         aggregator = Aggregator(settings.window_minutes)
+        rehearsal = Rehearsal(settings.false_alerts_per_million)
         future = undated = 0
         for batch in reviews.batches():
-            results = analyzer.analyze(batch)
-            aggregator.add(batch, results)
+            results, documents = analyzer.analyze_for_learning(batch)
+            if alerts:
+                rehearsal.add(batch, results, complaint_words(results, documents))
+            else:
+                aggregator.add(batch, results)
             future += sum(FUTURE in result.flags for result in results)
             undated += sum(review.timestamp is None and not review.deleted for review in batch)
         if future:
             say(f"note: left out {counted(future, 'review')} dated in the future")
         if undated:
-            say(f"note: put {counted(undated, 'review')} without a timestamp in the current window")
+            place = "at the present time" if alerts else "in the current window"
+            say(f"note: put {counted(undated, 'review')} without a timestamp {place}")
 
-        aggregates = aggregator.aggregates()
         if to_terminal(output):
             from rich.console import Console
 
-            from reviewpulse_stream.cli.summary import show_summary
+            from reviewpulse_stream.cli import summary
 
-            show_summary(Console(), aggregates)
-            say("For every aggregate as JSON Lines, use -o FILE or a pipe.")
+            if alerts:
+                summary.show_alerts(Console(), list(rehearsal.alerts()))
+            else:
+                summary.show_summary(Console(), aggregator.aggregates())
+            what = "alert" if alerts else "aggregate"
+            say(f"For every {what} as JSON Lines, use -o FILE or a pipe.")
         else:
-            while lines := msgspec.json.Encoder().encode_lines(islice(aggregates, 1_000)):
+            records = rehearsal.alerts() if alerts else aggregator.aggregates()
+            while lines := msgspec.json.Encoder().encode_lines(islice(records, 1_000)):
                 stream.write(lines)

@@ -1,0 +1,79 @@
+"""The excerpt of every review that complains, so that an alert can quote those that still stand."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from reviewpulse.monitor.ballots import moment
+from reviewpulse.monitor.book import State
+from reviewpulse.monitor.excerpts import Excerpt, around
+from reviewpulse.monitor.marks import NAME, time_of
+from reviewpulse.monitor.tables import encode
+from reviewpulse.records.alert import Alert, Quote
+from reviewpulse.records.review import Span
+
+PREFIX = b"q"
+_QUOTES = 3
+_QUOTE_LENGTH = 200
+
+
+class Complaint(msgspec.Struct, array_like=True, gc=False):
+    id: str | None
+    product_id: str | None
+    category: str
+    excerpt: Excerpt
+
+
+_decode = msgspec.msgpack.Decoder(Complaint).decode
+
+
+class Complaints:
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def put(self, mark: bytes, complaint: Complaint) -> None:
+        self._state[PREFIX + mark[:NAME]] = encode(complaint)
+
+    def get(self, mark: bytes) -> Complaint | None:
+        stored = self._state.get(PREFIX + mark[:NAME])
+        return _decode(stored) if stored else None
+
+    def take(self, mark: bytes, review_id: str | None) -> Complaint | None:
+        complaint = self.get(mark)
+        if complaint is None or complaint.id != review_id:
+            return None
+        del self._state[PREFIX + mark[:NAME]]
+        return complaint
+
+    def quotes(self, marks: Iterable[bytes], alert: Alert) -> dict[bytes, Quote]:
+        """The first of these that bear the alert out, each with another text."""
+        quotes: dict[bytes, Quote] = {}
+        repeats: dict[bytes, Quote] = {}
+        for mark in marks:
+            complaint = self.get(mark)
+            if complaint is None or alert.product_id not in (None, complaint.product_id):
+                continue
+            fits, span = _grounds(complaint.excerpt, alert)
+            if fits:
+                text, span = around(complaint.excerpt.text, span, _QUOTE_LENGTH)
+                quote = Quote(complaint.id, complaint.product_id, moment(time_of(mark)), text, span)
+                is_repeat = any(text == other.text for other in quotes.values())
+                (repeats if is_repeat else quotes)[mark[:NAME]] = quote
+                if len(quotes) == _QUOTES:
+                    break
+        return dict(list((quotes | repeats).items())[:_QUOTES])
+
+
+def _grounds(excerpt: Excerpt, alert: Alert) -> tuple[bool, Span | None]:
+    if alert.kind == "safety":
+        return excerpt.danger is not None, excerpt.danger
+    if alert.kind == "emerging":
+        word = alert.words[0]
+        start = excerpt.text.lower().find(word)
+        return word in excerpt.words, (start, start + len(word)) if start >= 0 else None
+    for remark in excerpt.remarks:
+        if remark.group == alert.group and remark.polarity == "negative":
+            ends = [*remark.opinion_span, *(remark.aspect_span or ())]
+            near = max(ends) - min(ends) < _QUOTE_LENGTH // 2
+            return True, (min(ends), max(ends)) if near else remark.opinion_span
+    return False, None

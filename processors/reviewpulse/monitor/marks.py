@@ -1,0 +1,21 @@
+"""A review's time and identity in a few bytes, which sort by time."""
+
+import zlib
+
+TIME = 5
+"""The bytes that hold the second."""
+NAME = TIME + 4
+"""The bytes that tell one review from another."""
+SIZE = NAME + 1
+"""The last byte is 1 if the review came in time to raise an alert."""
+
+_BEFORE_ALL_TIME = 1 << 36
+
+
+def mark_of(review_id: str | None, digest: int, time: int, live: bool) -> bytes:
+    name = digest if review_id is None else zlib.crc32(review_id.encode())
+    return ((time // 1000 + _BEFORE_ALL_TIME) << 40 | name << 8 | live).to_bytes(SIZE)
+
+
+def time_of(mark: bytes) -> int:
+    return (int.from_bytes(mark[:TIME]) - _BEFORE_ALL_TIME) * 1000

@@ -1,0 +1,239 @@
+"""Keeps a series for each product and group, and raises and resolves their shifts."""
+
+from itertools import islice
+
+import msgspec
+
+from reviewpulse.monitor import changepoint
+from reviewpulse.monitor.ballots import DAY, Ballot
+from reviewpulse.monitor.book import State
+from reviewpulse.monitor.cases import Case, Cases, expect, observe
+from reviewpulse.monitor.incidents import Incidents, shift_subject
+from reviewpulse.monitor.marks import SIZE, TIME, mark_of, time_of
+from reviewpulse.monitor.pools import Pool
+from reviewpulse.monitor.series import BLOCK, Series
+from reviewpulse.monitor.tables import Table
+from reviewpulse.records.alert import ALL_CATEGORIES, Reason
+from reviewpulse.records.result import OTHER
+
+PRODUCTS = b"p"
+_CALIBRATION = 0.5
+"""The evidence overshoots its bar, so a lower bar than the bound's gives the rate asked for."""
+_CATEGORY_CAUTION = 10
+_LEAST_POOL = 4
+_CROWD = 50
+"""With fewer products in a category, a few of them could pass for all."""
+_UNPOOLED = 24
+"""The newest votes may be the start of a shift, so the category does not learn from them yet."""
+_POOLED_AT = frozenset([1, 4, 8, 16, 24, 32, 48])
+
+
+class Subject(msgspec.Struct, array_like=True, gc=False):
+    """A product, or a category as a whole."""
+
+    seen: int = 0
+    category: str = OTHER
+    lead: int = 0
+    """By how many reviews that category leads, since predicted ones vary."""
+    reviews: int = 0
+    dangers: int = 0
+    series: dict[str, Series] = {}
+
+
+class Pools(msgspec.Struct, array_like=True, gc=False):
+    seen: int = 0
+    groups: dict[str, Pool] = {}
+
+
+class Shifts:
+    def __init__(self, state: State, cases: Cases, false_alerts_per_million: float) -> None:
+        self.products = Table(state, PRODUCTS, Subject, Subject)
+        self.categories = Table(state, b"c", Subject, Subject)
+        self.pools = Table(state, b"o", Pools, Pools)
+        self.incidents = Incidents(state, cases)
+        self._cases = cases
+        self._bar = _CALIBRATION * 1e6 / false_alerts_per_million
+        self._weakened: list[Series] = []
+
+    def subject(self, product_id: str | None, category: str) -> Subject:
+        if product_id is None:
+            subject = self.categories.open(category)
+            subject.category = category
+        else:
+            subject = self.products.open(product_id)
+        subject.seen = self._cases.now
+        return subject
+
+    def admit(self, ballot: Ballot) -> Subject:
+        """Count a review for its product, whose category is the one that most of them have."""
+        subject = self.subject(ballot.product_id, ballot.category)
+        subject.reviews += 1
+        if ballot.category == subject.category:
+            subject.lead = min(subject.lead + 1, 20)
+        elif ballot.category != OTHER:
+            subject.lead -= 1
+            if subject.lead < 0 or subject.category == OTHER:
+                subject.category, subject.lead = ballot.category, 1
+        return subject
+
+    def add(self, subject: Subject, ballot: Ballot, mark: bytes) -> None:
+        product_id = ballot.product_id
+        for group, intensity in ballot.votes.items():
+            if product_id is not None:
+                self._sample(subject, group, mark, intensity < 0)
+            self._vote(product_id, subject, group, mark, intensity < 0)
+
+    def withdraw(self, ballot: Ballot, mark: bytes) -> Subject:
+        subject = self.subject(ballot.product_id, ballot.category)
+        subject.reviews = max(0, subject.reviews - 1)
+        whole = self.subject(None, subject.category)
+        for group, intensity in ballot.votes.items():
+            for owner in [subject] if whole is subject else [subject, whole]:
+                if series := owner.series.get(group):
+                    series.remove(mark, intensity < 0, certain=owner is subject)
+                    self._weakened.append(series)
+        return subject
+
+    def weigh_withdrawals(self) -> None:
+        """Call it after an edit's new votes, which may well be the same as the old."""
+        while self._weakened:
+            series = self._weakened.pop()
+            if case := self._cases.open.get(series.alert or ""):
+                observe(case.alert, series.negative, series.total)
+                self._cases.note(case, _complaints(series), news=False)
+                if changepoint.is_weak(series, case.alert.usual_rate):
+                    self.end(case, "withdrawn", self._cases.now)
+
+    def end(self, case: Case, reason: Reason, time: int) -> None:
+        alert = case.alert
+        if series := self.subject(alert.product_id, alert.category).series.get(alert.group):
+            series.alert = None
+            if reason != "withdrawn":
+                now = mark_of(None, 0, self._cases.now, False)
+                series.end_episode(now, as_usual=reason == "lasted")
+        case.tested = False
+        self.incidents.close(case, reason, time)
+
+    def forget(self, entry: object) -> bool:
+        """Take back what an idle entry has told others. False if others still rest on it."""
+        if isinstance(entry, Subject):
+            for group, series in entry.series.items():
+                self._pool(series, group, None)
+        return not (isinstance(entry, Pools) and any(p.products for p in entry.groups.values()))
+
+    def _sample(self, subject: Subject, group: str, mark: bytes, negative: bool) -> None:
+        """A product gives its category's series one vote a day, so no few products can move it.
+
+        This finds a trouble that many products share long before any of them has the votes.
+        """
+        pool, series = self._pool_of(subject.category, group), subject.series.get(group)
+        if pool.products < _CROWD:
+            return
+        if series and (
+            (series.marks and time_of(mark) // DAY == time_of(series.marks[-SIZE:]) // DAY)
+            # The comings and goings of products that were always bad would move it too.
+            or series.base_negative + series.negative
+            > 2 + 1.2 * pool.mean * (series.base_total + series.total)
+        ):
+            return
+        whole = self.subject(None, subject.category)
+        # In its first days, products turn up in no random order.
+        if whole.series.get(group) is None:
+            whole.series[group] = Series(floor=mark_of(None, 0, time_of(mark) + DAY, False)[:TIME])
+        self._vote(None, whole, group, mark, negative)
+
+    def _vote(
+        self, product_id: str | None, subject: Subject, group: str, mark: bytes, negative: bool
+    ) -> None:
+        series = subject.series.get(group)
+        if series is None:
+            known = product_id is not None and self._pool_of(subject.category, group).established
+            series = subject.series[group] = Series(newcomer=known)
+        end = series.add(mark, negative)
+        if series.alert is not None:
+            self._follow(series, mark, negative)
+            return
+        count = series.base_total + series.total
+        if product_id is not None and (count in _POOLED_AT or count % BLOCK == 0):
+            self._pool(series, group, subject.category)
+        if not mark[-1]:
+            return
+        singles = len(series.signs)
+        ends = [end] if end and negative else []
+        if 0 < end < singles:
+            # A vote that came out of order also changes what the later ones mean.
+            ends += [last] if (last := series.signs.rfind(1, end) + 1) else []
+        check_blocks = series.blocks and count % BLOCK == 0
+        if series.negative < 2 or not (ends or check_blocks):
+            return
+
+        pool = Pool() if product_id is None else self._pool_of(subject.category, group)
+        if is_wide := product_id is not None and pool.products <= _LEAST_POOL:
+            pool = self._pool_of(ALL_CATEGORIES, group)
+        mean = pool.mean
+        ends = [end for end in ends if changepoint.may_have_risen(series, end, mean)]
+        if check_blocks and changepoint.any_stands_out(series.block_tails(singles), series, mean):
+            ends.append(singles)
+        if not ends:
+            return
+        others = msgspec.structs.replace(pool)
+        if series.pooled and (is_wide or series.pooled[0] == subject.category):
+            others.count(*series.pooled[1:], -1)
+        prior = others.prior(series.newcomer)
+        bar = self._bar * (_CATEGORY_CAUTION if product_id is None else 1)
+        for end in ends:
+            rise = changepoint.find_rise(series, end, prior, mean)
+            if rise and rise.evidence >= bar:
+                self._raise((product_id, subject.category, group), series, rise, end)
+                return
+
+    def _raise(
+        self, about: tuple[str | None, str, str], series: Series, rise: changepoint.Rise, end: int
+    ) -> None:
+        cases, subject = self._cases, shift_subject(*about)
+        last = series.mark(max(0, series.signs.rfind(1, 0, end))) or rise.tail[2]
+        series.begin_at(rise.tail, end)
+        known = cases.find("shift", subject)
+        case = known or cases.create("shift", subject, about, rise.tail[2], last)
+        series.alert, case.tested = case.alert.id, True
+        observe(case.alert, *rise.tail[:2])
+        usual = min(max(rise.usual_rate, 1e-5), 1 - 1e-5)
+        expect(case.alert, series.base_negative, series.base_total, usual)
+        cases.note(case, _complaints(series))
+        if known is None:
+            self.incidents.publish(case, last)
+
+    def _follow(self, series: Series, mark: bytes, negative: bool) -> None:
+        case = self._cases.open[series.alert or ""]
+        usual = case.alert.usual_rate
+        observe(case.alert, series.negative, series.total)
+        self._cases.note(case, [mark] * negative, news=bool(mark[-1]))
+        if negative or series.total % 4:
+            return
+        if changepoint.is_weak(series, usual) or changepoint.has_recovered(series, usual):
+            self.end(case, "recovered", time_of(max(mark, series.marks[-SIZE:])))
+
+    def _pool_of(self, category: str, group: str) -> Pool:
+        pools = self.pools.open(category)
+        pools.seen = self._cases.now
+        return pools.groups.get(group) or pools.groups.setdefault(group, Pool())
+
+    def _pool(self, series: Series, group: str, category: str | None) -> None:
+        """Replace what the series has told the pools, or with no category take it back."""
+        if series.pooled:
+            for name in {series.pooled[0], ALL_CATEGORIES}:
+                if (pool := self._pool_of(name, group)).products > 1:
+                    pool.count(*series.pooled[1:], -1)
+                else:
+                    del self.pools.open(name).groups[group]
+        series.pooled = None
+        held_back = min(_UNPOOLED, (series.base_total + series.total) // 2, len(series.signs))
+        counts = series.counts(len(series.signs) - held_back)
+        if category is not None and counts[1]:
+            series.pooled = category, *counts
+            for name in {category, ALL_CATEGORIES}:
+                self._pool_of(name, group).count(*counts, 1)
+
+
+def _complaints(series: Series) -> list[bytes]:
+    return [mark for _, _, mark in islice(series.negative_tails(len(series.signs)), 30)]

@@ -1,0 +1,37 @@
+"""Typed entries of a state, decoded once for a batch and written once at its end."""
+
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+import msgspec
+
+from reviewpulse.monitor.book import State
+
+Entry = TypeVar("Entry")
+
+encode = msgspec.msgpack.Encoder().encode
+
+
+class Table(Generic[Entry]):
+    def __init__(
+        self, state: State, prefix: bytes, kind: type[Entry], create: Callable[[], Entry]
+    ) -> None:
+        self.prefix = prefix
+        self.decode = msgspec.msgpack.Decoder(kind).decode
+        self._state = state
+        self._create = create
+        self._held: dict[str, Entry] = {}
+
+    def open(self, name: str) -> Entry:
+        """The entry, to be changed in place."""
+        entry = self._held.get(name)
+        if entry is None:
+            stored = self._state.get(self.prefix + name.encode())
+            entry = self._held[name] = self.decode(stored) if stored else self._create()
+        return entry
+
+    def flush(self) -> None:
+        state, prefix = self._state, self.prefix
+        for name, entry in self._held.items():
+            state[prefix + name.encode()] = encode(entry)
+        self._held.clear()

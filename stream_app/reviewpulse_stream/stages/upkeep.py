@@ -1,0 +1,65 @@
+"""What the stages after the analysis share: reading packed records, and expiring state."""
+
+import itertools
+import logging
+import time
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import msgspec
+from aiokafka import ConsumerRecord
+
+from reviewpulse.monitor.ballots import DAY
+from reviewpulse.monitor.book import Entries
+from reviewpulse_stream.loop.store import TaskState
+from reviewpulse_stream.stages.context import Context
+
+Item = TypeVar("Item")
+
+_CURSOR = b"!cursor"
+_SWEEP_SECONDS = 60
+_SWEEPS_A_DAY = 1440
+_LEAST_SWEEP = 2000
+
+log = logging.getLogger(__name__)
+
+
+def unpack(
+    records: list[ConsumerRecord], decoder: "msgspec.msgpack.Decoder[list[Item]]"
+) -> Iterator[Item]:
+    for record in records:
+        try:
+            items = decoder.decode(record.value or b"")
+        except msgspec.MsgspecError:
+            log.warning("Offset %d of %s is not from a worker", record.offset, record.topic)
+        else:
+            yield from items
+
+
+class Sweeper:
+    """Walks through the state about once a day, a slice at a time, and forgets what has expired."""
+
+    def __init__(
+        self, context: Context, expire: Callable[[Entries, int], None], state: TaskState
+    ) -> None:
+        self._context = context
+        self._expire = expire
+        self._state = state
+        self._due = 0.0
+
+    def sweep_if_due(self) -> None:
+        """Call it before a batch's own writes, since it reads only what is committed."""
+        if time.monotonic() < self._due:
+            return
+        self._due = time.monotonic() + _SWEEP_SECONDS
+        size = max(_LEAST_SWEEP, self._state.worker_key_count() // _SWEEPS_A_DAY)
+        cursor = self._state.get(_CURSOR)
+        entries = list(itertools.islice(self._state.scan(cursor or b""), size))
+        calendar = self._context.calendar()
+        # The extra day is for ballots that were accepted in time and are still on their way.
+        kept = (self._context.settings.retention_days + 1) * DAY + calendar.window
+        self._expire(entries, calendar.now - kept)
+        if len(entries) == size:
+            self._state[_CURSOR] = entries[-1][0]
+        elif cursor:
+            del self._state[_CURSOR]
