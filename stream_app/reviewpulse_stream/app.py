@@ -4,7 +4,7 @@ import asyncio
 import logging
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
 import faust
@@ -18,7 +18,8 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse_stream.connection import client_options
-from reviewpulse_stream.page.routes import mount
+from reviewpulse_stream.page.routes import Page
+from reviewpulse_stream.page.watcher import Watcher
 from reviewpulse_stream.settings import Settings, load_settings
 from reviewpulse_stream.worker import Worker, state_folder
 
@@ -42,10 +43,15 @@ def install(app: faust.App, *, prefix: str = "/reviewpulse", **options: Any) -> 
             connection |= credentials_to_aiokafka_auth(
                 app.conf.broker_credentials, app.conf.ssl_context
             )
-    _attach(app, Worker(settings, connection), prefix)
+    watcher = Watcher(settings, connection, state_folder(settings))
+    _attach(app, settings, Worker(settings, connection), watcher, prefix.rstrip("/"))
 
 
-def _attach(app: faust.App, worker: Worker, prefix: str) -> None:
+def _attach(
+    app: faust.App, settings: Settings, worker: Worker, watcher: Watcher, prefix: str
+) -> None:
+    Page(app, settings, worker, watcher).mount(prefix)
+
     @app.service
     class ReviewPulse(mode.Service):
         logger = logging.getLogger("faust.service")
@@ -56,7 +62,7 @@ def _attach(app: faust.App, worker: Worker, prefix: str) -> None:
             self.add_future(worker.wait())
 
         async def on_stop(self) -> None:
-            await worker.stop()
+            await asyncio.gather(worker.stop(), watcher.stop())
 
     @app.page(f"{prefix}/metrics", name=f"{prefix}/metrics")
     async def metrics(view: View, request: Request) -> Response:
@@ -77,13 +83,17 @@ def _free_port() -> int:
         return int(server.getsockname()[1])
 
 
-@asynccontextmanager
-async def running(
-    settings: Settings, *, embedded: bool = False, analyzer: "Analyzer | None" = None
-) -> AsyncIterator[faust.App]:
-    """A worker in an app of its own. If it fails, the block is ended with its error."""
+def running(
+    settings: Settings, *, analyzer: "Analyzer | None" = None
+) -> AbstractAsyncContextManager[faust.App]:
     options = client_options(settings)
-    worker = Worker(settings, options, analyzer, embedded)
+    watcher = Watcher(settings, options, state_folder(settings))
+    return own_app(settings, Worker(settings, options, analyzer), watcher)
+
+
+@asynccontextmanager
+async def own_app(settings: Settings, worker: Worker, watcher: Watcher) -> AsyncIterator[faust.App]:
+    """Runs the worker in an app of its own. If it fails, the block is ended with its error."""
     folder = state_folder(settings)
     folder.mkdir(parents=True, exist_ok=True)
     app = faust.App(
@@ -99,9 +109,7 @@ async def running(
     app.boot_strategy = BootStrategy(app, enable_kafka=False)
     # Its own routes are for tables and agents, and there are none.
     app.web.blueprints = BlueprintManager()
-    _attach(app, worker, "")
-    # Only here: a user's app listens on every interface by default, and the page has no login.
-    mount(app, "", settings, options, embedded)
+    _attach(app, settings, worker, watcher, "")
     try:
         try:
             await app.start()

@@ -5,7 +5,6 @@ import json
 import sys
 import tempfile
 import time
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import openpyxl
@@ -14,11 +13,7 @@ from reviewpulse.intake.decoder import ReviewDecoder
 from reviewpulse.intake.files import read_reviews
 from reviewpulse.intake.options import InputOptions
 from reviewpulse.privacy import mask
-from reviewpulse.records.aggregate import Aggregate
 from reviewpulse.records.review import Review
-from reviewpulse_stream.page.overview import Standings
-
-START = datetime(2027, 1, 1, tzinfo=UTC)
 
 
 def report(name, items):
@@ -40,24 +35,6 @@ def write_files(folder, records):
     book.save(folder / "a.xlsx")
 
 
-def page(products=100_000, hours=10):
-    def aggregates():
-        for hour in range(hours):
-            start, end = START + timedelta(hours=hour), START + timedelta(hours=hour + 1)
-            for n in range(products):
-                yield Aggregate(
-                    schema=1, scope="product", product_id=f"sku-{n}", group=f"g{(n + hour) % 30}",
-                    window_start=start, window_end=end,
-                    positive=n % 5, neutral=0, negative=n % 3, mean_intensity=0,
-                )  # fmt: skip
-
-    standings = Standings()
-    report("page: one aggregate", map(standings.update, aggregates()))
-    started = time.process_time()
-    standings.products()
-    print(f"page: ranking a full board  {(time.process_time() - started) * 1e3:8.0f} ms")
-
-
 def main(path):
     options = InputOptions()
     texts = [r.text for r in read_reviews(path, options) if isinstance(r, Review)]
@@ -73,7 +50,6 @@ def main(path):
         for file in sorted(Path(folder).iterdir()):
             report(f"a record of {file.suffix}", read_reviews(file, options))
     report("masking a text", map(mask, texts))
-    page()
 
 
 if __name__ == "__main__":

@@ -1,31 +1,74 @@
-"""Aggregates as a person reads them at a terminal."""
+"""Aggregates and alerts as a person reads them at a terminal."""
 
 from collections.abc import Iterable
+from contextlib import closing
 from datetime import datetime
+from itertools import islice
 
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
 from reviewpulse.records.aggregate import Aggregate
+from reviewpulse.records.alert import Alert, Quote
 from reviewpulse.records.result import OTHER
 from reviewpulse_stream.cli.view import COLOURS, plain
-from reviewpulse_stream.page.overview import Row, Standings
+from reviewpulse_stream.page.board import Board
+from reviewpulse_stream.page.database import Database
+from reviewpulse_stream.page.ranking import Ranking, Row
 
 _ASPECT_ROWS = 12
+SHOWN_ALERTS = 20
 _BAR = 10
 _LEVELS = "▁▂▃▄▅▆▇█"
 
 
-def show_summary(console: Console, aggregates: Iterable[Aggregate]) -> list[Row]:
-    """Returns the products whose complaints rose."""
-    standings = Standings(max_cells=1 << 62)
-    for aggregate in aggregates:
-        standings.update(aggregate)
-    aspects, products = standings.aspects(), standings.products()
-    if aspects is None:
+def show_summary(console: Console, aggregates: Iterable[Aggregate]) -> None:
+    unread = iter(aggregates)
+    with closing(Database()) as database:
+        board = Board(database)
+        while batch := list(islice(unread, 10_000)):
+            board.update(batch)
+        aspects, products = board.aspects(), board.products()
+    show_rankings(console, aspects, products)
+    for row in products.rows if products else ():
+        if row.rise:
+            console.print(_story(row))
+
+
+def show_alerts(console: Console, events: Iterable[Alert]) -> None:
+    """Each alert once, with its latest counts: open ones first, and of those the dangers."""
+    fired: dict[str, Alert] = {}
+    ended: dict[str, Alert] = {}
+    for event in events:
+        (fired if event.state == "firing" else ended)[event.id] = event
+    alerts = [alert for alert in fired.values() if alert.incident not in fired]
+    alerts.sort(key=lambda a: (a.id in ended, a.kind != "safety", -a.timestamp.timestamp()))
+    console.print(Text("Alerts" if alerts else "No alerts.", "bold"))
+    for alert in alerts[:SHOWN_ALERTS]:
+        end = ended.get(alert.id)
+        state = f"resolved {_local(end.timestamp)}" if end else "firing"
+        subject = alert.product_id or f"category {alert.category}"
+        title = plain(f"▲ {alert.kind} · {subject} · {alert.group}", "bold" if end else "bold red")
+        console.print(title + Text(f"  {_local(alert.timestamp)}, {state}", "dim not bold default"))
+        lines = [plain(alert.summary), *map(_quote, alert.quotes)]
+        console.print(Padding(Text("\n").join(lines), (0, 0, 1, 2), expand=False))
+    if len(alerts) > SHOWN_ALERTS:
+        console.print(Text(f"… and {len(alerts) - SHOWN_ALERTS:,} more", "dim"))
+
+
+def _quote(quote: Quote) -> Text:
+    text = plain(quote.text)
+    if quote.span:
+        text.stylize("red", *quote.span)
+    return Text.assemble(("> ", "dim"), text, plain(f"  {quote.id or ''}", "dim"))
+
+
+def show_rankings(console: Console, aspects: Ranking | None, products: Ranking | None) -> None:
+    if aspects is None or not aspects.rows:
         console.print("No review says anything about an aspect.")
-        return []
+        return
     period = f"{_local(aspects.start)} to {_local(aspects.end)}"
     console.print(Text.assemble(("Aspects, most complaints first", "bold"), (f"  {period}", "dim")))
     rest = [row for row in aspects.rows[_ASPECT_ROWS:] if row.group == OTHER]
@@ -33,10 +76,6 @@ def show_summary(console: Console, aggregates: Iterable[Aggregate]) -> list[Row]
     if products and products.rows:
         console.print(Text("Each product's worst aspect", "bold"))
         console.print(_product_table(products.rows), "")
-    rising = [row for row in products.rows if row.rise] if products else []
-    for row in rising:
-        console.print(_story(row))
-    return rising
 
 
 def _aspect_table(rows: list[Row]) -> Table:
@@ -52,7 +91,7 @@ def _product_table(rows: list[Row]) -> Table:
         Column("product", overflow="fold"), "aspect", _count("negative", "red"), _count("of")
     )
     for row in rows:
-        counts = f"{row.negative:,}", f"{row.negative + row.neutral + row.positive:,}"
+        counts = f"{row.negative:,}", f"{row.votes:,}"
         table.add_row(plain(row.product_id or ""), plain(row.group, "cyan"), *counts, _trend(row))
     return table
 
@@ -67,9 +106,8 @@ def _count(heading: str, colour: str = "") -> Column:
 
 
 def _split(row: Row) -> Text:
-    votes = row.negative + row.neutral + row.positive
-    negative = round(_BAR * row.negative / votes)
-    not_positive = round(_BAR * (votes - row.positive) / votes)
+    negative = round(_BAR * row.negative / row.votes)
+    not_positive = round(_BAR * (row.votes - row.positive) / row.votes)
     return Text.assemble(
         ("█" * negative, "red"),
         ("▒" * (not_positive - negative), "yellow"),

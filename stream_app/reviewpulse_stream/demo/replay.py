@@ -1,28 +1,28 @@
-"""Sends reviews through the pipeline, and collects what it publishes."""
+"""Sends reviews through the embedded broker no faster than its short log allows."""
 
 import asyncio
-import time
-from collections import defaultdict, deque
-from collections.abc import AsyncIterator, Callable
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 
 import msgspec
-from aiokafka import ConsumerRecord
+from aiokafka import AIOKafkaConsumer
 
 from reviewpulse.errors import ReviewPulseError
-from reviewpulse.monitor.aggregator import Aggregator
-from reviewpulse.records.aggregate import Aggregate
-from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
-from reviewpulse_stream.connection import client_options
+from reviewpulse_stream.cli.output import Progress
+from reviewpulse_stream.connection import closing
 from reviewpulse_stream.feed import Feed, open_feed
-from reviewpulse_stream.layout import Topics
+from reviewpulse_stream.loop.task import Task
+from reviewpulse_stream.page.watcher import Watcher
 from reviewpulse_stream.settings import Settings
-from reviewpulse_stream.tail import open_tail
+from reviewpulse_stream.worker import Worker
 
+_IN_FLIGHT = 3
+"""Batches. Each makes up to about 1 MB in one partition, and the log keeps 5 MB."""
 _PATIENCE_SECONDS = 300
-"""Without any output. The first run compiles the kernels, which is slow on a busy machine."""
+"""For one batch. The first run compiles the kernels, which is slow on a busy machine."""
 
 
 def moved_to(now: datetime, reviews: list[Review], window: timedelta) -> list[Review]:
@@ -46,86 +46,49 @@ def moved_to(now: datetime, reviews: list[Review], window: timedelta) -> list[Re
 
 
 class Replay:
-    def __init__(self, feed: Feed, window_minutes: int) -> None:
-        self.results = 0
-        self.refused = 0
-        self.aggregates: dict[bytes, Aggregate] = {}
-        self.latest: dict[str | None, tuple[Review, Result]] = {}
-        """The last version of each review."""
+    def __init__(self, feed: Feed, ends: AIOKafkaConsumer, worker: Worker, page: Watcher) -> None:
         self._feed = feed
-        self._recount = Aggregator(window_minutes)
-        self._waiting: dict[str | None, deque[Review]] = defaultdict(deque)
-        self._heard = time.monotonic()
+        self._ends = ends
+        self._worker = worker
+        self._page = page
 
-    async def send(self, reviews: list[Review]) -> None:
-        """Returns when they are analysed, since the embedded broker cannot hold a backlog."""
-        for review in reviews:
-            self._waiting[review.id].append(review)
-        await self._feed.send_reviews(reviews)
-        await self._until(lambda: not self._waiting)
+    async def play(self, batches: Iterable[list[Review]], pause: float, progress: Progress) -> None:
+        """Returns when every stage has taken them all, and the page has all that came out."""
+        try:
+            async with asyncio.TaskGroup() as jobs:
+                flights = deque[asyncio.Task[None]]()
+                for batch in batches:
+                    if len(flights) == _IN_FLIGHT:
+                        await flights.popleft()
+                    await asyncio.gather(self._feed.send_reviews(batch), asyncio.sleep(pause))
+                    flights.append(jobs.create_task(self._drain()))
+                    progress.advance(len(batch))
+        except* TimeoutError:
+            raise ReviewPulseError(f"the demo stalled at {progress.done:,} reviews") from None
 
-    async def settle(self) -> None:
-        """Returns when the published aggregates equal a recount of the published results."""
-        expected = {aggregate.key(): aggregate for aggregate in self._recount.aggregates()}
-        await self._until(lambda: self.aggregates == expected)
+    async def _drain(self) -> None:
+        topics = self._worker.context.cluster.topics
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            await _until(lambda: self._worker.ready)
+            # In the order of the flow. The learner is left out, since it samples a backlog.
+            for sources in ([topics.input], [topics.ballots], [topics.changes, topics.sightings]):
+                await self._pass([t for t in self._worker.tasks if t.stage.source in sources])
+            await self._page.catch_up()
 
-    def take_results(self, records: list[ConsumerRecord]) -> None:
-        results = [msgspec.json.decode(record.value, type=Result) for record in records]
-        reviews = [self._answered(result.id) for result in results]
-        self._recount.add(reviews, results)
-        self.latest.update((pair[0].id, pair) for pair in zip(reviews, results, strict=True))
-        self.results += len(results)
+    async def _pass(self, tasks: list[Task]) -> None:
+        """Until these have committed what waits for them now."""
+        ends = await self._ends.end_offsets([task.place for task in tasks])
+        await _until(lambda: all(task.position >= ends[task.place] for task in tasks))
 
-    def take_dead_letters(self, records: list[ConsumerRecord]) -> None:
-        for record in records:
-            self._answered(record.key.decode())
-        self.refused += len(records)
 
-    def take_aggregates(self, records: list[ConsumerRecord]) -> None:
-        self._heard = time.monotonic()
-        for record in records:
-            self.aggregates.pop(record.key, None)
-            aggregate = record.value and msgspec.json.decode(record.value, type=Aggregate)
-            if aggregate and (aggregate.positive or aggregate.neutral or aggregate.negative):
-                self.aggregates[record.key] = aggregate
-
-    def _answered(self, review_id: str | None) -> Review:
-        self._heard = time.monotonic()
-        review = self._waiting[review_id].popleft()
-        if not self._waiting[review_id]:
-            del self._waiting[review_id]
-        return review
-
-    async def _until(self, done: Callable[[], bool]) -> None:
-        while not done():
-            if time.monotonic() - self._heard > _PATIENCE_SECONDS:
-                raise ReviewPulseError(
-                    f"the demo stalled after {self.results:,} results; "
-                    "for input this large use `aggregate`, or `run` with a real broker"
-                )
-            await asyncio.sleep(0.02)
+async def _until(done: Callable[[], bool]) -> None:
+    while not done():  # noqa: ASYNC110 (a worker sets no event for this)
+        await asyncio.sleep(0.02)
 
 
 @asynccontextmanager
-async def open_replay(settings: Settings) -> AsyncIterator[Replay]:
-    async def follow(topic: str, take: Callable[[list[ConsumerRecord]], None]) -> None:
-        async with open_tail(client_options(settings), topic, embedded=True) as tail:
-            while True:
-                if records := await tail.fetch():
-                    take(records)
-
-    topics = Topics(settings)
-    async with open_feed(settings, embedded=True) as feed:
-        replay = Replay(feed, settings.window_minutes)
-        try:
-            async with asyncio.TaskGroup() as jobs:
-                followers = [
-                    jobs.create_task(follow(topics.analyzed.name, replay.take_results)),
-                    jobs.create_task(follow(topics.dead.name, replay.take_dead_letters)),
-                    jobs.create_task(follow(topics.metrics.name, replay.take_aggregates)),
-                ]
-                yield replay
-                for follower in followers:
-                    follower.cancel()
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
+async def open_replay(settings: Settings, worker: Worker, page: Watcher) -> AsyncIterator[Replay]:
+    consumer = worker.context.cluster.consumer()
+    async with open_feed(settings, embedded=True) as feed, closing(consumer):
+        await consumer.start()
+        yield Replay(feed, consumer, worker, page)

@@ -5,6 +5,8 @@ import heapq
 import signal
 import socket
 import tempfile
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -15,25 +17,28 @@ from rich.text import Text
 
 import reviewpulse
 from reviewpulse.privacy import mask
+from reviewpulse.records.alert import Alert
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
-from reviewpulse_stream.app import running
+from reviewpulse_stream.app import own_app
 from reviewpulse_stream.cli.output import Progress, counted, say
-from reviewpulse_stream.cli.reading import batched
-from reviewpulse_stream.cli.summary import show_summary
-from reviewpulse_stream.cli.view import highlighted, show_results
+from reviewpulse_stream.cli.reading import BATCH_SIZE, batched
+from reviewpulse_stream.cli.summary import show_alerts, show_rankings
+from reviewpulse_stream.cli.view import show_results
+from reviewpulse_stream.connection import client_options
 from reviewpulse_stream.demo.broker import embedded_broker
-from reviewpulse_stream.demo.replay import Replay, moved_to, open_replay
+from reviewpulse_stream.demo.replay import moved_to, open_replay
 from reviewpulse_stream.layout import Topics
-from reviewpulse_stream.page.overview import Row
+from reviewpulse_stream.page.watcher import MAX_LIMIT, Query, Watcher
 from reviewpulse_stream.settings import Settings
+from reviewpulse_stream.worker import Worker
 
 SAMPLE = Path(__file__).with_name("sample.jsonl")
 
 _LIVE_STEPS = 24
 _LIVE_PAUSE_SECONDS = 0.5
 _EXAMPLES = 2
-_QUOTES = 3
+_EXAMPLES_FROM = 400
 _SHORT_TEXT = 200
 
 _Pair = tuple[Review, Result]
@@ -57,15 +62,21 @@ async def run_demo(reviews: list[Review], given: Settings, *, once: bool, any_po
     analyzer = reviewpulse.Analyzer.load(settings.model, settings.taxonomy)
     with tempfile.TemporaryDirectory() as folder, embedded_broker(Topics(settings)) as broker:
         settings = msgspec.structs.replace(settings, broker=broker, state_dir=Path(folder))
+        options = client_options(settings)
+        worker = Worker(settings, options, analyzer, embedded=True)
+        watcher = Watcher(settings, options, Path(folder), embedded=True)
         async with (
-            running(settings, embedded=True, analyzer=analyzer) as app,
-            open_replay(settings) as replay,
+            own_app(settings, worker, watcher) as app,
+            open_replay(settings, worker, watcher) as replay,
         ):
             page = f"http://{settings.host}:{app.conf.web_port}/"
             if not once:
                 say(f"Replaying {counted(len(reviews), 'review')}. Watch them arrive at {page}")
-            await _replay(replay, reviews, live=not once)
-            _report(replay)
+            size = BATCH_SIZE if once else min(BATCH_SIZE, len(reviews) // _LIVE_STEPS + 1)
+            with Progress("reviews", len(reviews)) as progress:
+                pause = _LIVE_PAUSE_SECONDS if size < BATCH_SIZE else 0
+                await replay.play(batched(reviews, size), pause, progress)
+            await _report(reviews, worker, watcher)
             if not once:
                 say(f"The live page is at {page} until you press Ctrl-C.")
                 with suppress(asyncio.CancelledError):
@@ -80,38 +91,33 @@ def _is_taken(port: int) -> bool:
     return False
 
 
-async def _replay(replay: Replay, reviews: list[Review], live: bool) -> None:
-    size = min(1_000, len(reviews) // _LIVE_STEPS + 1) if live else 1_000
-    with Progress("reviews", len(reviews)) as progress:
-        for batch in batched(reviews, size):
-            pause = _LIVE_PAUSE_SECONDS if live else 0
-            await asyncio.gather(replay.send(batch), asyncio.sleep(pause))
-            progress.advance(len(batch))
-        await replay.settle()
-
-
-def _report(replay: Replay) -> None:
+async def _report(reviews: list[Review], worker: Worker, watcher: Watcher) -> None:
+    """The figures and alerts are read back from the broker, as the page shows them."""
     console = Console(highlight=False)
-    published = f"{counted(replay.results, 'result')} and "
-    published += counted(len(replay.aggregates), "aggregate")
-    refused = f", and {counted(replay.refused, 'dead letter')}" if replay.refused else ""
-    console.print(f"\nThe worker published {published}{refused}.\n")
+    (counter,) = worker.context.metrics.results.collect()
+    results = int(counter.samples[0].value)
+    refused = len(reviews) - results
+    dead = f" and {counted(refused, 'dead letter')}" if refused else ""
+    console.print(f"\nThe worker published {counted(results, 'result')}{dead}.\n")
 
+    versions = Counter(review.id for review in reviews)
     quotable = [
-        (msgspec.structs.replace(review, text=mask(review.text)), result)
-        for review, result in replay.latest.values()
-        if len(review.text) <= _SHORT_TEXT
+        msgspec.structs.replace(review, text=mask(review.text))
+        for review in reviews[:_EXAMPLES_FROM]
+        if len(review.text) <= _SHORT_TEXT and versions[review.id] == 1
     ]
-    if examples := _mixed_reviews(quotable):
+    if examples := _mixed_reviews(zip(quotable, await worker.analyze(quotable), strict=True)):
         console.print(Text("One review can praise one aspect and fault another", "bold"))
         show_results(console, examples)
-    for row in show_summary(console, replay.aggregates.values())[:1]:
-        for review, result in _complaints(quotable, row):
-            console.print(Text("  > ", "dim") + highlighted(review.text, result.mentions))
-    console.print()
+
+    query = Query(limit=MAX_LIMIT)
+    aspects, products = await watcher.overview(query), await watcher.products(query)
+    show_rankings(console, aspects["aspects"], products["products"])
+    firing = (await watcher.alerts(query))["alerts"]
+    show_alerts(console, [msgspec.json.decode(alert, type=Alert) for alert in firing])
 
 
-def _mixed_reviews(pairs: list[_Pair]) -> list[_Pair]:
+def _mixed_reviews(pairs: Iterable[_Pair]) -> list[_Pair]:
     """Those that the engine is surest of."""
     mixed = [
         (review, result)
@@ -120,18 +126,3 @@ def _mixed_reviews(pairs: list[_Pair]) -> list[_Pair]:
         and len({mention.group for mention in result.mentions}) == len(result.mentions)
     ]
     return heapq.nlargest(_EXAMPLES, mixed, lambda p: min(m.confidence for m in p[1].mentions))
-
-
-def _complaints(pairs: list[_Pair], row: Row) -> list[_Pair]:
-    """The strongest of those behind a rise."""
-
-    def strength(pair: _Pair) -> float:
-        return -sum(m.intensity * m.confidence for m in pair[1].mentions if m.group == row.group)
-
-    behind = [
-        (review, result)
-        for review, result in pairs
-        if review.product_id == row.product_id
-        and (row.rise and review.timestamp and review.timestamp >= row.rise.since)
-    ]
-    return [pair for pair in heapq.nlargest(_QUOTES, behind, strength) if strength(pair) > 0]

@@ -1,132 +1,106 @@
-"""Follows the published aggregates and topics, for as long as somebody is looking."""
+"""Answers the page's questions from what the whole pipeline has published."""
 
 import asyncio
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
 
-import msgspec
-from aiokafka.errors import KafkaError
+from msgspec import Meta
 
 from reviewpulse.errors import ReviewPulseError
-from reviewpulse.records.aggregate import Aggregate
-from reviewpulse.records.topic import Topic
+from reviewpulse.records.alert import Kind
 from reviewpulse_stream.connection import ClientOptions
 from reviewpulse_stream.layout import Topics
-from reviewpulse_stream.page.overview import Ranking, Standings, TopicCard, topic_cards
+from reviewpulse_stream.page.follower import Follower, Held, Source
+from reviewpulse_stream.page.reviews import Filter, ReviewTable
+from reviewpulse_stream.page.tables import AlertTable, Period, Reply, TopicTable, VoteTable
 from reviewpulse_stream.settings import Settings
-from reviewpulse_stream.tail import open_tail
 
-PERIOD_DAYS = 14
-MAX_HISTORY = 1_000_000
-"""The most aggregates read back when the page is opened."""
-IDLE_SECONDS = 300
-_MAX_TOPICS = 10_000
-_REST = 20
-"""A ranking is reused for this many times what it cost, which caps its share of the CPU."""
+_PERIODS = 1, 7, 30
+_USUAL_DAYS = 7
+MAX_LIMIT = 500
 
 
-class Overview(msgspec.Struct, kw_only=True):
-    pipeline: str
-    loading: bool
-    error: str | None
-    aspects: Ranking | None
-    products: Ranking | None
-    topics: list[TopicCard]
+class Query(Filter, frozen=True, forbid_unknown_fields=True):
+    """What may follow the `?` of a request."""
+
+    days: int | None = None
+    id: str = ""
+    q: str = ""
+    kind: Kind | None = None
+    limit: Annotated[int, Meta(ge=1, le=MAX_LIMIT)] = 20
 
 
 class Watcher:
-    def __init__(self, settings: Settings, options: ClientOptions, embedded: bool) -> None:
-        self._settings = settings
-        self._options = options
-        self._embedded = embedded
-        self._names = Topics(settings)
-        self._job: asyncio.Task[None] | None = None
-        self._error: str | None = None
-        self._asked = self._stale_at = 0.0
-        self._encoded = b""
-        self._ranking = asyncio.Lock()
-        self._forget()
+    def __init__(
+        self, settings: Settings, options: ClientOptions, folder: Path, embedded: bool = False
+    ) -> None:
+        longest, window = settings.retention_days, settings.window_minutes * 60
+        lengths = [*(days for days in _PERIODS if days < longest), longest]
+        self.periods = {days: Period(days, window) for days in lengths}
+        self.usual_days = longest if embedded else min(longest, _USUAL_DAYS)
+        # The demo must hold everything from the start, and a shorter period is part of that.
+        held = [self.periods[longest]] if embedded else self.periods.values()
+        follower = partial(Follower, Source(options, folder, embedded))
+        names = Topics(settings)
+        self._alerts = follower(names.alerts.name, partial(AlertTable, self.periods[longest]))
+        self._topics = follower(names.topics.name, TopicTable)
+        self._votes = {p.days: follower(names.metrics.name, partial(VoteTable, p)) for p in held}
+        self._reviews = {
+            p.days: follower(names.sightings.name, partial(ReviewTable, p)) for p in held
+        }
 
-    async def overview(self) -> bytes:
-        self.wake()
-        async with self._ranking:
-            started = time.monotonic()
-            if started >= self._stale_at:
-                loading = self._loading
-                # Half-read history would show numbers that were never true.
-                shown = Standings() if loading else self._standings.copy()
-                overview = Overview(
-                    pipeline=self._settings.pipeline,
-                    loading=loading,
-                    error=self._error,
-                    aspects=await asyncio.to_thread(shown.aspects),
-                    products=await asyncio.to_thread(shown.products),
-                    topics=topic_cards(self._topics.values()),
-                )
-                self._encoded = msgspec.json.encode(overview)
-                self._stale_at = started + _REST * (time.monotonic() - started)
-            return self._encoded
+    async def alerts(self, query: Query) -> Reply:
+        return await self._alerts.ask(AlertTable.overview, query.product, query.kind, query.limit)
 
-    def wake(self) -> None:
-        self._asked = time.monotonic()
-        if self._job is None or self._job.done():
-            self._job = asyncio.create_task(self._follow())
+    async def alert(self, query: Query) -> Reply:
+        return await self._alerts.ask(AlertTable.find, query.id)
+
+    async def topics(self, query: Query) -> Reply:
+        return await self._topics.ask(TopicTable.leading, query.limit)
+
+    async def overview(self, query: Query) -> Reply:
+        return await self._ask(self._votes, query, VoteTable.overview, query.category)
+
+    async def products(self, query: Query) -> Reply:
+        return await self._ask(self._votes, query, VoteTable.worst, query.group)
+
+    async def product(self, query: Query) -> Reply:
+        return await self._ask(self._votes, query, VoteTable.product, query.id)
+
+    async def search(self, query: Query) -> Reply:
+        return await self._ask(self._votes, query, VoteTable.matches, query.q)
+
+    async def reviews(self, query: Query) -> Reply:
+        return await self._ask(self._reviews, query, ReviewTable.find, query, query.limit)
+
+    def quiet_seconds(self) -> int | None:
+        """Since the last aggregate was published, if that is known."""
+        newest = max((one.newest for one in self._votes.values() if one.loaded), default=0)
+        return max(0, round(time.time() - newest)) if newest else None
+
+    async def catch_up(self) -> None:
+        await asyncio.gather(*(follower.catch_up() for follower in self._followers()))
 
     async def stop(self) -> None:
-        if self._job:
-            self._job.cancel()
-            await asyncio.wait([self._job])
+        await asyncio.gather(*(follower.stop() for follower in self._followers()))
 
-    def _forget(self) -> None:
-        self._standings = Standings()
-        self._topics: dict[bytes, Topic] = {}
-        self._loading = True
-        self._stale_at = 0.0
+    def _followers(self) -> list[Follower[Any]]:
+        return [self._alerts, self._topics, *self._votes.values(), *self._reviews.values()]
 
-    def _wanted(self) -> bool:
-        # The embedded broker's log is too short to read back later.
-        return self._embedded or time.monotonic() - self._asked < IDLE_SECONDS
-
-    async def _follow(self) -> None:
-        try:
-            async with asyncio.TaskGroup() as jobs:
-                jobs.create_task(self._follow_aggregates())
-                jobs.create_task(self._follow_topics())
-        except* (ReviewPulseError, KafkaError) as failures:
-            self._error = str(failures.exceptions[0])
-        finally:
-            self._forget()
-
-    async def _follow_aggregates(self) -> None:
-        decode = msgspec.json.Decoder(Aggregate).decode
-        retention = self._settings.retention_days
-        period = (retention if self._embedded else min(retention, PERIOD_DAYS)) * 86_400
-        boards = self._standings.boards.values()
-        name = self._names.metrics.name
-        async with open_tail(self._options, name, embedded=self._embedded) as tail:
-            self._error = None
-            cut = await tail.skip_to_last(MAX_HISTORY)
-            read_from: dict[int, float] = {}
-            while self._wanted():
-                for record in await tail.fetch():
-                    read_from.setdefault(record.partition, record.timestamp / 1000)
-                    with suppress(msgspec.MsgspecError):  # A tombstone, or not ours.
-                        self._standings.update(decode(record.value or b""))
-                # Windows that ended before the part that was read have lost most of their cells.
-                unread = max(read_from.values()) if cut and read_from else 0
-                for board in boards:
-                    board.forget_before(max(unread, time.time() - period))
-                    board.partial |= bool(board.windows) and min(board.windows) < unread
-                self._loading = self._loading and not await tail.caught_up()
-
-    async def _follow_topics(self) -> None:
-        decode = msgspec.json.Decoder(Topic).decode
-        name = self._names.topics.name
-        async with open_tail(self._options, name, embedded=self._embedded) as tail:
-            await tail.skip_to_last(MAX_HISTORY)
-            while self._wanted():
-                for record in await tail.fetch():
-                    self._topics.pop(record.key, None)
-                    if len(self._topics) < _MAX_TOPICS:
-                        with suppress(msgspec.MsgspecError):
-                            self._topics[record.key] = decode(record.value or b"")
+    async def _ask(
+        self,
+        followers: dict[int, Follower[Held]],
+        query: Query,
+        question: Callable[..., Reply],
+        *arguments: object,
+    ) -> Reply:
+        """Asks the shortest table that holds the period, and prefers one that is already read."""
+        days = self.usual_days if query.days is None else query.days
+        if days not in self.periods:
+            raise ReviewPulseError(f"days must be one of {', '.join(map(str, self.periods))}")
+        enough = [follower for length, follower in followers.items() if length >= days]
+        follower = next((one for one in enough if one.loaded), enough[0])
+        return await follower.ask(question, self.periods[days].start(), *arguments)

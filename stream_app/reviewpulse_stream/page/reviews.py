@@ -1,0 +1,121 @@
+"""The current version of each recent review, masked, with its spans."""
+
+from typing import Literal
+
+import msgspec
+from aiokafka import ConsumerRecord
+
+from reviewpulse.monitor.ballots import Ballot, Sighting, moment
+from reviewpulse.monitor.excerpts import Excerpt, Remark
+from reviewpulse.records.review import Span
+from reviewpulse_stream.page.database import Database
+from reviewpulse_stream.page.tables import Period, Reply, as_json
+from reviewpulse_stream.stages.upkeep import unpack
+
+MAX_BYTES = 1 << 30
+"""Past this, the reviews that came first make room."""
+
+_SIGHTINGS = msgspec.msgpack.Decoder(list[Sighting])
+
+
+class Filter(msgspec.Struct, frozen=True):
+    product: str | None = None
+    category: str | None = None
+    group: str | None = None
+    word: str | None = None
+    only: Literal["complaints", "safety"] | None = None
+
+
+class ReviewTable:
+    def __init__(self, period: Period, database: Database) -> None:
+        self._period = period
+        self._database = database
+        self._cut = False
+        database.run(
+            """CREATE TABLE reviews (product, id, follow_up, time, category, groups, complaints,
+            danger, text, spans, UNIQUE (product, id, follow_up))"""
+        )
+
+    def take(self, records: list[ConsumerRecord]) -> None:
+        start = self._period.start() * 1000
+        gone, rows = [], dict[tuple[object, ...], tuple[object, ...]]()
+        for sighting in unpack(records, _SIGHTINGS):
+            for old in sighting.withdrawn:
+                gone.append(key := _key(sighting, old))
+                rows.pop(key, None)
+            new = sighting.added
+            if new and new.excerpt and new.time is not None and new.time >= start:
+                key = _key(sighting, new)
+                rows[key] = (*key, new.time, new.category, *_columns(new, new.excerpt))
+        # Without the inner SELECT, SQLite would read the whole table.
+        self._database.write(
+            "DELETE FROM reviews WHERE (product, id, follow_up) IN (SELECT * FROM ({rows}))", gone
+        )
+        self._database.write("REPLACE INTO reviews {rows}", list(rows.values()))
+        while self._database.size() > MAX_BYTES:
+            self._cut = True
+            self._database.run(
+                "DELETE FROM reviews WHERE rowid IN (SELECT rowid FROM reviews ORDER BY 1 LIMIT ?)",
+                len(rows) + 1,
+            )
+
+    def tidy(self) -> float:
+        self._database.run("DELETE FROM reviews WHERE time < ?", self._period.start() * 1000)
+        return self._period.first_news()
+
+    def find(self, since: int, wanted: Filter, limit: int) -> Reply:
+        """A product's newest, or else the last to arrive, which needs no sorting of them all."""
+        tests = {
+            "time >= :since": True,
+            "product = :product": wanted.product,
+            "category = :category": wanted.category,
+            "instr(lower(text), lower(:word))": wanted.word,
+            "instr(groups, :group)": wanted.group,
+            "instr(complaints, :group)": wanted.only == "complaints",
+            "danger": wanted.only == "safety",
+        }
+        found = self._database.read(
+            6,
+            f"""SELECT time, id, product, follow_up != '', text, spans FROM reviews
+            WHERE {" AND ".join(test for test, given in tests.items() if given)}
+            ORDER BY {"time" if wanted.product else "rowid"} DESC LIMIT {limit + 1}""",
+            since=since * 1000,
+            product=wanted.product,
+            category=wanted.category,
+            word=wanted.word,
+            group=f" {wanted.group} " if wanted.group else " ",
+        )
+        reviews = [
+            {
+                "id": review_id,
+                "product_id": product or None,
+                "timestamp": moment(time),
+                "follow_up": bool(follow_up),
+                "text": text,
+                **_spans(spans),
+            }
+            for time, review_id, product, follow_up, text, spans in sorted(found[:limit])[::-1]
+        ]
+        return {"reviews": reviews, "more": len(found) > limit, "cut": self._cut}
+
+
+def _key(sighting: Sighting, ballot: Ballot) -> tuple[object, ...]:
+    """In SQL no null equals another, so what is absent is empty."""
+    follow_up = "" if ballot.follow_up is None else ballot.follow_up
+    return ballot.product_id or "", sighting.id or "", follow_up
+
+
+def _columns(ballot: Ballot, excerpt: Excerpt) -> tuple[object, ...]:
+    """A complaint is a negative vote, so that a list of them is as long as the figure says."""
+    groups = f" {' '.join(ballot.votes)} "
+    complaints = "".join([f" {group} " for group, vote in ballot.votes.items() if vote < 0])
+    spans = as_json((excerpt.remarks, excerpt.danger))
+    return groups, complaints, excerpt.danger is not None, excerpt.text, spans
+
+
+def _spans(stored: str) -> Reply:
+    remarks, danger = msgspec.json.decode(stored, type=tuple[list[Remark], Span | None])
+    return {
+        "mentions": [msgspec.structs.asdict(remark) for remark in remarks],
+        "danger_span": danger,
+    }

@@ -1,0 +1,36 @@
+// A review's text with its spans. They count code points, and may overlap.
+
+import { groupName } from "./api.js";
+import { h, languageOf, own } from "./dom.js";
+
+const SIGNS = { negative: "−", neutral: "=", positive: "+" };
+
+/** `spans` are [[start, end], ...classes]. A stretch under several gets the classes of all. */
+export function marked(text, spans) {
+  const characters = Array.from(text);
+  const given = spans.filter(([span]) => span);
+  const cuts = [...new Set([0, characters.length, ...given.flatMap(([span]) => span)])];
+  cuts.sort((a, b) => a - b);
+  const pieces = cuts.slice(1).map((end, index) => {
+    const start = cuts[index];
+    const piece = characters.slice(start, end).join("");
+    const over = given.filter(([span]) => span[0] <= start && end <= span[1]);
+    const classes = over.flatMap(([, ...names]) => names);
+    return over.length ? h(["mark", ...classes].join("."), piece) : piece;
+  });
+  return h("p.text", { lang: languageOf(text), dir: "auto" }, pieces);
+}
+
+/** With a group, only its mentions are marked. */
+export function highlighted(text, { mentions, danger_span }, group) {
+  const spans = mentions
+    .filter((mention) => !group || mention.group === group)
+    .flatMap(({ aspect_span, opinion_span, polarity }) => [
+      [aspect_span, "aspect", polarity],
+      [opinion_span, "opinion", polarity],
+    ]);
+  return marked(text, [...spans, [danger_span, "danger"]]);
+}
+
+export const verdict = ({ group, polarity }) =>
+  h(`span.chip.${polarity}`, { title: polarity }, `${SIGNS[polarity]} `, own(groupName(group)));

@@ -1,0 +1,60 @@
+// The box to try a review.
+
+import { about, request } from "./api.js";
+import { h, own, section } from "./dom.js";
+import { highlighted, verdict } from "./highlight.js";
+
+const EXAMPLE = "屏幕很清晰，续航太差";
+const signed = (number) => `${number > 0 ? "+" : ""}${number.toFixed(2)}`;
+
+function outcome({ text, result }) {
+  const { sentiment, flags, mentions } = result;
+  const characters = Array.from(text);
+  const words = (span) => characters.slice(...span).join("");
+  const line = (mention) =>
+    h(
+      "li",
+      verdict(mention),
+      own([mention.aspect_span && words(mention.aspect_span), words(mention.opinion_span)].filter(Boolean).join(" · ")),
+      h("span.note", { title: "Intensity" }, signed(mention.intensity)),
+    );
+  const facts = [result.grouping_category, ...flags, result.model].join(" · ");
+  const headline = sentiment
+    ? h(`b.state.${sentiment.label}`, `${sentiment.label} ${signed(sentiment.score)}`)
+    : h("b", "Not scored");
+  return [
+    h("div.top", headline, h("span.note", facts)),
+    highlighted(text, result),
+    mentions.length ? h("ul.mentions", mentions.map(line)) : sentiment && h("p.note", "It has no opinion on an aspect."),
+  ];
+}
+
+function create() {
+  const box = h("textarea", { ariaLabel: "A review to try", placeholder: EXAMPLE, rows: 3 });
+  const output = h("div.outcome", { ariaLive: "polite" });
+  const note = h("span.note", "Nothing is published or counted.");
+  const form = h("form.card.trial", box, h("div.top", h("button.primary", "Analyse"), note), output);
+  let latest;
+
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    box.value ||= EXAMPLE;
+    const mine = (latest = Symbol());
+    const tooLong = Array.from(box.value).length > about.max_characters;
+    const content = tooLong
+      ? h("p.error", `The box takes up to ${about.max_characters.toLocaleString("en")} characters.`)
+      : await request("try", { text: box.value.toWellFormed() }).then(outcome, (error) => h("p.error", error.message));
+    if (mine === latest) output.replaceChildren(h("div", content));
+  };
+  box.onkeydown = (event) => {
+    // While Chinese is being typed, Enter only confirms a word.
+    if (event.key === "Enter" && !event.shiftKey && !event.isComposing) {
+      event.preventDefault();
+      form.requestSubmit();
+    }
+  };
+  return section("Try a review", "Chinese or English", form);
+}
+
+/** One for the page's life, so that what was typed outlasts a visit to a product. */
+export const trialSection = create();

@@ -1,0 +1,119 @@
+import json
+import time
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+
+import msgspec
+import pytest
+
+from reviewpulse import Review
+from reviewpulse.monitor.ballots import DAY, MINUTE, Calendar
+from reviewpulse.monitor.ledger import Ledger
+from reviewpulse.records.alert import Alert
+from reviewpulse_stream.page import reviews
+from reviewpulse_stream.page.database import Database
+from reviewpulse_stream.page.reviews import Filter, ReviewTable
+from reviewpulse_stream.page.tables import AlertTable, Period
+from tests.integration.scripted import scripted_result
+
+WEEK = Period(7, 3600)
+NOW = datetime.now(UTC)
+
+
+def record(value):
+    return SimpleNamespace(value=value, topic="topic", offset=0)
+
+
+class Shelf:
+    """The reviews that the page holds of what a real ledger rules."""
+
+    def __init__(self):
+        self.table, self.ledger = ReviewTable(WEEK, Database()), Ledger({})
+
+    def send(self, *batch):
+        calendar = Calendar(int(time.time() * 1000), 60 * MINUTE, 90 * DAY)
+        self.ledger.record(
+            (one.id, calendar.cast(one, scripted_result(one), 0, calendar.now)) for one in batch
+        )
+        self.table.take([record(msgspec.msgpack.encode(self.ledger.take_sightings()))])
+
+    def texts(self, **wanted):
+        found = self.table.find(WEEK.start(), Filter(**wanted), 50)
+        return [one["text"] for one in found["reviews"]]
+
+
+def review(review_id, text, product_id="p", hours_ago=1, **more):
+    timestamp = NOW - timedelta(hours=hours_ago)
+    return Review(id=review_id, text=text, product_id=product_id, timestamp=timestamp, **more)
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_only_the_current_version_of_a_review_is_held(together):
+    history = [
+        review("edited", "old=-1"),
+        review("edited", "new=1", hours_ago=2, updated_at=NOW),
+        review("edited", "stale=1", hours_ago=3),
+        review("moved", "moved=1"),
+        review("moved", "moved=1", "q"),
+        review("deleted", "gone=1"),
+        review("deleted", "gone=-1", hours_ago=0.5, follow_up=True),
+        Review(id="deleted", text="", deleted=True),
+        review("emptied", "gone=1"),
+        review("emptied", ""),
+        review("followed", "first=1", hours_ago=9),
+        review("followed", "later=1", hours_ago=0, follow_up=True),
+        review("last month", "old=1", hours_ago=24 * 30),
+    ]
+    shelf = Shelf()
+    for batch in [history] if together else zip(history):
+        shelf.send(*batch)
+    assert shelf.texts(product="p") == ["later=1", "new=1", "first=1"]
+    assert shelf.texts(product="q") == ["moved=1"]
+
+
+def test_a_complaint_is_a_negative_vote_for_the_group():
+    shelf = Shelf()
+    texts = ["size=-1", "size=-0.2 size=0.9", "size=1 oversize=-1", "Cable price=1"]
+    shelf.send(*(review(text, text, hours_ago=n) for n, text in enumerate(texts)))
+    assert shelf.texts(group="size") == texts[:3]
+    assert shelf.texts(group="size", only="complaints") == texts[:1]
+    assert shelf.texts(only="complaints") == [texts[0], texts[2]]
+    assert shelf.texts(word="cable") == texts[3:]
+
+
+def test_a_full_table_drops_the_first_reviews_and_says_so(monkeypatch):
+    monkeypatch.setattr(reviews, "MAX_BYTES", 100_000)
+    shelf = Shelf()
+    for batch in range(20):
+        shelf.send(*(review(f"{batch}-{n}", f"b{batch}x=1 {'text ' * 50}") for n in range(50)))
+    assert not shelf.texts(word="b0x")
+    assert len(shelf.texts(word="b19x")) == 50
+    assert shelf.table.find(0, Filter(), 1)["cut"]
+
+
+def test_an_open_incident_stands_for_its_products_and_dangers_come_first():
+    def alert(alert_id, kind, product_id, **more):
+        fields = {"category": "c", "group": "g", "timestamp": NOW, "since": NOW} | more
+        value = Alert(id=alert_id, kind=kind, product_id=product_id, **fields)
+        return record(msgspec.json.encode(value))
+
+    def shown(product=None, part="alerts"):
+        return [json.loads(bytes(one))["id"] for one in table.overview(product, None, 9)[part]]
+
+    table = AlertTable(WEEK, Database())
+    table.take(
+        [
+            alert("word", "emerging", None),
+            alert("member", "shift", "p", incident="incident"),
+            alert("incident", "shift", None),
+            alert("fire", "safety", "q", timestamp=NOW - timedelta(days=20)),
+            record(b"not an alert"),
+            record(None),
+        ]
+    )
+    table.tidy()
+    assert (shown(), shown("p")) == (["fire", "incident", "word"], ["member"])
+    assert table.overview(None, None, 1)["open"] == 3
+
+    table.take([alert("incident", "shift", None, state="resolved")])
+    assert (shown(), shown(part="resolved")) == (["fire", "member", "word"], ["incident"])
