@@ -1,6 +1,8 @@
 """Whatever is on the input topic, the stream goes on and nothing is lost."""
 
 import json
+import signal
+from pathlib import Path
 
 import pytest
 from confluent_kafka import Producer
@@ -43,6 +45,32 @@ def test_refused_records_are_dead_lettered_alone_with_their_cause(stream):
     assert worker.metric("reviewpulse_dead_letters_total") == 5
     assert worker.metric("reviewpulse_results_total") == 6
     assert "13812345678" not in worker.log + letters[-1][1]["message"]
+
+
+FRAGILE = """
+import os, signal
+from tests.integration import scripted
+def result(review, plain=scripted.scripted_result):
+    if "fatal" in review.text:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return plain(review)
+scripted.scripted_result = result
+scripted.serve(scripted.load_settings(), scripted.ScriptedAnalyzer())
+"""
+
+
+def test_a_record_that_kills_the_worker_is_dead_lettered_alone(stream, kafka, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2])
+    kafka.create_topic(stream.name, 1)
+    stream.send(review("before"), review("x", "fatal"), review("after"))
+    for _ in range(3):
+        worker = stream.start(["-c", FRAGILE], partitions=1)
+        assert worker.process.wait(180) == -signal.SIGKILL, worker.log
+
+    stream.start(["-c", FRAGILE], partitions=1)
+    assert stream.counts() == {("p", "battery"): (2, 0)}
+    ((message, facts),) = dead_letters(stream)
+    assert (json.loads(message.value())["id"], facts["cause"]) == ("x", "analysis_failed")
 
 
 def test_topics_of_the_users_own_making(stream, kafka):

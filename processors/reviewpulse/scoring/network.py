@@ -7,7 +7,7 @@ from reviewpulse.arrays import Floats, Ints
 from reviewpulse.scoring.batching import length_batches, with_padding
 
 # Small enough that a call's activations stay in the core's cache.
-_ITEMS_PER_CALL = 1024
+_ITEMS_PER_CALL = 768
 
 
 class Network:

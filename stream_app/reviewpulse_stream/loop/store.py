@@ -45,9 +45,11 @@ class Store:
             except BlockingIOError:
                 self._lock.close()
         path = self.folder / f"rocksdb-{plan_id}"
+        self.crashes = self.folder / "crashes"
         for other in self.folder.glob("rocksdb-*"):
             if other != path:
                 shutil.rmtree(other)
+                self.crashes.unlink(missing_ok=True)
         try:
             self.db = Rdict(str(path), _options())
         except Exception:
@@ -91,7 +93,7 @@ class TaskState:
     """One task's keys. Writes are held back until their transaction has committed."""
 
     def __init__(self, store: Store, name: str) -> None:
-        self._store = store
+        self.store = store
         self._read = store.db.get
         self._checkpoint_key = name.encode() + b"\0"
         self._prefix = name.encode() + b"\1"
@@ -112,7 +114,7 @@ class TaskState:
     def scan(self, start: bytes = b"", stop: bytes | None = None) -> Iterator[tuple[bytes, bytes]]:
         """Committed entries, in the order of their keys."""
         end = self._end if stop is None else self._prefix + stop
-        entries = self._store.db.items(from_key=self._prefix + start)
+        entries = self.store.db.items(from_key=self._prefix + start)
         for key, value in cast(Iterator[tuple[bytes, bytes]], entries):
             if key >= end:
                 break
@@ -120,7 +122,7 @@ class TaskState:
 
     def worker_key_count(self) -> int:
         """An estimate, over all the tasks of this worker."""
-        return self._store.db.property_int_value("rocksdb.estimate-num-keys") or 0
+        return self.store.db.property_int_value("rocksdb.estimate-num-keys") or 0
 
     def resume(self, changelog_end: int) -> int:
         """The changelog offset to restore from. A copy that cannot be trusted is dropped."""
@@ -130,7 +132,7 @@ class TaskState:
                 return int(offset)
             batch = WriteBatch(raw_mode=True)
             batch.delete_range(self._checkpoint_key, self._end)
-            self._store.write(batch)
+            self.store.write(batch)
         return 0
 
     def save(self, changes: Mapping[bytes, bytes | None], checkpoint: int) -> None:
@@ -142,5 +144,5 @@ class TaskState:
             else:
                 batch.put(self._prefix + key, value)
         batch.put(self._checkpoint_key, _CHECKPOINT.pack(checkpoint, time.time()))
-        self._store.write(batch)
+        self.store.write(batch)
         self.pending = {}

@@ -74,7 +74,9 @@ class Task:
         self.state: TaskState | None = None
         """Set while it is restored and up to date."""
         self.lag = 0
-        self._place = TopicPartition(stage.source.name, partition)
+        self.position = 0
+        """The offset after the last batch that it committed."""
+        self.place = TopicPartition(stage.source.name, partition)
         self._cluster = cluster
         self._store = store
         self._metrics = metrics
@@ -111,7 +113,7 @@ class Task:
             await asyncio.sleep(pause)
 
     async def _attempt(self) -> None:
-        cluster, stage, place = self._cluster, self.stage, self._place
+        cluster, stage, place = self._cluster, self.stage, self.place
         written = [*stage.sinks, *filter(None, [stage.changelog])]
         producer = AIOKafkaProducer(
             transactional_id=f"{cluster.topics.group}.{self.name}",
@@ -139,9 +141,10 @@ class Task:
             consumer.resume(place)
             self.state = state
 
+            self.position = position
             renewal = time.monotonic() + _PRODUCER_SECONDS
             while time.monotonic() < renewal:
-                position = await self._step(consumer, producer, process, state, position)
+                await self._step(consumer, producer, process, state)
 
     async def _step(
         self,
@@ -149,10 +152,9 @@ class Task:
         producer: AIOKafkaProducer,
         process: Process,
         state: TaskState,
-        start: int,
-    ) -> int:
+    ) -> None:
         """Outputs, state changes and the offset commit together, or not at all."""
-        stage, place = self.stage, self._place
+        stage, place, start = self.stage, self.place, self.position
         records = await self._gather(consumer)
         end: int = await consumer.position(place)
         self.lag = max(0, (consumer.highwater(place) or 0) - start)
@@ -182,7 +184,7 @@ class Task:
             if stage.changelog and state.pending:
                 await stage.compute(state.save, state.pending, outbox.ends[stage.changelog.name])
         outbox.apply_counts()
-        return end
+        self.position = end
 
     async def _gather(self, consumer: AIOKafkaConsumer) -> list[ConsumerRecord]:
         records: list[ConsumerRecord] = []
@@ -196,8 +198,8 @@ class Task:
                 break
             if not records:
                 deadline = time.monotonic() + self.stage.linger
-            records += fetched[self._place]
-            size += sum(record.serialized_value_size for record in fetched[self._place])
+            records += fetched[self.place]
+            size += sum(record.serialized_value_size for record in fetched[self.place])
         return records
 
     async def _commit(self, producer: AIOKafkaProducer, outbox: Outbox, end: int) -> None:
@@ -206,13 +208,13 @@ class Task:
             await producer.begin_transaction()
             await outbox.deliver()
             await producer.send_offsets_to_transaction(
-                {self._place: end}, self._cluster.topics.group
+                {self.place: end}, self._cluster.topics.group
             )
             await producer.commit_transaction()
 
     async def _restore(self, state: TaskState, changelog: Topic, committed: int) -> int:
         """Bring the local copy up to date. Returns the source offset that it stands at."""
-        place = TopicPartition(changelog.name, self._place.partition)
+        place = TopicPartition(changelog.name, self.place.partition)
         started = time.monotonic()
         async with closing(self._cluster.consumer()) as consumer:
             await consumer.start()

@@ -5,6 +5,7 @@ import time
 import traceback
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 
 import msgspec
 from aiokafka import ConsumerRecord
@@ -18,10 +19,12 @@ from reviewpulse.topics.messages import to_messages
 from reviewpulse_stream.avro import RegistryUnavailable, decoder_for
 from reviewpulse_stream.dead_letters import dead_letter, position, replayed_from
 from reviewpulse_stream.loop.outbox import Outbox
-from reviewpulse_stream.loop.task import Stage
+from reviewpulse_stream.loop.store import TaskState
+from reviewpulse_stream.loop.task import Process, Stage
 from reviewpulse_stream.serving import Serving
 from reviewpulse_stream.stages.context import Context
 from reviewpulse_stream.stages.count import send_ballots
+from reviewpulse_stream.stages.crashes import Crashes
 
 Accepted = tuple[ConsumerRecord, Review]
 Analysed = tuple[Accepted, Result, Sequence[str]]
@@ -35,10 +38,14 @@ log = logging.getLogger(__name__)
 
 def analyse_stage(context: Context, serving: Serving) -> Stage:
     topics = context.cluster.topics
-    analysis = Analysis(context, serving)
+    analysis, crashes = Analysis(context, serving), cache(Crashes)
     sinks = [topics.analyzed, topics.dead, topics.ballots, topics.documents]
+
+    def start(state: TaskState, partition: int) -> Process:
+        return partial(analysis.process, crashes(state.store.crashes))
+
     # The short wait saves most of the transactions under a light load.
-    return Stage("analyse", topics.input, sinks, lambda *_: analysis.process, linger=0.05)
+    return Stage("analyse", topics.input, sinks, start, linger=0.05)
 
 
 class Analysis:
@@ -54,7 +61,7 @@ class Analysis:
         self._encode = msgspec.json.Encoder().encode
         self._next_notice: dict[str, float] = {}
 
-    def process(self, records: list[ConsumerRecord], outbox: Outbox) -> None:
+    def process(self, crashes: Crashes, records: list[ConsumerRecord], outbox: Outbox) -> None:
         if not records:
             return
         calendar = self._context.calendar()
@@ -63,7 +70,7 @@ class Analysis:
         cast: list[tuple[Review, Result, Ballot]] = []
         flags: list[str] = []
 
-        for (record, review), result, words in self._analyse(self._decode(records, outbox), outbox):
+        for (record, review), result, words in self._survive(crashes, records, outbox):
             result.id = review.id or position(record)
             arrived = record.timestamp if (record.timestamp or 0) > 0 else calendar.now
             # A replayed dead letter is old news, wherever it now stands in the partition.
@@ -85,6 +92,18 @@ class Analysis:
         if TOO_OLD in flags:
             days = self._context.settings.retention_days
             self._notice(TOO_OLD, f"Reviews older than retention_days ({days}) are not counted")
+
+    def _survive(
+        self, crashes: Crashes, records: list[ConsumerRecord], outbox: Outbox
+    ) -> list[Analysed]:
+        analysed: list[Analysed] = []
+        for batch in crashes.batches(records):
+            if crashes.is_fatal(batch):
+                self._refuse(batch[0], "analysis_failed", "its analysis killed the worker", outbox)
+                continue
+            with crashes.watching(batch):
+                analysed += self._analyse(self._decode(batch, outbox), outbox)
+        return analysed
 
     def _decode(self, records: list[ConsumerRecord], outbox: Outbox) -> list[Accepted]:
         accepted = []
