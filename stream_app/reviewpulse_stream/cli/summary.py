@@ -6,7 +6,6 @@ from datetime import datetime
 from itertools import islice
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -19,7 +18,7 @@ from reviewpulse_stream.page.database import Database
 from reviewpulse_stream.page.ranking import Ranking, Row
 
 _ASPECT_ROWS = 12
-SHOWN_ALERTS = 20
+_ALERTS = 20
 _BAR = 10
 _LEVELS = "▁▂▃▄▅▆▇█"
 
@@ -46,23 +45,26 @@ def show_alerts(console: Console, events: Iterable[Alert]) -> None:
     alerts = [alert for alert in fired.values() if alert.incident not in fired]
     alerts.sort(key=lambda a: (a.id in ended, a.kind != "safety", -a.timestamp.timestamp()))
     console.print(Text("Alerts" if alerts else "No alerts.", "bold"))
-    for alert in alerts[:SHOWN_ALERTS]:
+    for alert in alerts[:_ALERTS]:
         end = ended.get(alert.id)
         state = f"resolved {_local(end.timestamp)}" if end else "firing"
         subject = alert.product_id or f"category {alert.category}"
         title = plain(f"▲ {alert.kind} · {subject} · {alert.group}", "bold" if end else "bold red")
         console.print(title + Text(f"  {_local(alert.timestamp)}, {state}", "dim not bold default"))
-        lines = [plain(alert.summary), *map(_quote, alert.quotes)]
-        console.print(Padding(Text("\n").join(lines), (0, 0, 1, 2), expand=False))
-    if len(alerts) > SHOWN_ALERTS:
-        console.print(Text(f"… and {len(alerts) - SHOWN_ALERTS:,} more", "dim"))
+        lines = Table.grid(padding=(0, 1))
+        lines.add_row(" ", plain(alert.summary))
+        for quote in alert.quotes:
+            lines.add_row(Text(">", "dim"), _quote(quote))
+        console.print(lines, "")
+    if len(alerts) > _ALERTS:
+        console.print(Text(f"… and {len(alerts) - _ALERTS:,} more", "dim"))
 
 
 def _quote(quote: Quote) -> Text:
     text = plain(quote.text)
     if quote.span:
         text.stylize("red", *quote.span)
-    return Text.assemble(("> ", "dim"), text, plain(f"  {quote.id or ''}", "dim"))
+    return text + plain(f"  {quote.id or ''}", "dim")
 
 
 def show_rankings(console: Console, aspects: Ranking | None, products: Ranking | None) -> None:

@@ -25,18 +25,21 @@ export function subject({ product_id, category, product_count }) {
   return product_id ?? (product_count ? `${counted(product_count, "product")} in ${where}` : where);
 }
 
-function title(alert) {
-  const href = alert.product_id
+const target = (alert) =>
+  alert.product_id
     ? link("product", { id: alert.product_id, ...evidence(alert) })
     : link("alert", { id: alert.id });
+
+function title(alert) {
   const what = alert.words.join(", ") || groupName(alert.group);
-  return h("a", { href }, own(subject(alert)), h("span.what", " · ", own(what)));
+  return h("a", { href: target(alert) }, own(subject(alert)), h("span.what", " · ", own(what)));
 }
 
 const badge = (alert) => h(`span.badge.${alert.kind}`, alert.product_count ? "Incident" : KINDS[alert.kind]);
 
-function rates(alert) {
-  if (alert.kind === "safety" || !alert.observed_total) return null;
+function figures(alert) {
+  if (alert.state === "resolved") return h("p.summary", own(alert.summary));
+  if (alert.kind === "safety") return h("p.summary", `${counted(alert.observed_count, "report")} of a danger`);
   const line = (label, polarity, rate, part, whole) => [
     h("span.note", label),
     h("div.meter", h(`span.${polarity}`, { style: { width: `${100 * rate}%` } })),
@@ -45,7 +48,7 @@ function rates(alert) {
   ];
   return h(
     "div.rates",
-    line("Now", "negative", alert.observed_rate, alert.observed_count, alert.observed_total),
+    line("Seen", "negative", alert.observed_rate, alert.observed_count, alert.observed_total),
     line("Usual", "neutral", alert.usual_rate, alert.usual_count, alert.usual_total),
   );
 }
@@ -60,13 +63,17 @@ const resolution = (alert) => ["Resolved ", timeOf(alert.timestamp), alert.reaso
 
 export function alertCard(alert) {
   const firing = alert.state === "firing";
-  const incident = alert.incident && h("a", { href: link("alert", { id: alert.incident }) }, "Part of an incident");
+  const time = h("span.note", firing ? timeOf(alert.timestamp) : resolution(alert));
+  const next = [
+    target(alert) !== location.hash && h("a", { href: target(alert) }, "Read the reviews →"),
+    alert.incident && h("a", { href: link("alert", { id: alert.incident }) }, "Part of an incident →"),
+  ];
   return h(
     `article.card.alert.${firing ? alert.kind : "resolved"}`,
-    h("div.top", badge(alert), h("h3", title(alert)), h("span.note", firing ? timeOf(alert.timestamp) : resolution(alert))),
-    rates(alert) || h("p.summary", own(alert.summary)),
+    h("div.top", badge(alert), h("h3", title(alert)), time),
+    figures(alert),
     alert.quotes.map((one) => quote(one, alert)),
-    incident,
+    h("div.next", next),
   );
 }
 

@@ -14,7 +14,7 @@ export const count = (number) => number.toLocaleString("en");
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 export function percent(share) {
-  if (share > 0 && share < 0.005) return "<1%";
+  if (share > 0 && share < 0.01) return `${(100 * share).toPrecision(1)}%`;
   return share < 1 && share >= 0.995 ? ">99%" : `${Math.round(100 * share)}%`;
 }
 

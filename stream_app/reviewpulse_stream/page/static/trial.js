@@ -5,7 +5,7 @@ import { h, own, section } from "./dom.js";
 import { highlighted, verdict } from "./highlight.js";
 
 const EXAMPLE = "屏幕很清晰，续航太差";
-const signed = (number) => `${number > 0 ? "+" : ""}${number.toFixed(2)}`;
+const signed = (number) => `${number < 0 ? "−" : "+"}${Math.abs(number).toFixed(2)}`;
 
 function outcome({ text, result }) {
   const { sentiment, flags, mentions } = result;
