@@ -23,8 +23,8 @@ CONDA_FORGE = {
     "weed": "seaweedfs",
 }
 DEBIAN = {
+    "amtool": "prometheus-alertmanager",
     "prometheus": "prometheus",
-    "prometheus-alertmanager": "prometheus-alertmanager",
     "promtool": "prometheus",
 }
 

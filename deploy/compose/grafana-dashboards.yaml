@@ -1,0 +1,7 @@
+apiVersion: 1
+providers:
+  - name: ReviewPulse
+    type: file
+    folder: ReviewPulse
+    options:
+      path: /etc/grafana/dashboards
