@@ -79,7 +79,8 @@ class Board:
             2,
             f"""SELECT subject, aspect FROM {_CELLS} AND (:aspect IS NULL OR aspect = :aspect)
             GROUP BY subject, aspect HAVING sum(negative)
-            ORDER BY 1.0 * sum(negative) * sum(negative) / sum({_VOTES}) DESC, subject, aspect
+            ORDER BY aspect = '{OTHER}',
+                1.0 * sum(negative) * sum(negative) / sum({_VOTES}) DESC, subject, aspect
             LIMIT {_PRODUCTS * _MOST_GROUPS}""",
             product=1,
             since=since,

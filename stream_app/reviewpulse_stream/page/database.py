@@ -4,6 +4,7 @@ SQLite lets go of the GIL for every row that it steps over, and must then wait f
 give it back. So each statement here moves many rows in one step.
 """
 
+import shutil
 import sqlite3
 import tempfile
 from collections.abc import Sequence
@@ -14,22 +15,31 @@ from typing import Any
 import msgspec
 
 MAX_BYTES = 2 << 30
+_PAGE_BYTES = 4096
 _CACHE_KILOBYTES = 16_000
 _ROWS_A_STATEMENT = 500
 
 
 class Database:
-    def __init__(self, folder: Path | None = None) -> None:
+    def __init__(self, path: str = ":memory:", capacity: int = 1 << 40) -> None:
+        self.capacity = capacity
+        self._connection = sqlite3.connect(
+            path, isolation_level=None, check_same_thread=False, cached_statements=16
+        )
+        # One endless transaction: a page is written only when the cache has no room for it.
+        self._connection.executescript(
+            f"""PRAGMA page_size = {_PAGE_BYTES}; PRAGMA max_page_count = {capacity // _PAGE_BYTES};
+            PRAGMA journal_mode = OFF; PRAGMA cache_size = -{_CACHE_KILOBYTES}; BEGIN EXCLUSIVE;"""
+        )
+
+    @classmethod
+    def on_disk(cls, folder: Path) -> "Database":
         """The file has no name once it is open, so not even a crash leaves it behind."""
+        folder.mkdir(parents=True, exist_ok=True)
+        # The worker's own state needs this disk more.
+        capacity = min(MAX_BYTES, max(_PAGE_BYTES, shutil.disk_usage(folder).free // 4))
         with tempfile.NamedTemporaryFile(dir=folder, prefix="page-") as file:
-            self._connection = sqlite3.connect(
-                file.name, isolation_level=None, check_same_thread=False, cached_statements=16
-            )
-            self._connection.executescript(
-                f"""PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA page_size = 4096;
-                PRAGMA cache_size = -{_CACHE_KILOBYTES}; PRAGMA max_page_count = {MAX_BYTES >> 12};
-                BEGIN EXCLUSIVE;"""
-            )
+            return cls(file.name, capacity)
 
     def run(self, statement: str, *values: object) -> None:
         self._connection.execute(statement, values)
@@ -51,7 +61,7 @@ class Database:
     def size(self) -> int:
         """The bytes in use."""
         pages = "SELECT page_count - freelist_count FROM pragma_page_count, pragma_freelist_count"
-        return int(self.read(1, pages)[0][0]) << 12
+        return int(self.read(1, pages)[0][0]) * _PAGE_BYTES
 
     def close(self) -> None:
         self._connection.close()

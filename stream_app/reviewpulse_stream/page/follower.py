@@ -120,8 +120,7 @@ class Follower(Generic[Held]):
     async def _follow(self) -> None:
         source, database = self._source, None
         try:
-            source.folder.mkdir(parents=True, exist_ok=True)
-            database = await self._run(Database, source.folder)
+            database = await self._run(Database.on_disk, source.folder)
             table = self._table = await self._run(self._create, database)
             async with open_tail(source.options, self._topic, embedded=source.embedded) as tail:
                 await self._read(tail, table)

@@ -12,9 +12,6 @@ from reviewpulse_stream.page.database import Database
 from reviewpulse_stream.page.tables import Period, Reply, as_json
 from reviewpulse_stream.stages.upkeep import unpack
 
-MAX_BYTES = 1 << 30
-"""Past this, the reviews that came first make room."""
-
 _SIGHTINGS = msgspec.msgpack.Decoder(list[Sighting])
 
 
@@ -52,11 +49,12 @@ class ReviewTable:
             "DELETE FROM reviews WHERE (product, id, follow_up) IN (SELECT * FROM ({rows}))", gone
         )
         self._database.write("REPLACE INTO reviews {rows}", list(rows.values()))
-        while self._database.size() > MAX_BYTES:
+        # The first to come make room. The other half is for the next batch, however large.
+        if self._database.size() > self._database.capacity // 2:
             self._cut = True
             self._database.run(
                 "DELETE FROM reviews WHERE rowid IN (SELECT rowid FROM reviews ORDER BY 1 LIMIT ?)",
-                len(rows) + 1,
+                2 * len(rows),
             )
 
     def tidy(self) -> float:

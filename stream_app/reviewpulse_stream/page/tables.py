@@ -139,7 +139,7 @@ class TopicTable:
         database.run("CREATE TABLE topics (key PRIMARY KEY, emerging, weight, body)")
 
     def take(self, records: list[ConsumerRecord]) -> None:
-        rows = {}
+        rows: dict[bytes, tuple[object, ...]] = {}
         for record in records:
             rows[record.key] = record.key, False, 0.0, None
             for topic in decoded([record], Topic):

@@ -50,6 +50,7 @@ def test_the_last_value_of_a_key_is_the_truth():
 def test_neither_a_best_seller_nor_a_single_complaint_ranks_worst():
     cells = [cell("popular", 0, 2000, 40), cell("one-off", 0, 0, 1), cell("happy", 0, 9, 0)]
     cells += [cell("faulty", 0, 5, 20), cell("faulty", 0, 5, 9, "screen")]
+    cells += [cell("faulty", 0, 0, 50, "other")]
     rows = ranking(cells).rows
     assert [(row.product_id, row.group) for row in rows[:1]] == [("faulty", "battery")]
     assert {row.product_id for row in rows[1:]} == {"popular", "one-off"}
@@ -97,7 +98,7 @@ def test_search_puts_the_closest_first_and_has_no_wildcards():
 
 
 def test_the_file_has_no_name_to_leave_behind(tmp_path):
-    Board(Database(tmp_path)).update([cell("a", 0, 1, 1)])
+    Board(Database.on_disk(tmp_path)).update([cell("a", 0, 1, 1)])
     assert list(tmp_path.iterdir()) == []
 
 

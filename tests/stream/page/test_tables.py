@@ -10,7 +10,6 @@ from reviewpulse import Review
 from reviewpulse.monitor.ballots import DAY, MINUTE, Calendar
 from reviewpulse.monitor.ledger import Ledger
 from reviewpulse.records.alert import Alert
-from reviewpulse_stream.page import reviews
 from reviewpulse_stream.page.database import Database
 from reviewpulse_stream.page.reviews import Filter, ReviewTable
 from reviewpulse_stream.page.tables import AlertTable, Period
@@ -27,8 +26,8 @@ def record(value):
 class Shelf:
     """The reviews that the page holds of what a real ledger rules."""
 
-    def __init__(self):
-        self.table, self.ledger = ReviewTable(WEEK, Database()), Ledger({})
+    def __init__(self, **limit):
+        self.table, self.ledger = ReviewTable(WEEK, Database(**limit)), Ledger({})
 
     def send(self, *batch):
         calendar = Calendar(int(time.time() * 1000), 60 * MINUTE, 90 * DAY)
@@ -81,9 +80,8 @@ def test_a_complaint_is_a_negative_vote_for_the_group():
     assert shelf.texts(word="cable") == texts[3:]
 
 
-def test_a_full_table_drops_the_first_reviews_and_says_so(monkeypatch):
-    monkeypatch.setattr(reviews, "MAX_BYTES", 100_000)
-    shelf = Shelf()
+def test_a_full_table_drops_the_first_reviews_and_says_so():
+    shelf = Shelf(capacity=200_000)
     for batch in range(20):
         shelf.send(*(review(f"{batch}-{n}", f"b{batch}x=1 {'text ' * 50}") for n in range(50)))
     assert not shelf.texts(word="b0x")

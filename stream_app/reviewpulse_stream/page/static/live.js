@@ -1,12 +1,13 @@
 // A part of the page that keeps itself up to date, and says when it cannot.
 
-import { query, request } from "./api.js";
+import { about, query, request } from "./api.js";
 import { empty, h, present } from "./dom.js";
-import { duration, percent } from "./format.js";
+import { duration, percent, periodName } from "./format.js";
 import { here } from "./place.js";
 
 const REFRESH_MS = 2000;
 const LOADING_MS = 400;
+const PATIENCE_MS = 1500;
 const OLD_SECONDS = 20;
 const REMEMBER_MS = 60_000;
 
@@ -23,7 +24,10 @@ export async function pause(milliseconds = REFRESH_MS) {
 
 /** Shows `render(reply)` of a JSON route, for as long as the element is on the page. */
 export function live(route, values, render) {
-  const path = `${route}.json?${query({ days: here().values.days, ...values })}`;
+  const days = here().values.days ?? about.days;
+  const pathFor = (days) => `${route}.json?${query({ days, ...values })}`;
+  const path = pathFor(days);
+  const opened = Date.now();
   const warning = h("p.warning", { role: "status", hidden: true });
   const body = h("div.body", h("div.skeleton"));
   const element = h("div.live", warning, body);
@@ -34,13 +38,23 @@ export function live(route, values, render) {
     if (warning.textContent !== text) warning.textContent = text;
   }
 
-  function show({ age_seconds, error, ...reply }) {
+  function show({ age_seconds, error, ...reply }, note) {
     const old = age_seconds > OLD_SECONDS ? `This is as of ${duration(age_seconds)} ago.` : "";
-    warn([error, old].filter(Boolean).join(" "));
+    warn([error, note, old].filter(Boolean).join(" "));
     const content = JSON.stringify([reply, reply.loading && error]);
     if (content === shown || isBeingCopied(body)) return;
     shown = content;
     replace(body, reply.loading ? !error && loading(reply.progress) : render(reply));
+  }
+
+  /** While a long period is read, the shortest stands in for it. */
+  async function showMeanwhile(reply) {
+    const [shortest] = about.periods;
+    const slow = days > shortest && Date.now() - opened > PATIENCE_MS;
+    const part = slow ? await request(pathFor(shortest)) : reply;
+    if (part.loading) return show(reply);
+    const progress = reply.error ?? `The rest is being read: ${percent(reply.progress)}.`;
+    show(part, `Only the last ${periodName(shortest)} so far. ${progress}`);
   }
 
   async function follow() {
@@ -49,7 +63,7 @@ export function live(route, values, render) {
       try {
         reply = await request(path);
         remember(path, reply);
-        show(reply);
+        await (reply.loading ? showMeanwhile(reply) : show(reply));
       } catch (error) {
         warn(`${error.message}${shown ? " This may be out of date." : ""}`);
         if (!shown) body.replaceChildren();
