@@ -1,37 +1,57 @@
-"""Find the reviews that report a danger."""
+"""Find the reviews that report a danger. The taxonomy has the words, and this reads around them."""
 
 import re
 
 import numpy as np
 
-from reviewpulse.aspects.intensity import NEGATION
+from reviewpulse.aspects.danger_cues import ENGLISH, MANDARIN, Cues
 from reviewpulse.aspects.terms import Terms
 from reviewpulse.records.review import Span
 from reviewpulse.text.vocabulary import UNKNOWN, Encoded
 
-# Fearing, preventing or asking about a danger is no report of it.
-_UNREAL = re.compile(
-    r"担心|怕|防|抗|避免|万一|如果|会不会|是否|从未|\b(?:zero|nor|if|afraid|worr|fear|prevent|avoid|anti)"
-)
-# "没几天就冒烟" and "wasn't even on and it caught fire" negate something else.
-_NEW_STATEMENT = re.compile(r".*(?:就|却|还是|竟然|居然|\b(?:and|but|when|until|before|then)\b)")
-_REACH = {"zh": 8, "en": 30}
+_ROUNDS = 3
+"""A search finds one word in a clause. The next looks on both sides of each that was dismissed."""
+_REACH = 70
+_STOP = re.compile(r"[。.!?！？;；\n]")
 
 
 def reviews_with_danger(encoded: Encoded, dangers: Terms) -> dict[int, Span]:
-    text = encoded.text
-    found = dangers.best_in(text.source, text.clause_spans)
+    """Each such review's index, and the place of the danger in its original text."""
+    text, source = encoded.text, encoded.text.source
+    cues = MANDARIN if text.language == "zh" else ENGLISH
+    spans = text.clause_spans
     reviews: dict[int, Span] = {}
-    for clause in np.flatnonzero(found[:, 0] >= 0):
-        _, start, end = found[clause]
-        first, last = np.searchsorted(text.starts, [start, end - 1], "right") - 1
-        # 漏电话 and 接触电源 hold a danger's characters only by chance.
-        straddles = (text.starts[first] < start and encoded.word_ids[first] != UNKNOWN) or (
-            text.ends[last] > end and encoded.word_ids[last] != UNKNOWN
-        )
-        reach = max(text.clause_spans[clause, 0], start - _REACH[text.language])
-        before = _NEW_STATEMENT.sub("", text.source.text[reach:start], count=1)
-        if not ((straddles and first != last) or NEGATION.search(before) or _UNREAL.search(before)):
-            review = int(np.searchsorted(text.review_word_bounds, first, "right")) - 1
-            reviews[review] = int(text.source.origins[start]), int(text.source.origins[end])
+    for _ in range(_ROUNDS):
+        found = dangers.best_in(source, spans)
+        hits = np.flatnonzero(found[:, 0] >= 0)
+        rest = []
+        for (_, start, end), (low, high) in zip(
+            found[hits].tolist(), spans[hits].tolist(), strict=True
+        ):
+            first, last = np.searchsorted(text.starts, [start, end - 1], "right") - 1
+            # 漏电话 and 接触电源 hold a danger's characters only by chance.
+            straddles = first != last and (
+                (text.starts[first] < start and encoded.word_ids[first] != UNKNOWN)
+                or (text.ends[last] > end and encoded.word_ids[last] != UNKNOWN)
+            )
+            if not straddles and _is_report(source.text, start, end, cues):
+                review = int(np.searchsorted(text.review_word_bounds, first, "right")) - 1
+                reviews.setdefault(review, (int(source.origins[start]), int(source.origins[end])))
+            else:
+                rest += [(low, start), (end, high)]
+        if not rest:
+            break
+        spans = np.array(rest, spans.dtype)
     return reviews
+
+
+def _is_report(text: str, start: int, end: int, cues: Cues) -> bool:
+    before = _STOP.split(text[max(0, start - _REACH) : start])[-1]
+    word, after = text[start:end], text[end : end + _REACH].partition("\n")[0]
+    statement = cues.new_statement.sub("", before, count=1)
+    if cues.denied.search(statement) or cues.unreal.search(before) or cues.undone.match(after):
+        return False
+    sentence = f"{before}<{word}>{_STOP.split(after)[0]}"
+    if cues.harmless.search(sentence):
+        return False
+    return all(needs.search(sentence) for words, needs in cues.vague if words.fullmatch(word))
