@@ -8,8 +8,8 @@ from typing import NamedTuple
 from reviewpulse.monitor.pools import Prior
 from reviewpulse.monitor.series import BLOCK, Series, Tail
 
-_RISES = ((2.5, 0.1), (7.5, 0.8), (30.0, 0.1))
-"""The factors by which the odds of a complaint may rise, with their weights. 7.5 is 8% to 39%."""
+_RISES = ((2.5, 0.1), (7.0, 0.8), (30.0, 0.1))
+"""The factors by which the odds of a complaint may rise, with their weights. 7 is 8% to 38%."""
 _WINDOWS = (5, 10, 20, 40, 80, 128)
 _WORTH_A_LOOK = 2.4
 """Standard deviations. A tail that is nearer to the usual adds next to nothing to the evidence."""
@@ -22,6 +22,15 @@ class Rise(NamedTuple):
     tail: Tail
     """From the likeliest start."""
     usual_rate: float
+
+
+def bar(false_alerts_per_million: float, votes: int) -> float:
+    """The evidence that a series of so many votes needs.
+
+    The bound is one false alert in as many votes. Evidence overshoots the bar, and builds up
+    slowly in a young series, so simulation sets the factor that gives the rate asked for.
+    """
+    return 1e6 / false_alerts_per_million * 0.65 * (votes + 150) / (votes + 500)
 
 
 def may_have_risen(series: Series, end: int, pool_mean: float) -> bool:

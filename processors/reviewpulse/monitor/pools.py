@@ -16,11 +16,14 @@ class Prior:
     The last keeps a product that was always bad from looking like one that has shifted.
     """
 
-    def __init__(self, mean: float, strength: float, any_rate: float = 0.03) -> None:
+    def __init__(self, mean: float, strength: float, newcomer: bool = False) -> None:
         loose = min(strength, _LOOSE)
+        # Products that have shown little spread cannot hide many that differ.
+        unlike = min(0.1, _LOOSE / strength)
+        any_rate = _NEWCOMER_ANY_RATE if newcomer else unlike / 3
         parts = (
-            (0.87, mean * strength, (1 - mean) * strength),
-            (0.1, mean * loose, (1 - mean) * loose),
+            (1 - unlike - any_rate, mean * strength, (1 - mean) * strength),
+            (0.1 if newcomer else unlike, mean * loose, (1 - mean) * loose),
             (any_rate, 1, 1),
         )
         self._parts = [(log(weight) - _log_beta(a, b), a, b) for weight, a, b in parts]
@@ -78,9 +81,7 @@ class Pool(msgspec.Struct, array_like=True, gc=False):
         strength = 1 / (between * (1 + 1 / self.products) + 1 / self.total) - 1
         strength = max(2, min(strength, 1000))
         # A new product that is far worse than every one before it is news from its first votes.
-        if newcomer and not self.mostly_bad:
-            return Prior(mean, strength, _NEWCOMER_ANY_RATE)
-        return Prior(mean, strength)
+        return Prior(mean, strength, newcomer and not self.mostly_bad)
 
 
 def _log_beta(a: float, b: float) -> float:

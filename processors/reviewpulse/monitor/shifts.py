@@ -17,8 +17,6 @@ from reviewpulse.records.alert import ALL_CATEGORIES, Reason
 from reviewpulse.records.result import OTHER
 
 PRODUCTS = b"p"
-_CALIBRATION = 0.5
-"""The evidence overshoots its bar, so a lower bar than the bound's gives the rate asked for."""
 _CATEGORY_CAUTION = 10
 _LEAST_POOL = 4
 _CROWD = 50
@@ -52,7 +50,7 @@ class Shifts:
         self.pools = Table(state, b"o", Pools, Pools)
         self.incidents = Incidents(state, cases)
         self._cases = cases
-        self._bar = _CALIBRATION * 1e6 / false_alerts_per_million
+        self._false_alerts = false_alerts_per_million
         self._weakened: list[Series] = []
 
     def subject(self, product_id: str | None, category: str) -> Subject:
@@ -180,7 +178,8 @@ class Shifts:
         if series.pooled and (is_wide or series.pooled[0] == subject.category):
             others.count(*series.pooled[1:], -1)
         prior = others.prior(series.newcomer)
-        bar = self._bar * (_CATEGORY_CAUTION if product_id is None else 1)
+        bar = changepoint.bar(self._false_alerts, count)
+        bar *= _CATEGORY_CAUTION if product_id is None else 1
         for end in ends:
             rise = changepoint.find_rise(series, end, prior, mean)
             if rise and rise.evidence >= bar:
