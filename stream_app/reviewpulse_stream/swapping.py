@@ -126,8 +126,12 @@ class Swapper:
     def _now_serving(self, release: Release, analyzer: "Analyzer") -> None:
         self._in_service = release
         log.info("Serving the bundle %s", analyzer.bundle.version)
-        self._metrics.model.clear()
-        self._metrics.model.labels(analyzer.bundle.version).set(1)
+        for gauge, label in (
+            (self._metrics.model, analyzer.bundle.version),
+            (self._metrics.taxonomy, analyzer.taxonomy.digest),
+        ):
+            gauge.clear()
+            gauge.labels(label).set(1)
         self._show_whether_behind()
 
     def _show_whether_behind(self) -> None:

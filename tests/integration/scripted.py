@@ -26,6 +26,7 @@ from reviewpulse_stream.settings import load_settings
 
 class ScriptedAnalyzer:
     bundle = SimpleNamespace(version="scripted", topics=b"", associations={})
+    taxonomy = SimpleNamespace(digest="scripted", groups={})
 
     def __init__(self):
         self.topics = TopicIndex(b"")

@@ -16,13 +16,23 @@ from confluent_kafka.admin import (
 
 from reviewpulse_stream.layout import Topics
 from reviewpulse_stream.settings import Settings
-from tests.integration.broker import Broker, free_port
+from tests.integration.broker import Broker, free_port, wait_for
+from tests.integration.bundles import renamed
 from tests.integration.workers import Pipeline
+from tests.stream.command import run_command, write_lines
 
 pytestmark = pytest.mark.kafka
 
 PASSWORD = "correct-horse"
 SECURITY = "org.apache.kafka.common.security"
+FAUST_APP = """
+import ssl, faust, reviewpulse_stream
+context = ssl.create_default_context(cafile="{tls_ca_file}")
+login = faust.SASLCredentials(username="owner", password="{sasl_password}", ssl_context=context)
+app = faust.App("shop", broker="kafka://{broker}", broker_credentials=login, topic_partitions=1)
+reviewpulse_stream.install(app)
+app.main()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -96,6 +106,41 @@ def test_a_client_certificate(stream, secure):
     assert counts_a_review(stream, secure.mutual_tls)
 
 
+def use_commands(stream, settings, capfd):
+    """Each command that talks to Kafka, once."""
+    folder = stream.directory
+    reviews = write_lines(folder / "reviews.jsonl", {"text": "好"})
+    renamed("v1").save(folder / "v1")
+    with pytest.MonkeyPatch.context() as patch:
+        for key, value in (settings | {"pipeline": stream.name}).items():
+            patch.setenv(f"REVIEWPULSE_{key.upper()}", str(value))
+        for arguments, expected in (
+            (["send", reviews], "Sent 1 review"),
+            (["check"], "a review"),
+            (["publish", folder / "v1", "--store", folder / "store"], "Published v1"),
+            (["rollback"], "Rolled back"),
+            (["history"], "v1"),
+        ):
+            outcome = run_command(capfd, *arguments)
+            assert outcome.status == 0, outcome
+            assert expected in outcome.out + outcome.err
+            assert PASSWORD not in outcome.out + outcome.err
+
+
+def test_commands_with_a_client_certificate(stream, secure, capfd):
+    use_commands(stream, secure.mutual_tls, capfd)
+
+
+def test_a_faust_apps_own_credentials(stream, secure, tmp_path):
+    (script := tmp_path / "shop.py").write_text(FAUST_APP.format(**secure.sasl))
+    port = free_port()
+    arguments = f"--datadir {tmp_path}/faust worker --web-bind 127.0.0.1 --web-port {port}"
+    worker = stream.start([str(script), *arguments.split()], broker=None, port=port, partitions=1)
+    wait_for(lambda: worker.is_ready("/reviewpulse"), 300)
+    stream.send({"product_id": "p", "text": "续航太差"})
+    assert stream.counts() == {("p", "battery"): (1, 0)}
+
+
 def test_a_wrong_password_or_certificate_is_named(stream, secure):
     wrong = stream.start(**secure.sasl | {"sasl_password": f"not-{PASSWORD}"})
     assert "Invalid username or password" in wrong.error()
@@ -103,7 +148,7 @@ def test_a_wrong_password_or_certificate_is_named(stream, secure):
     assert "certificate verify failed" in untrusted.error()
 
 
-def test_the_documented_rights_are_enough_without_the_right_to_create(stream, secure):
+def test_the_documented_rights_are_enough_without_the_right_to_create(stream, secure, capfd):
     guest = secure.sasl | {"sasl_username": "guest", "sasl_mechanism": "SCRAM-SHA-512"}
 
     def allow(kind, prefix, *operations):
@@ -128,3 +173,8 @@ def test_the_documented_rights_are_enough_without_the_right_to_create(stream, se
 
     allow(ResourceType.TRANSACTIONAL_ID, f"{stream.group}.", "WRITE")
     assert counts_a_review(stream, guest)
+
+    allow(ResourceType.TOPIC, stream.name, "WRITE")  # For `send`.
+    stream.workers[-1].kill()
+    secure.produce(f"{stream.name}.analyzed", [b"{}"])  # The scripted bundle is no starter.
+    use_commands(stream, guest, capfd)

@@ -14,6 +14,7 @@ from tests.integration.broker import free_port, wait_for
 
 SCRIPTED = [str(Path(__file__).with_name("scripted.py"))]
 REAL = ["-m", "reviewpulse_stream", "run"]
+STAGES = ("", ".internal.ballots", ".internal.changes", ".internal.sightings")
 
 
 class WorkerProcess:
@@ -112,7 +113,7 @@ class Pipeline:
         values = (json.dumps(r).encode() if isinstance(r, dict) else r for r in reviews)
         self.broker.produce(self.name, ({"value": value} | where for value in values))
 
-    def backlog(self, sources=("", ".internal.ballots", ".internal.changes")):
+    def backlog(self, sources=STAGES):
         """How many offsets wait at the first stage that has any. It may be too high."""
         consumer = Consumer(self.broker.client_settings | {"group.id": self.group})
         try:

@@ -10,6 +10,7 @@ from aiokafka import ConsumerRecord
 
 from reviewpulse.topics.learner import Learner, warm_up
 from reviewpulse_stream.cluster import Cluster
+from reviewpulse_stream.gauges import keep_topic_shares
 from reviewpulse_stream.layout import Topic
 from reviewpulse_stream.loop.outbox import Outbox
 from reviewpulse_stream.loop.store import TaskState
@@ -45,6 +46,7 @@ def learn_stage(context: Context, serving: Serving) -> Stage:
                 bundle = serving.analyzer.bundle
                 learner = restored()
             lesson = learner.learn([record.value or b"" for record in records], datetime.now(UTC))
+            keep_topic_shares(state, lesson.topics)
             state.pending.update(_chunks(lesson.state, cluster, topics.learner, state))
             for key, chunk in _chunks(lesson.snapshots, cluster, topics.snapshots, state):
                 outbox.send(topics.snapshots, 0, key, chunk)
