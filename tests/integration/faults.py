@@ -1,6 +1,7 @@
 """Sends a history through workers while faults strike, then checks every output."""
 
 import itertools
+import json
 import random
 import shutil
 import signal
@@ -11,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.integration.broker import wait_for
 from tests.integration.history import History
 from tests.integration.recount import differences
+from tests.integration.troubles import Troubles
 from tests.integration.workers import SCRIPTED
 
 MOST_WORKERS = 3
@@ -25,8 +27,9 @@ class FaultRun:
         self._command = command
         self._random = random.Random(seed)
         self._history = History(seed, products=max(50, records_per_fault // 4))
+        self._troubles = Troubles(seed)
         self._share = records_per_fault
-        self._outputs = itertools.cycle(["analyzed", "metrics", "internal.changes"])
+        self._outputs = itertools.cycle(["analyzed", "alerts", "metrics", "internal.changes"])
         self._names = (f"state{number}" for number in itertools.count())
         self._workers = []
         self.seconds = []
@@ -115,7 +118,7 @@ class FaultRun:
 
     def _send(self):
         """Returns once records are flowing. They go on for a few seconds."""
-        records = list(self._history.records(self._share))
+        records = self._troubles.mixed_into(list(self._history.records(self._share)))
 
         def paced():
             for number, record in enumerate(records):
@@ -133,11 +136,17 @@ class FaultRun:
     def _victim(self):
         return self._random.choice(self._workers)
 
+    def _alerting_worker(self):
+        owners = [one for one in self._workers if one.metric("reviewpulse_tasks", stage="alerts")]
+        return owners[0] if len(owners) == 1 else None
+
     def _trapped(self, number):
         for worker in self._workers:
             worker.wait_until_ready()
-        worker = self._victim()
-        worker.set_trap(f"{self._stream.name}.{next(self._outputs)}", number)
+        worker, output = self._victim(), next(self._outputs)
+        if output == "alerts":
+            worker = wait_for(self._alerting_worker)
+        worker.set_trap(f"{self._stream.name}.{output}", number)
         self._send()
         while worker.trap.exists():
             # It had no partition of that stage while the records flowed.
@@ -157,22 +166,27 @@ class FaultRun:
             worker.wait_until_ready()
         stream.drain()
         ids = Counter(message.key().decode() for message in stream.read("analyzed"))
+        sent = history.results + self._troubles.results
         positions = {name: ids.pop(name) for name in list(ids) if name.startswith(stream.name)}
         ids[None] = len(positions)
         dead = Counter(dict(m.headers())["reviewpulse.position"] for m in stream.read("dead"))
         aggregates = stream.aggregates()
+        alerts = [json.loads(message.value()) for message in stream.read("alerts")]
+        due, published = self._troubles.alerts, Counter(map(Troubles.gist, alerts))
+        counts = history.expected() | self._troubles.expected()
         self.totals = {
-            "records": history.results.total() + history.bad,
+            "records": sent.total() + history.bad,
             "dead letters": dead.total(),
             "aggregates": len(aggregates),
+            "alerts": len(alerts),
         }
         wrong = {
-            "results lost": (history.results - ids).total(),
-            "results doubled": (ids - history.results).total()
-            + sum(positions.values())
-            - ids[None],
+            "results lost": (sent - ids).total(),
+            "results doubled": (ids - sent).total() + sum(positions.values()) - ids[None],
             "dead letters lost": history.bad - len(dead),
             "dead letters doubled": dead.total() - len(dead),
-            "aggregates wrong": len(differences(aggregates, history.expected())),
+            "aggregates wrong": len(differences(aggregates, counts)),
+            "alerts lost": (due - published).total(),
+            "alerts doubled or false": (published - due).total(),
         }
         return {kind: count for kind, count in wrong.items() if count}

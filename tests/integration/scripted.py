@@ -6,6 +6,7 @@ With the argument --no-transactions, the worker sends and commits as separate st
 """
 
 import os
+import re
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -66,12 +67,14 @@ def scripted_result(review):
     if "crash" in review.text:
         raise IndexError(review.text)
     mentions = []
-    for word in review.text.split():
-        group, _, number = word.partition("=")
+    for word in re.finditer(r"\S+", review.text):
+        group, _, number = word[0].partition("=")
         if number:
             intensity = float(number)
             polarity = "positive" if intensity > 0 else "negative" if intensity < 0 else "neutral"
-            mentions.append(Mention(group, None, number, (0, 1), group, polarity, intensity, 1))
+            mentions.append(
+                Mention(group, None, number, word.span(), group, polarity, intensity, 1)
+            )
     fire, total = review.text.find("fire"), sum(mention.intensity for mention in mentions)
     label = "negative" if total < 0 else "positive"
     return Result(

@@ -10,7 +10,13 @@ pytestmark = pytest.mark.kafka
 
 
 def test_nothing_is_lost_or_doubled(kafka_installed, tmp_path):
-    faults = ["scale_up", "kill_in_transaction", "pause_in_transaction", "wipe_state"]
+    faults = [
+        "scale_up",
+        "kill_in_transaction",
+        "pause_in_transaction",
+        "wipe_state",
+        "kill_in_transaction",
+    ]
     with Broker(tmp_path / "kafka") as broker, Pipeline(broker, "reviews", tmp_path) as stream:
         run = FaultRun(stream, [broker], seed=1, records_per_fault=2000)
         assert run.run([*faults, "restart_broker", "scale_down"]) == {}

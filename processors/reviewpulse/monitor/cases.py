@@ -19,6 +19,9 @@ MOST_SHOWN = 100
 _SERIAL = b"!alerts"
 _MOST_MARKS = 30
 
+About = tuple[str | None, str, str]
+"""A product, its category and a group."""
+
 
 class Case(msgspec.Struct, array_like=True, eq=False):
     alert: Alert
@@ -71,11 +74,11 @@ class Cases:
         self,
         kind: Kind,
         subject: str,
-        about: tuple[str | None, str, str],
+        about: About,
         first: bytes,
         last: bytes,
     ) -> Case:
-        """`about` is the product, category and group. Fill in the rest, and then `publish` it."""
+        """Fill in its figures, and then `publish` it."""
         serial = int(self._state.get(_SERIAL) or 0) + 1
         self._state[_SERIAL] = b"%d" % serial
         identity = hashlib.blake2b(encode((kind, subject, last, serial)), digest_size=8)

@@ -1,6 +1,5 @@
 """The sequential tests: whether a series has risen, and whether it has come back."""
 
-from collections.abc import Iterable
 from itertools import chain
 from math import exp, log, sqrt
 from typing import NamedTuple
@@ -13,7 +12,10 @@ _RISES = ((2.5, 0.1), (7.0, 0.8), (30.0, 0.1))
 _WINDOWS = (5, 10, 20, 40, 80, 128)
 _WORTH_A_LOOK = 2.4
 """Standard deviations. A tail that is nearer to the usual adds next to nothing to the evidence."""
+_WORTH_A_TEST = 3.2
 _POOL_VOTES = 30
+_OWN_VOTES = 200
+_FIRST_VOTES = 30
 _WEAK = 3.0
 
 
@@ -33,19 +35,38 @@ def bar(false_alerts_per_million: float, votes: int) -> float:
     return 1e6 / false_alerts_per_million * 0.65 * (votes + 150) / (votes + 500)
 
 
-def may_have_risen(series: Series, end: int, pool_mean: float) -> bool:
-    """A quick look, which spares nearly every vote the test."""
-    count, (negative, total) = series.signs.count, series.counts(end)
-    for size in _WINDOWS:
-        size = min(size, end)
-        if _stands_out(count(1, end - size, end), size, negative, total, pool_mean):
-            return True
-        if size == end:
-            break
-    return False
+def likely_starts(series: Series, end: int, pool_mean: float, *, by_vote: bool) -> list[Tail]:
+    """The tails up to `end` that stand out, if any does enough to be worth the test.
+
+    A quick look comes first: at the last few votes, or else at the blocks.
+    """
+    negative, total = series.counts(end)
+
+    def excess(found: int, size: int) -> float:
+        before = total - size
+        rate = (negative - found + _POOL_VOTES * pool_mean) / (before + _POOL_VOTES)
+        if rate > pool_mean and before < _OWN_VOTES:
+            rate = (rate + pool_mean) / 2
+        return (found - size * rate) / sqrt(size * rate * (1 - rate)) if found > 1 else 0
+
+    if by_vote:
+        count = series.signs.count
+        for size in _WINDOWS:
+            if excess(count(1, max(0, end - size), end), min(size, end)) > _WORTH_A_LOOK:
+                break
+            if size >= end:
+                return []
+    elif all(excess(*tail[:2]) < _WORTH_A_TEST for tail in series.block_tails(end)):
+        return []
+    singles = series.negative_tails(end)
+    # A rise that began in a backfill is history.
+    tails = [(excess(t[0], t[1]), t) for t in chain(singles, series.block_tails(end)) if t[2][-1]]
+    if not tails or max(tails)[0] < _WORTH_A_TEST:
+        return []
+    return [tail for size, tail in tails if size > _WORTH_A_LOOK]
 
 
-def find_rise(series: Series, end: int, prior: Prior, pool_mean: float) -> Rise | None:
+def find_rise(series: Series, end: int, tails: list[Tail], priors: tuple[Prior, Prior]) -> Rise:
     """The Shiryaev-Roberts statistic, with the usual rate integrated out.
 
     It sums, over each vote at which a rise may have begun, how much likelier the votes since are
@@ -54,29 +75,21 @@ def find_rise(series: Series, end: int, prior: Prior, pool_mean: float) -> Rise 
     number that it must pass sets the votes between false alerts, whatever the usual rate is.
     """
     negative, total = series.counts(end)
-    chance = prior.given(negative, total)[0]
-    evidence, best, likeliest = 0.0, 0.0, None
-    for tail in chain(series.negative_tails(end), series.block_tails(end)):
-        found, size, first = tail
-        # A rise that began in a backfill is history.
-        if not first[-1] or not _stands_out(found, size, negative, total, pool_mean):
-            continue
-        before, usual = prior.given(negative - found, total - size)
+    chances = [prior.given(negative, total)[0] for prior in priors]
+    rises = []
+    for tail in tails:
+        found, size, _ = tail
+        is_later = total - size >= _FIRST_VOTES
+        before, usual = priors[is_later].given(negative - found, total - size)
         ratio = 0.0
         for factor, weight in _RISES:
             risen = factor * usual / (1 + (factor - 1) * usual)
-            power = found * log(risen) + (size - found) * log(1 - risen) + before - chance
+            power = found * log(risen) + (size - found) * log(1 - risen) + before
+            power -= chances[is_later]
             # One term stands for a block's votes, or for a negative vote and those before it.
             ratio += weight * exp(min(power, 500)) * (BLOCK if size > end else 1 / risen)
-        evidence += ratio
-        if ratio > best:
-            best, likeliest = ratio, (tail, usual)
-    return Rise(evidence, *likeliest) if likeliest else None
-
-
-def any_stands_out(tails: Iterable[Tail], series: Series, pool_mean: float) -> bool:
-    negative, total = series.counts(len(series.signs))
-    return any(_stands_out(found, size, negative, total, pool_mean) for found, size, _ in tails)
+        rises.append(Rise(ratio, tail, usual))
+    return max(rises)._replace(evidence=sum(rise.evidence for rise in rises))
 
 
 def is_weak(series: Series, usual: float) -> bool:
@@ -93,16 +106,10 @@ def has_recovered(series: Series, usual: float) -> bool:
     for found, size, _ in chain(after_complaints, whole, series.block_tails(end)):
         if found <= size * usual + 1.5 * sqrt(size * usual * (1 - usual)):
             # The votes that raised the alert overstate the rise, so they are drawn to the usual.
-            risen = (series.negative - found + 10 * usual) / (series.total - size + 10)
+            risen = (series.negative - found + 25 * usual) / (series.total - size + 25)
             if risen > usual and _log_ratio(found, size, usual, risen) > bar:
                 return True
     return False
-
-
-def _stands_out(found: int, size: int, negative: int, total: int, pool_mean: float) -> bool:
-    own = (negative - found + _POOL_VOTES * pool_mean) / (total - size + _POOL_VOTES)
-    rate = own if own < pool_mean or total - size > 2 * _POOL_VOTES * 3 else (own + pool_mean) / 2
-    return found > 1 and found - size * rate > _WORTH_A_LOOK * sqrt(size * rate * (1 - rate))
 
 
 def _log_ratio(negative: int, total: int, rate: float, other: float) -> float:

@@ -2,6 +2,8 @@
 
 import zlib
 
+from reviewpulse.monitor.ballots import Ballot
+
 TIME = 5
 """The bytes that hold the second."""
 NAME = TIME + 4
@@ -12,9 +14,16 @@ SIZE = NAME + 1
 _BEFORE_ALL_TIME = 1 << 36
 
 
-def mark_of(review_id: str | None, digest: int, time: int, live: bool) -> bytes:
-    name = digest if review_id is None else zlib.crc32(review_id.encode())
-    return ((time // 1000 + _BEFORE_ALL_TIME) << 40 | name << 8 | live).to_bytes(SIZE)
+def mark_of(review_id: str | None, ballot: Ballot, live: bool = False) -> bytes:
+    name = ballot.digest if review_id is None else zlib.crc32(review_id.encode())
+    name ^= ballot.follow_up is not None
+    second = (ballot.time or 0) // 1000 + _BEFORE_ALL_TIME
+    return (second << 40 | name << 8 | live).to_bytes(SIZE)
+
+
+def second_of(time: int) -> bytes:
+    """The start of the marks of that time."""
+    return (time // 1000 + _BEFORE_ALL_TIME).to_bytes(TIME)
 
 
 def time_of(mark: bytes) -> int:

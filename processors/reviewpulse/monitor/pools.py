@@ -10,20 +10,21 @@ _LOOSE = 12.0
 _NEWCOMER_ANY_RATE = 1e-6
 
 
+def _log_beta(a: float, b: float) -> float:
+    return lgamma(a) + lgamma(b) - lgamma(a + b)
+
+
 class Prior:
     """A mixture of Beta laws: like its category, loosely like it, or anything at all.
 
     The last keeps a product that was always bad from looking like one that has shifted.
     """
 
-    def __init__(self, mean: float, strength: float, newcomer: bool = False) -> None:
+    def __init__(self, mean: float, strength: float, loosely: float, any_rate: float) -> None:
         loose = min(strength, _LOOSE)
-        # Products that have shown little spread cannot hide many that differ.
-        unlike = min(0.1, _LOOSE / strength)
-        any_rate = _NEWCOMER_ANY_RATE if newcomer else unlike / 3
         parts = (
-            (1 - unlike - any_rate, mean * strength, (1 - mean) * strength),
-            (0.1 if newcomer else unlike, mean * loose, (1 - mean) * loose),
+            (1 - loosely - any_rate, mean * strength, (1 - mean) * strength),
+            (loosely, mean * loose, (1 - mean) * loose),
             (any_rate, 1, 1),
         )
         self._parts = [(log(weight) - _log_beta(a, b), a, b) for weight, a, b in parts]
@@ -39,6 +40,9 @@ class Prior:
             chance += weight
             rate += weight * (a + negative) / (a + b + total)
         return top + log(chance), rate / chance
+
+
+_UNINFORMED = Prior(0.15, 3, 0.1, 0.03)
 
 
 class Pool(msgspec.Struct, array_like=True, gc=False):
@@ -69,11 +73,14 @@ class Pool(msgspec.Struct, array_like=True, gc=False):
     def established(self) -> bool:
         return self.products >= 5 and self.total >= 40 * self.products
 
-    def prior(self, newcomer: bool) -> Prior:
-        """As tight as the products have shown themselves to be alike, and no tighter."""
+    def priors(self, newcomer: bool) -> tuple[Prior, Prior]:
+        """For a rise among a product's first votes, and for a later one.
+
+        They are as tight as the products have shown themselves to be alike, and no tighter.
+        """
         mean, freedom = self.mean, self.products - 1
         if freedom < 0:
-            return Prior(0.15, 3)
+            return _UNINFORMED, _UNINFORMED
         spread = (self.negative_squares - self.negative**2 / self.total) / (mean * (1 - mean))
         # The share of the variance that lies between products, by moments, plus its own error.
         excess = max(0, spread - freedom) + sqrt(2 * freedom) + 2
@@ -81,8 +88,7 @@ class Pool(msgspec.Struct, array_like=True, gc=False):
         strength = 1 / (between * (1 + 1 / self.products) + 1 / self.total) - 1
         strength = max(2, min(strength, 1000))
         # A new product that is far worse than every one before it is news from its first votes.
-        return Prior(mean, strength, newcomer and not self.mostly_bad)
-
-
-def _log_beta(a: float, b: float) -> float:
-    return lgamma(a) + lgamma(b) - lgamma(a + b)
+        any_rate = _NEWCOMER_ANY_RATE if newcomer and not self.mostly_bad else 0.3
+        # Products that have shown little spread cannot hide many that differ.
+        unlike = min(0.1, _LOOSE / strength)
+        return Prior(mean, strength, 0.1, any_rate), Prior(mean, strength, unlike, unlike / 3)

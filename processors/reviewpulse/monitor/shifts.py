@@ -7,9 +7,9 @@ import msgspec
 from reviewpulse.monitor import changepoint
 from reviewpulse.monitor.ballots import DAY, Ballot
 from reviewpulse.monitor.book import State
-from reviewpulse.monitor.cases import Case, Cases, expect, observe
+from reviewpulse.monitor.cases import About, Case, Cases, expect, observe
 from reviewpulse.monitor.incidents import Incidents, shift_subject
-from reviewpulse.monitor.marks import SIZE, TIME, mark_of, time_of
+from reviewpulse.monitor.marks import SIZE, second_of, time_of
 from reviewpulse.monitor.pools import Pool
 from reviewpulse.monitor.series import BLOCK, Series
 from reviewpulse.monitor.tables import Table
@@ -23,7 +23,11 @@ _CROWD = 50
 """With fewer products in a category, a few of them could pass for all."""
 _UNPOOLED = 24
 """The newest votes may be the start of a shift, so the category does not learn from them yet."""
-_POOLED_AT = frozenset([1, 4, 8, 16, 24, 32, 48])
+_POOLED_AT = frozenset([4, 8, 16, 48])
+_LEAST_VOTES = 8
+_LEAST_NEGATIVE = 3
+_DAY_BYTES = 3
+"""So much of a mark changes every 18 hours."""
 
 
 class Subject(msgspec.Struct, array_like=True, gc=False):
@@ -35,11 +39,15 @@ class Subject(msgspec.Struct, array_like=True, gc=False):
     """By how many reviews that category leads, since predicted ones vary."""
     reviews: int = 0
     dangers: int = 0
+    sampled: bytes = b""
+    """The last day on which it gave its category a review."""
     series: dict[str, Series] = {}
 
 
 class Pools(msgspec.Struct, array_like=True, gc=False):
     seen: int = 0
+    products: int = 0
+    """How many have been new in this category."""
     groups: dict[str, Pool] = {}
 
 
@@ -76,9 +84,9 @@ class Shifts:
 
     def add(self, subject: Subject, ballot: Ballot, mark: bytes) -> None:
         product_id = ballot.product_id
+        if product_id is not None and mark[:_DAY_BYTES] > subject.sampled:
+            self._sample(subject, ballot, mark)
         for group, intensity in ballot.votes.items():
-            if product_id is not None:
-                self._sample(subject, group, mark, intensity < 0)
             self._vote(product_id, subject, group, mark, intensity < 0)
 
     def withdraw(self, ballot: Ballot, mark: bytes) -> Subject:
@@ -107,8 +115,7 @@ class Shifts:
         if series := self.subject(alert.product_id, alert.category).series.get(alert.group):
             series.alert = None
             if reason != "withdrawn":
-                now = mark_of(None, 0, self._cases.now, False)
-                series.end_episode(now, as_usual=reason == "lasted")
+                series.end_episode(second_of(self._cases.now), as_usual=reason == "lasted")
         case.tested = False
         self.incidents.close(case, reason, time)
 
@@ -119,33 +126,35 @@ class Shifts:
                 self._pool(series, group, None)
         return not (isinstance(entry, Pools) and any(p.products for p in entry.groups.values()))
 
-    def _sample(self, subject: Subject, group: str, mark: bytes, negative: bool) -> None:
-        """A product gives its category's series one vote a day, so no few products can move it.
+    def _sample(self, subject: Subject, ballot: Ballot, mark: bytes) -> None:
+        """A product gives its category's series a review a day, so no few products can move it.
 
         This finds a trouble that many products share long before any of them has the votes.
         """
-        pool, series = self._pool_of(subject.category, group), subject.series.get(group)
-        if pool.products < _CROWD:
-            return
-        if series and (
-            (series.marks and time_of(mark) // DAY == time_of(series.marks[-SIZE:]) // DAY)
-            # The comings and goings of products that were always bad would move it too.
-            or series.base_negative + series.negative
-            > 2 + 1.2 * pool.mean * (series.base_total + series.total)
-        ):
+        pools = self.pools.open(subject.category)
+        pools.seen, pools.products = self._cases.now, pools.products + (not subject.sampled)
+        subject.sampled = mark[:_DAY_BYTES]
+        if pools.products < _CROWD:
             return
         whole = self.subject(None, subject.category)
-        # In its first days, products turn up in no random order.
-        if whole.series.get(group) is None:
-            whole.series[group] = Series(floor=mark_of(None, 0, time_of(mark) + DAY, False)[:TIME])
-        self._vote(None, whole, group, mark, negative)
+        for group, intensity in ballot.votes.items():
+            # The comings and goings of products that were always bad would move it too.
+            if (series := subject.series.get(group)) and (pool := pools.groups.get(group)):
+                expected = pool.mean * (series.base_total + series.total)
+                if series.base_negative + series.negative > 2 + 1.2 * expected:
+                    continue
+            if group not in whole.series:
+                # On the first day, products turn up in no random order.
+                whole.series[group] = Series(floor=second_of(time_of(mark) + DAY))
+            self._vote(None, whole, group, mark, intensity < 0)
 
     def _vote(
         self, product_id: str | None, subject: Subject, group: str, mark: bytes, negative: bool
     ) -> None:
         series = subject.series.get(group)
         if series is None:
-            known = product_id is not None and self._pool_of(subject.category, group).established
+            pool = self.pools.open(subject.category).groups.get(group)
+            known = product_id is not None and pool is not None and pool.established
             series = subject.series[group] = Series(newcomer=known)
         end = series.add(mark, negative)
         if series.alert is not None:
@@ -154,41 +163,40 @@ class Shifts:
         count = series.base_total + series.total
         if product_id is not None and (count in _POOLED_AT or count % BLOCK == 0):
             self._pool(series, group, subject.category)
-        if not mark[-1]:
+        if count < _LEAST_VOTES or series.negative < _LEAST_NEGATIVE or not mark[-1]:
             return
-        singles = len(series.signs)
-        ends = [end] if end and negative else []
-        if 0 < end < singles:
+        ends = [(end, True)] if end and negative else []
+        if end and (last := series.signs.rfind(1, end) + 1):
             # A vote that came out of order also changes what the later ones mean.
-            ends += [last] if (last := series.signs.rfind(1, end) + 1) else []
-        check_blocks = series.blocks and count % BLOCK == 0
-        if series.negative < 2 or not (ends or check_blocks):
-            return
+            ends.append((last, True))
+        if count % BLOCK == 0 and series.blocks:
+            ends.append((len(series.signs), False))
+        if ends:
+            self._test((product_id, subject.category, group), series, ends)
 
-        pool = Pool() if product_id is None else self._pool_of(subject.category, group)
+    def _test(self, about: About, series: Series, ends: list[tuple[int, bool]]) -> None:
+        product_id, category, group = about
+        pool = Pool() if product_id is None else self._pool_of(category, group)
         if is_wide := product_id is not None and pool.products <= _LEAST_POOL:
             pool = self._pool_of(ALL_CATEGORIES, group)
-        mean = pool.mean
-        ends = [end for end in ends if changepoint.may_have_risen(series, end, mean)]
-        if check_blocks and changepoint.any_stands_out(series.block_tails(singles), series, mean):
-            ends.append(singles)
-        if not ends:
-            return
-        others = msgspec.structs.replace(pool)
-        if series.pooled and (is_wide or series.pooled[0] == subject.category):
-            others.count(*series.pooled[1:], -1)
-        prior = others.prior(series.newcomer)
-        bar = changepoint.bar(self._false_alerts, count)
-        bar *= _CATEGORY_CAUTION if product_id is None else 1
-        for end in ends:
-            rise = changepoint.find_rise(series, end, prior, mean)
-            if rise and rise.evidence >= bar:
-                self._raise((product_id, subject.category, group), series, rise, end)
+        votes = series.base_total + series.total
+        rough = (
+            pool.mean if pool.products else (series.base_negative + series.negative) / (votes + 1)
+        )
+        for end, by_vote in ends:
+            tails = changepoint.likely_starts(series, end, rough, by_vote=by_vote)
+            if not tails:
+                continue
+            others = msgspec.structs.replace(pool)
+            if series.pooled and (is_wide or series.pooled[0] == category):
+                others.count(*series.pooled[1:], -1)
+            rise = changepoint.find_rise(series, end, tails, others.priors(series.newcomer))
+            bar = changepoint.bar(self._false_alerts, votes)
+            if rise.evidence >= bar * (_CATEGORY_CAUTION if product_id is None else 1):
+                self._raise(about, series, rise, end)
                 return
 
-    def _raise(
-        self, about: tuple[str | None, str, str], series: Series, rise: changepoint.Rise, end: int
-    ) -> None:
+    def _raise(self, about: About, series: Series, rise: changepoint.Rise, end: int) -> None:
         cases, subject = self._cases, shift_subject(*about)
         last = series.mark(max(0, series.signs.rfind(1, 0, end))) or rise.tail[2]
         series.begin_at(rise.tail, end)
@@ -207,7 +215,7 @@ class Shifts:
         usual = case.alert.usual_rate
         observe(case.alert, series.negative, series.total)
         self._cases.note(case, [mark] * negative, news=bool(mark[-1]))
-        if negative or series.total % 4:
+        if negative or series.total % 4 or any(series is other for other in self._weakened):
             return
         if changepoint.is_weak(series, usual) or changepoint.has_recovered(series, usual):
             self.end(case, "recovered", time_of(max(mark, series.marks[-SIZE:])))

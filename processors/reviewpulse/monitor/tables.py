@@ -21,17 +21,26 @@ class Table(Generic[Entry]):
         self._state = state
         self._create = create
         self._held: dict[str, Entry] = {}
+        self._written: dict[str, Entry] = {}
+        """The last batch's. Under load, the next one needs most of them again."""
 
     def open(self, name: str) -> Entry:
         """The entry, to be changed in place."""
         entry = self._held.get(name)
         if entry is None:
-            stored = self._state.get(self.prefix + name.encode())
-            entry = self._held[name] = self.decode(stored) if stored else self._create()
+            entry = self._written.get(name)
+            if entry is None:
+                stored = self._state.get(self.prefix + name.encode())
+                entry = self.decode(stored) if stored else self._create()
+            self._held[name] = entry
         return entry
+
+    def delete(self, key: bytes) -> None:
+        self._written.pop(key[len(self.prefix) :].decode(), None)
+        del self._state[key]
 
     def flush(self) -> None:
         state, prefix = self._state, self.prefix
         for name, entry in self._held.items():
             state[prefix + name.encode()] = encode(entry)
-        self._held.clear()
+        self._written, self._held = self._held, {}

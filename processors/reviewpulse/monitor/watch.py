@@ -40,9 +40,16 @@ class Watch:
         self._emerging = emerging = Emerging(state, cases)
         self._tables = (
             *(shifts.products, shifts.categories, shifts.pools, shifts.incidents.bursts),
-            *(emerging.scopes, emerging.usages),
+            *(emerging.scopes, emerging.pages),
         )
         self._next_round: int | None = None
+
+    def take(self, sightings: Iterable[Sighting], now: int) -> list[Alert]:
+        """A worker's batch. Its news comes before the clock, which runs on through an outage."""
+        self.cases.now = now
+        self.see(_in_order(sightings))
+        self.advance(now)
+        return self.flush()
 
     def advance(self, now: int) -> None:
         """Move the clock on, and resolve the alerts whose time is up."""
@@ -53,7 +60,9 @@ class Watch:
             return
         # An incident ends with the last of its shifts.
         timed = [case for case in cases.open.values() if case.tested or case.alert.kind != "shift"]
-        ends = sorted(((*_deadline(case), case) for case in timed), key=lambda end: end[0])
+        ends = sorted(
+            ((*_deadline(case), case) for case in timed), key=lambda end: (end[0], end[2].alert.id)
+        )
         self._next_round = now + QUIET
         for time, reason, case in ends:
             if time > now and len(cases.open) <= MOST_OPEN * 0.9:
@@ -80,9 +89,10 @@ class Watch:
             table.flush()
         return self.cases.flush()
 
-    def expire(self, entries: Entries, cutoff: int) -> None:
+    def expire(self, entries: Entries, cutoff: int, now: int) -> None:
         """Forget those of these entries that nothing has touched since the cutoff."""
-        stale = min(cutoff, self.cases.now - _LEAST_MEMORY)
+        stale = min(cutoff, now - _LEAST_MEMORY)
+        self.cases.now = now
         tables = {table.prefix: table for table in self._tables}
         for key, value in entries:
             if key.startswith(complaints.PREFIX):
@@ -92,7 +102,7 @@ class Watch:
             elif table := tables.get(key[:1]):
                 entry = table.decode(value)
                 if entry.seen < stale and self.shifts.forget(entry):
-                    del self._state[key]
+                    table.delete(key)
 
     def _is_live(self, time: int, arrived: int) -> bool:
         return arrived - time <= LATEST_FEED and self.cases.now - time <= LONGEST_OUTAGE
@@ -103,7 +113,7 @@ class Watch:
             return
         live = self._is_live(time, sighting.arrived)
         self.late += not live
-        mark = mark_of(review_id, ballot.digest, time, live)
+        mark = mark_of(review_id, ballot, live)
         subject = self.shifts.admit(ballot)
         complaint = Complaint(review_id, ballot.product_id, subject.category, excerpt)
         if excerpt.complains:
@@ -118,7 +128,7 @@ class Watch:
             self._dangers.add(complaint, mark, subject, live)
 
     def _withdraw(self, review_id: str | None, ballot: Ballot) -> None:
-        mark = mark_of(review_id, ballot.digest, ballot.time or 0, False)
+        mark = mark_of(review_id, ballot)
         subject = self.shifts.withdraw(ballot, mark)
         if complaint := self.cases.complaints.take(mark, review_id):
             self.cases.unquote(mark)
@@ -127,7 +137,7 @@ class Watch:
                 self._dangers.withdraw(complaint, mark, subject)
 
 
-def in_order(sightings: Iterable[Sighting]) -> list[Sighting]:
+def _in_order(sightings: Iterable[Sighting]) -> list[Sighting]:
     """New reviews by their time, which partitions do not keep, and then the changes to reviews."""
     new: list[Sighting] = []
     changes: list[Sighting] = []

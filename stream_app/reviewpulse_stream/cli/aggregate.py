@@ -42,6 +42,7 @@ def aggregate(
     from reviewpulse.monitor.excerpts import complaint_words
     from reviewpulse.monitor.rehearsal import Rehearsal
     from reviewpulse_stream.cli.reading import ReviewFiles
+    from reviewpulse_stream.cli.threads import in_order
     from reviewpulse_stream.cli.writing import open_output, to_terminal
 
     settings = options.settings_from(
@@ -59,8 +60,8 @@ def aggregate(
         aggregator = Aggregator(settings.window_minutes)
         rehearsal = Rehearsal(settings.false_alerts_per_million)
         future = undated = 0
-        for batch in reviews.batches():
-            results, documents = analyzer.analyze_for_learning(batch)
+        analysed = in_order(analyzer.analyze_for_learning, reviews.batches())
+        for batch, (results, documents) in analysed:
             if alerts:
                 rehearsal.add(batch, results, complaint_words(results, documents))
             else:

@@ -5,7 +5,7 @@ from aiokafka import ConsumerRecord
 
 from reviewpulse.monitor import cases
 from reviewpulse.monitor.ballots import Sighting
-from reviewpulse.monitor.watch import Watch, in_order
+from reviewpulse.monitor.watch import Watch
 from reviewpulse_stream.loop.outbox import Outbox
 from reviewpulse_stream.loop.store import TaskState
 from reviewpulse_stream.loop.task import Process, Stage
@@ -22,14 +22,11 @@ def alerts_stage(context: Context) -> Stage:
     def start(state: TaskState, partition: int) -> Process:
         open_cases = state.scan(cases.PREFIX, cases.PREFIX + b"\xff")
         watch = Watch(state, open_cases, context.settings.false_alerts_per_million)
-        sweeper = Sweeper(context, watch.expire, state)
+        sweeper = Sweeper(context, lambda *old: watch.expire(*old, context.calendar().now), state)
 
         def process(records: list[ConsumerRecord], outbox: Outbox) -> None:
-            watch.cases.now = now = context.calendar().now
             sweeper.sweep_if_due()
-            watch.see(in_order(unpack(records, _SIGHTINGS)))
-            watch.advance(now)
-            for alert in watch.flush():
+            for alert in watch.take(unpack(records, _SIGHTINGS), context.calendar().now):
                 outbox.send(topics.alerts, 0, alert.key(), _encode(alert))
                 if alert.revision == 0 or alert.reason:
                     outbox.count(metrics.alert_events.labels(alert.kind, alert.state))
