@@ -1,62 +1,84 @@
 import json
-import random
 import subprocess
-import sys
+import zlib
 
 import pytest
 
 from reviewpulse import Analyzer
+from reviewpulse.bundle.folder import Bundle
+from reviewpulse.topics import storage
+from reviewpulse_train.evaluation import score
+from reviewpulse_train.gate import compare
+from tests.training.shop import ADDRESS, PHONE, PROGRAM, command, shop_reviews, write_reviews
 
-PARTS = {"kettle": ["壶盖", "壶嘴", "内胆", "壶身"], "tent": ["帐杆", "地钉", "外帐", "风绳"]}
-# Invented slang, which no bundle can know without learning it.
-SLANG = {"positive": "很囧囧", "negative": "很槑槑"}
-
-
-def command(*arguments):
-    program = [sys.executable, "-m", "reviewpulse_stream", *map(str, arguments)]
-    return subprocess.run(program, capture_output=True, text=True)
+MEASURES = ("sentiment_accuracy", "star_accuracy", "category_accuracy", "aspect_f1")
 
 
-def write_reviews(path, count, seed):
-    chance = random.Random(seed)
-    with path.open("w") as file:
-        for _ in range(count):
-            category, polarity = chance.choice(list(PARTS)), chance.choice(list(SLANG))
-            text = f"{chance.choice(PARTS[category])}{SLANG[polarity]}，第{chance.randrange(999)}天"
-            mention = {"aspect_span": [0, 2], "opinion_span": [2, 5], "polarity": polarity}
-            rating = 5 if polarity == "positive" else 1
-            labels = {"rating": rating, "category": category, "mentions": [mention]}
-            print(json.dumps({"text": text} | labels), file=file)
-    return path
+def test_train_learns_each_label_and_carries_the_other_language_over(analyzer, trained):
+    model, fresh = Analyzer.load(trained / "model"), shop_reviews(200, 1)
+    after = score(model, fresh)
+    for measure in MEASURES:
+        assert after[measure].value > 0.95, measure
+    assert score(analyzer, fresh)["sentiment_accuracy"].value < 0.95
+    assert model.bundle.files_of("en") == analyzer.bundle.files_of("en")
+    assert model.analyze(["物流很快"])[0].model.startswith("custom-")
+    assert "壶嘴" in json.loads(model.bundle.files["zh/vocabulary.json"])["words"]
+    assert sorted(path.name for path in trained.iterdir()) == ["model", "reviews.jsonl"]
 
 
-def figures(*arguments):
-    report = json.loads(command("evaluate", "--json", *arguments).stdout)
-    return {name: figure["value"] for name, figure in report["figures"].items()}
+def test_other_products_are_not_forgotten(analyzer, trained):
+    verdict = compare(Analyzer.load(trained / "model"), analyzer)
+    assert verdict.passed, verdict.reasons
+    assert all(each.candidate > each.active - 0.07 for each in verdict.comparisons)
 
 
-@pytest.mark.parametrize("preset", ["default", "paper"])
-def test_train_learns_each_label_and_carries_the_other_language_over(analyzer, tmp_path, preset):
-    train, test = (
-        write_reviews(tmp_path / "a.jsonl", 900, 0),
-        write_reviews(tmp_path / "b.jsonl", 80, 1),
-    )
-    trained = command("train", train, "-o", tmp_path / "model", "--preset", preset)
-    assert trained.returncode == 0, trained.stderr
-    after = figures(test, "--model", tmp_path / "model")
-    for measure in ("sentiment_accuracy", "star_accuracy", "category_accuracy", "aspect_f1"):
-        assert after[measure] > 0.95, measure
-    assert figures(test)["sentiment_accuracy"] < 0.95
-    retrained = Analyzer.load(tmp_path / "model")
-    assert retrained.bundle.files_of("en") == analyzer.bundle.files_of("en")
-    assert retrained.analyze(["物流很快"])[0].model.startswith("custom-")
+def test_the_report_has_its_sections_and_shows_labels_as_text(trained):
+    report = (trained / "model" / "report.html").read_text()
+    for part in ("Training data and terms", "Comparison with the base", "Speed", "zh category"):
+        assert part in report
+    assert report.count("<svg") == 6
+    assert "&lt;i&gt;tent" in report and "<i>" not in report
 
 
-def test_too_little_data_is_explained_and_nothing_is_written(tmp_path):
-    refused = command("train", write_reviews(tmp_path / "a.jsonl", 5, 0), "-o", tmp_path / "model")
-    assert refused.returncode == 1
-    assert "at least 50 reviews" in refused.stderr
+def test_no_review_or_personal_detail_gets_into_a_bundle(trained):
+    bundle = Bundle.load(trained / "model")
+    topics = [zlib.decompress(model[1:]) for model in storage.unpack_bundle(bundle.topics).values()]
+    everything = b"".join([*bundle.files.values(), *topics])
+    for secret in (PHONE, ADDRESS.partition("@")[0], shop_reviews(2, 0)[1].text):
+        assert secret.encode() not in everything
+
+
+def test_a_killed_run_goes_on_and_gives_the_same_bundle(trained, tmp_path):
+    arguments = ["train", str(trained / "reviews.jsonl"), "-o", str(tmp_path / "model")]
+    with subprocess.Popen([*PROGRAM, *arguments], stderr=subprocess.PIPE, text=True) as first:
+        assert any("zh sentiment, epoch 1 " in line for line in first.stderr)
+        first.kill()
     assert not (tmp_path / "model").exists()
+    second = command(*arguments)
+    assert second.returncode == 0, second.stderr
+    assert "mentions, epoch" not in second.stderr and "sentiment, epoch 1 " not in second.stderr
+    assert Bundle.load(tmp_path / "model").version == Bundle.load(trained / "model").version
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["a.jsonl"], 1, "at least 50 reviews"),
+        ([], 2, "give FILE"),
+        (["a.jsonl", "--until", "2027-01-01"], 2, "--since"),
+        (["--since", "2027-01-02", "--until", "2027-01-01"], 1, "before --until"),
+        (["--since", "2027-01-02"], 1, "no broker"),
+    ],
+)
+def test_mistakes_are_explained_and_nothing_is_written(
+    tmp_path, monkeypatch, arguments, status, message
+):
+    monkeypatch.chdir(tmp_path)
+    write_reviews(tmp_path / "a.jsonl", 5, 0)
+    refused = command("train", *arguments, "-o", "model")
+    assert (refused.returncode, message in refused.stderr) == (status, True), refused.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["a.jsonl"]
 
 
 def test_evaluate_shows_the_worst_errors_as_plain_text(tmp_path):

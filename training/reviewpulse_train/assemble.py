@@ -8,7 +8,6 @@ import msgspec
 from reviewpulse.analyzer import Analyzer
 from reviewpulse.aspects.associations import Associations
 from reviewpulse.aspects.mining import mine_associations
-from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.bundle.folder import ASSOCIATIONS, LANGUAGES, TOPICS, Bundle
 from reviewpulse.bundle.manifest import digests
 from reviewpulse.records.review import Review
@@ -22,7 +21,7 @@ def with_topics(
     """Mine associations and fit topics on what the new networks read in `reviews`."""
     say("associations and topics")
     draft = Bundle("draft", dict(files))
-    _, documents = Analyzer(draft, Taxonomy.load()).analyze_for_learning(reviews)
+    _, documents = Analyzer(draft, draft.taxonomy()).analyze_for_learning(reviews)
     associations: dict[str, Associations] = {}
     for language in LANGUAGES:
         its_documents = [part for part in documents if part.language == language]
@@ -34,4 +33,4 @@ def with_topics(
 
 def content_version(name: str, files: Mapping[str, bytes]) -> str:
     """A version that differs whenever the models do."""
-    return f"{name}-{hashlib.sha256(msgspec.json.encode(digests(files))).hexdigest()[:8]}"
+    return f"{name}-{hashlib.sha256(msgspec.json.encode(digests(files))).hexdigest()[:12]}"

@@ -1,9 +1,12 @@
 """The model card that each bundle carries."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 
+from reviewpulse.bundle.folder import MODEL_CARD, Bundle
 from reviewpulse_train.evaluation import Figure
 
+_TERMS = re.compile(r"^## Training data and terms\n.*?(?=^## |\Z)", re.MULTILINE | re.DOTALL)
 _LIMITS = """\
 ## Limits
 
@@ -13,13 +16,28 @@ behind them.
 """
 
 
-def model_card(version: str, provenance: str, scores: Mapping[str, Mapping[str, Figure]]) -> bytes:
+def model_card(version: str, *sections: str) -> bytes:
+    parts = [f"# Model bundle {version}", *filter(None, sections), _LIMITS]
+    return ("\n\n".join(map(str.strip, parts)) + "\n").encode()
+
+
+def table(*rows: Iterable[str]) -> str:
+    head, *body = (list(row) for row in rows)
+    return "\n".join(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *body])
+
+
+def scores_section(scores: Mapping[str, Mapping[str, Figure]]) -> str:
     """`scores` holds the figures of each set of reviews that the bundle did not train on."""
     rows = [
-        f"| {reviews} | {name} | {figure.value:.3f} | {figure.count:,} |"
+        (reviews, name, f"{figure.value:.3f}", f"{figure.count:,}")
         for reviews, figures in scores.items()
         for name, figure in figures.items()
     ]
-    table = "\n".join(["| Reviews | Measure | Value | Answers |", "|---|---|---|---|", *rows])
-    measured = f"## Scores\n\nMeasured through the serving code.\n\n{table}\n\n" if rows else ""
-    return f"# Model bundle {version}\n\n{provenance.strip()}\n\n{measured}{_LIMITS}".encode()
+    head = "Reviews", "Measure", "Value", "Answers"
+    return f"## Scores\n\nMeasured through the serving code.\n\n{table(head, *rows)}"
+
+
+def inherited_terms(base: Bundle) -> str:
+    """The section on the public corpora, which passes from each bundle to the next."""
+    found = _TERMS.search(base.files.get(MODEL_CARD, b"").decode(errors="replace"))
+    return found[0] if found else inherited_terms(Bundle.load())

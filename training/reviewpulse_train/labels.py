@@ -27,6 +27,10 @@ def checked(review: Review, rating_scale: int = 5) -> Review:
     return replace(review, rating=max(1, math.floor(review.rating * 5 / rating_scale + 0.5)))
 
 
+def has_label(review: Review) -> bool:
+    return bool(known_polarity(review) or review.category) or review.mentions is not None
+
+
 def known_polarity(review: Review) -> Polarity | None:
     """The label of a checked review, or else what its stars say."""
     if review.sentiment or not review.rating:

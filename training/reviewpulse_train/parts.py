@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 import msgspec
 
+from reviewpulse.arrays import Floats
 from reviewpulse.aspects.extractor import Calibration, Extractor
 from reviewpulse.scoring.classifiers import Blend, CategoryModel, SentimentModel
 from reviewpulse.scoring.ngrams import NgramModel
@@ -22,13 +23,19 @@ from reviewpulse_train.networks.tagger import Tagger
 from reviewpulse_train.tagging.calibration import UNFITTED, aspect_f1, calibrate
 from reviewpulse_train.tagging.neural import fit_tagging, tag
 from reviewpulse_train.tagging.targets import Targets
+from reviewpulse_train.work import Work
 
 Files = Mapping[str, bytes]
 _NGRAM_PENALTY = 0.1
 
 
 def fit_tagger(
-    files: Files, network: Tagger, targets: Targets, held_out: Corpus, schedule: Schedule
+    files: Files,
+    network: Tagger,
+    targets: Targets,
+    held_out: Corpus,
+    schedule: Schedule,
+    work: Work | None = None,
 ) -> dict[str, bytes]:
     start = UNFITTED
     if "calibration.json" in files:
@@ -38,17 +45,22 @@ def fit_tagger(
     def score() -> float:
         return aspect_f1(held_out, tag(network, units.features, units.sentence_bounds), start)
 
-    fit_tagging(f"{held_out.language} mentions", network, targets, schedule, score)
+    fit_tagging(f"{held_out.language} mentions", network, targets, schedule, score, work)
     fitted = {"tagger.onnx": export(network), "calibration.json": msgspec.json.encode(start)}
     calibration = calibrate(held_out, Extractor(fitted).tag(held_out.encoded), start)
     return fitted | {"calibration.json": msgspec.json.encode(calibration)}
 
 
 def fit_sentiment(
-    files: Files, network: AttentionBiLSTM, train: Task, held_out: Task, schedule: Schedule
+    files: Files,
+    network: AttentionBiLSTM,
+    train: Task,
+    held_out: Task,
+    schedule: Schedule,
+    work: Work | None = None,
 ) -> dict[str, bytes]:
     """The blend reads the tagger's mentions, so `blend_sentiment` follows once that is fitted."""
-    fit_network(f"{train.corpus.language} sentiment", network, train, held_out, schedule)
+    fit_network(f"{train.corpus.language} sentiment", network, train, held_out, schedule, work)
     return {
         "sentiment-sentences.onnx": export(network.sentences),
         "sentiment-reviews.onnx": export(network.reviews),
@@ -56,18 +68,27 @@ def fit_sentiment(
     }
 
 
-def blend_sentiment(files: Files, held_out: Task) -> dict[str, bytes]:
-    corpus, model = held_out.corpus, SentimentModel(files)
+def sentiment_opinions(files: Files, corpus: Corpus) -> list[Floats]:
     extraction = Extractor(files).extract(corpus.encoded)
     mentioned = extraction.confidence_by_polarity(len(corpus.reviews))
-    opinions, _ = model.opinions(corpus.encoded, corpus.ngrams, mentioned)
-    return {"sentiment-blend.json": msgspec.json.encode(fit_blend(held_out, opinions, model.blend))}
+    return SentimentModel(files).opinions(corpus.encoded, corpus.ngrams, mentioned)[0]
+
+
+def blend_sentiment(files: Files, held_out: Task) -> dict[str, bytes]:
+    start = msgspec.json.decode(files["sentiment-blend.json"], type=Blend)
+    blend = fit_blend(held_out, sentiment_opinions(files, held_out.corpus), start)
+    return {"sentiment-blend.json": msgspec.json.encode(blend)}
 
 
 def fit_category(
-    files: Files, network: AttTCNN, train: Task, held_out: Task, schedule: Schedule
+    files: Files,
+    network: AttTCNN,
+    train: Task,
+    held_out: Task,
+    schedule: Schedule,
+    work: Work | None = None,
 ) -> dict[str, bytes]:
-    fit_network(f"{train.corpus.language} category", network, train, held_out, schedule)
+    fit_network(f"{train.corpus.language} category", network, train, held_out, schedule, work)
     fitted = _ngram_files("category", files, train, opinions=2)
     fitted["category.onnx"] = export(network)
     model = CategoryModel(fitted)

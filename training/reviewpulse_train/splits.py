@@ -5,6 +5,7 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from reviewpulse.errors import ReviewPulseError
 
 Side = Literal["training", "tuning", "comparison"]
 SEEN = "trained.bin"
+STARTER_SEEN = Path(__file__).with_name("starter") / SEEN
 
 _NOT_WORDS = re.compile(r"[\W_]+")
 _SIDES: dict[int, Side] = {0: "comparison", 1: "tuning"}
@@ -36,19 +38,32 @@ def side_of(text: str) -> Side:
 
 
 class Seen:
-    """The texts that these bundles or their ancestors learned from, as one bit for each hash.
+    """A set of texts, as one bit for each hash.
 
     Its size is fixed, so it may wrongly hold a text. That only leaves fewer to compare on.
     """
 
-    def __init__(self, *bundles: Bundle) -> None:
+    def __init__(self) -> None:
         self._bits = np.zeros(_BITS, bool)
+
+    @classmethod
+    def by(cls, *bundles: Bundle) -> "Seen":
+        """What `train` gave these bundles and their ancestors."""
+        seen = cls()
         for bundle in bundles:
             if SEEN in bundle.files:
-                self._bits |= _unpack(bundle)
+                seen._bits |= _unpack(bundle.files[SEEN], bundle.version)
+        return seen
+
+    @classmethod
+    def by_the_starter(cls) -> "Seen":
+        """The training splits of the public corpora. Every bundle descends from the starter."""
+        seen = cls()
+        seen._bits = _unpack(STARTER_SEEN.read_bytes(), str(STARTER_SEEN.parent))
+        return seen
 
     def __contains__(self, text: str) -> bool:
-        return bool(self._bits[fingerprint(text) % _BITS]) and side_of(text) != "comparison"
+        return bool(self._bits[fingerprint(text) % _BITS])
 
     def add(self, texts: Iterable[str]) -> None:
         self._bits[[fingerprint(text) % _BITS for text in texts]] = True
@@ -57,12 +72,11 @@ class Seen:
         return _FORMAT + zlib.compress(np.packbits(self._bits).tobytes())
 
 
-def _unpack(bundle: Bundle) -> np.ndarray:
-    content = bundle.files[SEEN]
+def _unpack(content: bytes, place: str) -> np.ndarray:
     try:
         packed = zlib.decompressobj().decompress(content[1:], _BITS // 8)
     except zlib.error:
         packed = b""
     if content[:1] != _FORMAT or len(packed) != _BITS // 8:
-        raise ReviewPulseError(f"{bundle.version}: {SEEN} is damaged, or from a newer release")
+        raise ReviewPulseError(f"{place}: {SEEN} is damaged, or from a newer release")
     return np.unpackbits(np.frombuffer(packed, np.uint8)).view(bool)

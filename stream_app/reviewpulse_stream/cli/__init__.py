@@ -24,9 +24,11 @@ COMMANDS: dict[str, str] = {
     "dead_letters": "dead_letters",
     "train": "training",
     "evaluate": "training",
+    "uncertain": "uncertain",
     "publish": "publishing",
     "rollback": "publishing",
     "history": "publishing",
+    "retrain": "retraining",
     "taxonomy": "taxonomy",
     "unknown": "taxonomy",
     "associations": "topics",
@@ -85,4 +87,6 @@ def main() -> None:
         say(f"error: {place}{error.strerror or error}")
         sys.exit(1)
     finally:
-        gc.freeze()  # Spares the collection at exit, which takes a tenth of a second.
+        # Spares the collection at exit, a tenth of a second. Torch would report leaks for it.
+        if "torch" not in sys.modules:
+            gc.freeze()

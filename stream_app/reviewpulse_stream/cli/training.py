@@ -1,6 +1,8 @@
 """`train` and `evaluate`: make a model bundle, and score one."""
 
+from contextlib import suppress
 from enum import StrEnum
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -15,6 +17,9 @@ if TYPE_CHECKING:
     from reviewpulse_train.evaluation import Evaluation
 
 RatingScale = Annotated[int, typer.Option(metavar="N", min=2, help="The best possible rating.")]
+Seed = Annotated[int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="Makes it repeatable.")]
+MaxReviews = Annotated[int, typer.Option(metavar="N", min=50, help="More than this are sampled.")]
+MAX_REVIEWS = 50_000
 _SHOWN_CHARACTERS = 160
 
 
@@ -23,40 +28,75 @@ class Preset(StrEnum):
     PAPER = "paper"
 
 
+def need_extra(command: str) -> None:
+    if not all(map(find_spec, ["torch", "onnx", "gensim"])):
+        raise ReviewPulseError(
+            f'{command} needs the train extra: pip install ".[train]" in a clone'
+        )
+
+
 def train(
-    files: options.Files,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="A new folder.")],
+    files: options.OptionalFiles = None,
     base: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Start from this bundle, not the starter.")
     ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Read the input topic from this time on.")
+    ] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="And up to this time.")] = None,
+    broker: options.Broker = None,
     preset: Annotated[
         Preset,
         typer.Option(help="paper trains the papers' networks anew, at their published size."),
     ] = Preset.DEFAULT,
-    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Makes the run repeatable.")] = 0,
+    seed: Seed = 0,
     rating_scale: RatingScale = 5,
+    max_reviews: MaxReviews = MAX_REVIEWS,
     fields: options.Fields = None,
     encoding: options.Encoding = None,
+    timezone: options.Timezone = None,
     time_format: options.TimeFormat = None,
     config: options.Config = None,
 ) -> None:
-    """Build a model bundle from whatever labels the files have."""
-    if not all(map(find_spec, ["torch", "onnx", "gensim"])):
-        raise ReviewPulseError('train needs the train extra: pip install ".[train]" in a clone')
+    """Build a model bundle from whatever labels the files or the input topic have.
+
+    If it is stopped, the same command goes on from the last finished epoch.
+    """
+    need_extra("train")
+    if not (files or since) or ((until or broker) and not since):
+        raise typer.BadParameter("give FILE, or --broker with --since TIME, or both")
+    from reviewpulse.analyzer import Analyzer
     from reviewpulse.bundle.folder import Bundle, check_free
-    from reviewpulse_stream.cli.reading import ReviewFiles
-    from reviewpulse_train.labels import checked
+    from reviewpulse_stream.cli.training_data import from_files, from_topic, time_range
+    from reviewpulse_stream.cli.training_run import resumable
+    from reviewpulse_train.lessons import make_plan
 
-    settings = options.settings_from(config, fields, encoding=encoding, time_format=time_format)
+    settings = options.settings_from(
+        config, fields, broker=broker, encoding=encoding, timezone=timezone, time_format=time_format
+    )
     check_free(output)
-    base_bundle = Bundle.load(base)
-    with ReviewFiles(files, settings) as reviews:
-        labelled = [checked(review, rating_scale) for review in reviews]
-        from reviewpulse_train.retrain import retrain
+    bundle = Bundle.load(base)
+    analyzer, read = Analyzer(bundle, bundle.taxonomy(settings.taxonomy)), None
+    if since:
+        span = time_range(settings, since, until)
+        read = partial(from_topic, settings, *span, rating_scale, max_reviews)
+    own, is_faulty = from_files(files or [], settings, rating_scale, max_reviews)
+    choices = since, until, preset, seed, rating_scale, max_reviews
+    folder = Path(f"{output.absolute()}.unfinished")
+    try:
+        with resumable(folder, settings, bundle, choices, own, read) as (work, reviews):
+            plan = make_plan(reviews, analyzer)
+            from reviewpulse_train.retrain import retrain
 
-        bundle = retrain(labelled, base_bundle, preset.value, seed)
-        bundle.save(output)
-        say(f"wrote {bundle.version} to {output}; use it with --model {output}")
+            trained = retrain(plan, analyzer, preset.value, seed, work)
+            trained.save(output)
+    finally:
+        with suppress(OSError):  # It stays if it holds a stopped run.
+            folder.rmdir()
+    say(f"wrote {trained.version} to {output}, with report.html; use it with --model {output}")
+    if is_faulty:
+        raise typer.Exit(1)
 
 
 def evaluate(

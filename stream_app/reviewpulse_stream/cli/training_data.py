@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.intake.errors import BadRecord
+from reviewpulse.intake.times import TimeReader
 from reviewpulse.monitor.ballots import milliseconds
 from reviewpulse.records.review import Review
 from reviewpulse_stream.avro import decoder_for
@@ -22,10 +23,10 @@ from reviewpulse_stream.layout import Topics
 from reviewpulse_stream.settings import Settings
 from reviewpulse_stream.tail import Tail, open_tail
 from reviewpulse_train.corrections import is_corrections, read_corrections
-from reviewpulse_train.labels import checked
+from reviewpulse_train.labels import checked, has_label
 from reviewpulse_train.sampling import Sample
 
-_GATE_REVIEWS = 20_000
+_GATE_REVIEWS, _NEWEST_REVIEWS = 20_000, 5_000
 _STRAY_LABELS = 0.02
 """More impossible labels than this share are no slips: the scale or a field is wrong."""
 
@@ -69,23 +70,33 @@ def from_topic(
     return reader.reviews(rating_scale)
 
 
+def time_range(
+    settings: Settings, since: str, until: str | None
+) -> tuple[datetime, datetime | None]:
+    read = TimeReader(settings).read
+    start, end = read(since), read(until)
+    if start is None or (until and not (end and start < end)):
+        raise ReviewPulseError("--since must be a time such as 2027-01-31, and before --until")
+    return start, end
+
+
 def gate_reviews(settings: Settings, files: Sequence[Path], rating_scale: int = 5) -> list[Review]:
     """The reviews in `files`, or without any, the newest on the input topic."""
     if files:
         reviews, _ = from_files(files, settings, rating_scale, _GATE_REVIEWS)
-        if not any(r.rating or r.sentiment or r.category or r.mentions for r in reviews):
+        if not any(map(has_label, reviews)):
             raise ReviewPulseError(
                 "nothing to compare on: no review has a rating, a sentiment, a category or mentions"
             )
         return reviews
-    reader, options = _TopicReader(settings, _GATE_REVIEWS), client_options(settings)
+    reader, options = _TopicReader(settings, _NEWEST_REVIEWS), client_options(settings)
 
     async def read() -> None:
         async with connect(options) as admin:
             if reader.topic not in await admin.list_topics():
                 return
         async with open_tail(options, reader.topic) as tail:
-            await tail.skip_to_last(_GATE_REVIEWS)
+            await tail.skip_to_last(_NEWEST_REVIEWS)
             await reader.read(tail, -1, None)
 
     run_on_kafka(read())

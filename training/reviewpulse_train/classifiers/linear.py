@@ -34,17 +34,21 @@ def fit_ngrams(task: Task, penalty: float, base: NgramModel | None) -> NgramMode
     lengths = np.sqrt(1 + features.power(2) @ np.ones(BUCKETS, np.float32))
     features.data /= np.repeat(lengths, np.diff(features.indptr))
 
-    change = torch.zeros(start.shape)
+    # The weights of n-grams that never occur cannot change.
+    used = np.flatnonzero(np.bincount(features.indices, minlength=BUCKETS))
+    features, unchanged = features[:, used], features @ start
+    change = torch.zeros(len(used), len(task.labels))
 
     def loss() -> Tensor:
-        logits = torch.from_numpy(features @ (start + change.numpy())).requires_grad_()
+        logits = torch.from_numpy(unchanged + features @ change.numpy()).requires_grad_()
         misfit = task.loss(logits, rows)
         (slope,) = torch.autograd.grad(misfit, logits)
         change.grad = torch.from_numpy(features.T @ slope.numpy()) + penalty * change
         return misfit.detach() + penalty / 2 * change.square().sum()
 
     minimise(change, loss, iterations=60)
-    weights = (start + change.numpy()) * rarity[:, None]
+    start[used] += change.numpy()
+    weights = start * rarity[:, None]
     scale = np.abs(weights).max(0) / 127 + np.float32(1e-9)
     return NgramModel(np.column_stack([rarity, np.rint(weights / scale)]).astype(np.int8), scale)
 

@@ -7,8 +7,10 @@ from torch import Tensor, nn
 from reviewpulse.arrays import Floats, Ints
 from reviewpulse.scoring.batching import length_batches, with_padding
 from reviewpulse_train.classifiers.task import Task
+from reviewpulse_train.devices import beside
 from reviewpulse_train.loop import Batch, Schedule, fit, shuffled_batches
 from reviewpulse_train.networks.attention_bilstm import AttentionBiLSTM
+from reviewpulse_train.work import Work
 
 _MAX_WORDS, _MAX_SENTENCES = 16_384, 512
 
@@ -27,9 +29,11 @@ class _Reader:
 
     def logits(self, indexes: Ints) -> Tensor:
         by_sentence = (self._word_ids, self._text.sentence_bounds, indexes)
-        inputs = by_sentence if self._by_sentence else (torch.from_numpy(self._word_ids[indexes]),)
+        inputs = (
+            by_sentence if self._by_sentence else (beside(self._network, self._word_ids[indexes]),)
+        )
         logits: Tensor = self._network(*inputs)
-        return logits
+        return logits.cpu()
 
 
 def predict(network: nn.Module, task: Task) -> Floats:
@@ -42,11 +46,16 @@ def predict(network: nn.Module, task: Task) -> Floats:
 
 
 def fit_network(
-    name: str, network: nn.Module, train: Task, held_out: Task, schedule: Schedule
+    name: str,
+    network: nn.Module,
+    train: Task,
+    held_out: Task,
+    schedule: Schedule,
+    work: Work | None = None,
 ) -> None:
-    reader, random = _Reader(network, train), np.random.default_rng(torch.initial_seed())
+    reader = _Reader(network, train)
 
-    def batches() -> list[Batch]:
+    def batches(random: np.random.Generator) -> list[Batch]:
         return shuffled_batches(
             reader.bounds,
             train.labelled,
@@ -61,4 +70,4 @@ def fit_network(
     def score() -> float:
         return held_out.accuracy(predict(network, held_out))
 
-    fit(name, network, schedule, batches, loss, score)
+    fit(name, network, schedule, batches, loss, score, work)

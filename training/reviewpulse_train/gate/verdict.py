@@ -11,8 +11,9 @@ from reviewpulse.records.review import Review
 from reviewpulse_train.gate.accuracy import Comparison, compare_answers
 from reviewpulse_train.gate.check_set import check_reviews, lenient_marks
 from reviewpulse_train.gate.speed import MUCH_SLOWER, Speed, compare_speed
+from reviewpulse_train.labels import has_label
 from reviewpulse_train.record import record_of
-from reviewpulse_train.splits import Seen, fingerprint
+from reviewpulse_train.splits import Seen, fingerprint, side_of
 
 OWN_MARGIN = 0.01
 CHECK_MARGIN = 0.03
@@ -66,17 +67,19 @@ class Verdict:
 
 def compare(candidate: Analyzer, active: Analyzer, reviews: Sequence[Review] = ()) -> Verdict:
     """Compare on the check set, and on those of `reviews` that neither bundle trained on."""
-    seen, categories = Seen(candidate.bundle, active.bundle), candidate.categories
-    categories |= active.categories
+    seen, public = Seen.by(candidate.bundle, active.bundle), Seen.by_the_starter()
+    categories = candidate.categories | active.categories
     # Copies of a text would count as independent evidence.
     distinct = {fingerprint(review.text): review for review in reviews if not review.deleted}
     own = [
         review if review.category in categories else replace(review, category=None)
         for review in distinct.values()
-        if review.text not in seen
+        if review.text not in public
+        and (side_of(review.text) == "comparison" or review.text not in seen)
     ]
     checks = check_reviews()
-    comparisons = compare_answers(candidate, active, own, "your reviews", OWN_MARGIN)
+    labelled = list(filter(has_label, own))
+    comparisons = compare_answers(candidate, active, labelled, "your reviews", OWN_MARGIN)
     comparisons += compare_answers(
         candidate, active, checks, "the check set", CHECK_MARGIN, lenient_marks
     )

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from reviewpulse.arrays import Ints
 from reviewpulse.scoring.batching import length_batches
+from reviewpulse_train.devices import beside
 from reviewpulse_train.networks.base import Exportable, ForgetfulEmbedding, SequenceDropout
 
 
@@ -62,9 +63,11 @@ class AttentionBiLSTM(nn.Module):
         real = sentences >= 0
         starts = sentence_bounds[sentences[real]]
         lengths = sentence_bounds[sentences[real] + 1] - starts
-        places = torch.from_numpy(real.ravel().nonzero()[0])
-        vectors = torch.zeros(sentences.size, self.reviews.lstm.input_size)
+        places = beside(self, real.ravel().nonzero()[0])
+        vectors = torch.zeros(sentences.size, self.reviews.lstm.input_size, device=places.device)
         for rows, indexes in length_batches(starts, lengths, budget=1 << 20):
-            vectors[places[rows]] = self.sentences(torch.from_numpy(word_ids[indexes])).float()
+            vectors[places[beside(self, rows)]] = self.sentences(
+                beside(self, word_ids[indexes])
+            ).float()
         logits: Tensor = self.reviews(vectors.view(*sentences.shape, -1))[0]
         return logits

@@ -30,9 +30,14 @@ class ForgetfulEmbedding(nn.Embedding):
         nn.init.normal_(self.weight[PAD + 1 :], std=0.3)
         self.forget = forget
 
+    def append(self, rows: Tensor) -> None:
+        self.weight = nn.Parameter(torch.cat([self.weight.detach(), rows]))
+        self.num_embeddings = len(self.weight)
+
     def forward(self, ids: Tensor) -> Tensor:
         if self.training:
-            ids = ids.masked_fill((torch.rand(ids.shape) < self.forget) & (ids != PAD), UNKNOWN)
+            forgotten = torch.rand(ids.shape, device=ids.device) < self.forget
+            ids = ids.masked_fill(forgotten & (ids != PAD), UNKNOWN)
         return super().forward(ids)
 
 

@@ -22,8 +22,8 @@ def product(linear: nn.Linear, states: Tensor, limit: float, dilation: int = 0) 
     step = linear.weight.abs().amax(1) / _WEIGHT_STEPS
     bias = torch.zeros(linear.out_features) if linear.bias is None else linear.bias
     steps = _round_keeping_sums(linear.weight / step[:, None]).T
-    outputs = _Product.apply(states, steps, step, bias, limit, dilation)
-    return outputs
+    exported: Tensor = _Product.apply(states, steps, step, bias, limit, dilation)
+    return exported
 
 
 def _round_keeping_sums(rows: Tensor) -> Tensor:

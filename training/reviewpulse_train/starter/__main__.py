@@ -11,9 +11,11 @@ from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.bundle.folder import ASSOCIATIONS, LANGUAGES, MODEL_CARD, Bundle, check_free
 from reviewpulse.records.result import OTHER
 from reviewpulse_train.assemble import with_topics
-from reviewpulse_train.card import model_card
+from reviewpulse_train.card import model_card, scores_section
 from reviewpulse_train.evaluation import score
+from reviewpulse_train.splits import SEEN
 from reviewpulse_train.starter.recipe import SEED, Recipe
+from reviewpulse_train.starter.sources import training_texts
 
 VERSION = "starter-2"
 
@@ -42,7 +44,10 @@ def rebuild(
         for corpus in recipe.sources.corpora()
     }
     provenance = Path(__file__).with_name("provenance.md").read_text("utf-8")
-    Bundle(VERSION, files | {MODEL_CARD: model_card(VERSION, provenance, scores)}).save(output)
+    Bundle(
+        VERSION, files | {MODEL_CARD: model_card(VERSION, provenance, scores_section(scores))}
+    ).save(output)
+    (work / SEEN).write_bytes(training_texts(data).to_bytes())
 
 
 def _known_implied_aspects(bundle: Bundle) -> dict[str, bytes]:

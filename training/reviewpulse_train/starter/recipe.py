@@ -11,7 +11,6 @@ import safetensors.torch
 import torch
 
 from reviewpulse.arrays import Floats
-from reviewpulse.bundle.folder import Bundle
 from reviewpulse.records.result import OTHER
 from reviewpulse.records.review import Review
 from reviewpulse.scoring import heads
@@ -30,19 +29,18 @@ from reviewpulse_train.starter.sources import Sources
 from reviewpulse_train.starter.syntax import parsed_syntax
 from reviewpulse_train.starter.teacher import Teacher
 from reviewpulse_train.tagging.targets import Targets, labelled_targets, taught_targets
+from reviewpulse_train.work import Files, Work
 
 SEED = 0
 VOCABULARY_SIZE = 26_000
 _TEACHER_HELD_OUT = 250
 """Reviews of each corpus: the teacher is slow."""
 
-Files = dict[str, bytes]
-
 
 class Recipe:
     def __init__(self, data: Path, work: Path, language: str) -> None:
         self.language, self.plan = language, PLANS[language]
-        self.sources, self._work = Sources(data, language), work / language
+        self.sources, self._work = Sources(data, language), Work(work / language)
 
     def files(self) -> Files:
         files = {"vocabulary.json": msgspec.json.encode(self.vocabulary)}
@@ -52,12 +50,12 @@ class Recipe:
         return files | parts.blend_sentiment(files, self._sentiment_held_out())
 
     def stage(self, name: str, build: Callable[[], Files]) -> Files:
-        folder = self._work / name
-        if not folder.exists():
+        def seeded() -> Files:
             say(f"{self.language}: {name}")
             torch.manual_seed(SEED)
-            Bundle(name, build()).save(folder)
-        return Bundle.load(folder).files
+            return build()
+
+        return self._work.stage(name, seeded)
 
     def array_stage(self, name: str, build: Callable[[], np.ndarray]) -> np.ndarray:
         content = self.stage(name, lambda: {"array.npy": _to_bytes(build())})["array.npy"]

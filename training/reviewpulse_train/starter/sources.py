@@ -9,6 +9,7 @@ from reviewpulse.intake.files import read_reviews
 from reviewpulse.intake.options import InputOptions
 from reviewpulse.records.review import Review
 from reviewpulse_train.labels import checked
+from reviewpulse_train.splits import Seen
 from reviewpulse_train.starter.written import is_dev, read_written
 
 WRITTEN = "written"
@@ -46,6 +47,13 @@ class Sources:
                 if is_dev(review.text) == (split == "dev")
             ]
         return [checked(review, 10 if corpus == "imdb" else 5) for review in reviews]
+
+
+def training_texts(folder: Path) -> Seen:
+    seen = Seen()
+    for path in folder.glob("*/train.jsonl.gz"):
+        seen.add(review.text for review in _read(path))
+    return seen
 
 
 def _read(path: Path) -> list[Review]:

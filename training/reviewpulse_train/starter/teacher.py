@@ -53,13 +53,13 @@ class Teacher(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         tokenizer, subwords = tokenizer_for(self.language), features.flatten(1)
         places = (subwords > 0).cumsum(1)
-        ids = torch.full((len(subwords), int(places.max()) + 2), tokenizer.pad_token_id)
+        ids = subwords.new_full((len(subwords), int(places.max()) + 2), tokenizer.pad_token_id)
         ids.scatter_(1, places * (subwords > 0), subwords)
         ids.scatter_(1, places[:, -1:] + 1, tokenizer.sep_token_id)
         ids[:, 0] = tokenizer.cls_token_id
         states = self.encoder(ids, ids != tokenizer.pad_token_id).last_hidden_state
         outputs: Tensor = _HEAD_GAIN * self.heads(states)
-        return outputs[torch.arange(len(ids))[:, None], places[:, ::SUBWORDS]]
+        return outputs[torch.arange(len(ids), device=ids.device)[:, None], places[:, ::SUBWORDS]]
 
     def learn(self, train: Corpus, held_out: Corpus, schedule: Schedule) -> None:
         targets = labelled_targets(train)

@@ -9,33 +9,42 @@ from torch import Tensor, nn
 from reviewpulse.arrays import Floats, Ints
 from reviewpulse.scoring import heads
 from reviewpulse.scoring.batching import length_batches, with_padding
-from reviewpulse_train.loop import Batch, Schedule, fast_arithmetic, fit, shuffled_batches
+from reviewpulse_train.devices import beside, device_of, fast_arithmetic
+from reviewpulse_train.loop import Batch, Schedule, fit, shuffled_batches
 from reviewpulse_train.progress import steps
 from reviewpulse_train.tagging.loss import tagging_loss
 from reviewpulse_train.tagging.targets import Targets
+from reviewpulse_train.work import Work
 
 
 def fit_tagging(
-    name: str, network: nn.Module, targets: Targets, schedule: Schedule, score: Callable[[], float]
+    name: str,
+    network: nn.Module,
+    targets: Targets,
+    schedule: Schedule,
+    score: Callable[[], float],
+    work: Work | None = None,
 ) -> None:
-    features, random = with_padding(targets.features), np.random.default_rng(torch.initial_seed())
+    features = with_padding(targets.features)
     bounds, size = targets.sentence_bounds, schedule.batch_size
 
-    def batches() -> list[Batch]:
+    def batches(random: np.random.Generator) -> list[Batch]:
         sentences = np.arange(len(bounds) - 1)
         return shuffled_batches(bounds, sentences, random, max_rows=size, max_items=size)
 
     def loss(batch: Batch) -> Tensor:
-        return tagging_loss(network(torch.from_numpy(features[batch[1]])), targets, batch[1]) / size
+        outputs = network(beside(network, features[batch[1]]))
+        return tagging_loss(outputs.cpu(), targets, batch[1]) / size
 
-    fit(name, network, schedule, batches, loss, score)
+    fit(name, network, schedule, batches, loss, score, work)
 
 
 def tag(network: nn.Module, features: Ints, sentence_bounds: Ints) -> Floats:
     features = with_padding(features)
     outputs = np.zeros((len(features), heads.WIDTH), np.float32)
     batches = list(length_batches(sentence_bounds[:-1], np.diff(sentence_bounds), 1024))
-    with torch.no_grad(), fast_arithmetic():
+    with torch.no_grad(), fast_arithmetic(device_of(network)):
         for _, indexes in steps(batches, "tagging"):
-            outputs[indexes] = network.eval()(torch.from_numpy(features[indexes])).float().numpy()
+            answer = network.eval()(beside(network, features[indexes]))
+            outputs[indexes] = answer.float().cpu().numpy()
     return outputs[:-1]

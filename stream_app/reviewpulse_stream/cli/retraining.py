@@ -1,0 +1,84 @@
+"""`retrain`: train from the active bundle on the latest reviews, and publish the result."""
+
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reviewpulse_stream.cli import options
+from reviewpulse_stream.cli.output import say
+from reviewpulse_stream.cli.publishing import REFUSED_STATUS
+from reviewpulse_stream.cli.training import MAX_REVIEWS, MaxReviews, RatingScale, Seed, need_extra
+
+LEAST_NEW_REVIEWS = 200
+
+
+def retrain(
+    files: options.OptionalFiles = None,
+    broker: options.Broker = None,
+    store: options.Store = None,
+    days: Annotated[
+        int, typer.Option(metavar="N", min=1, max=36_500, help="Read this many days of input.")
+    ] = 30,
+    work: Annotated[
+        Path, typer.Option(metavar="DIR", help="Keeps a stopped run, and a refused bundle.")
+    ] = Path("reviewpulse-retrain"),
+    model: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The workers' --model, if they have one.")
+    ] = None,
+    seed: Seed = 0,
+    rating_scale: RatingScale = 5,
+    max_reviews: MaxReviews = MAX_REVIEWS,
+    fields: options.Fields = None,
+    config: options.Config = None,
+) -> None:
+    """Train on the latest reviews and any FILE, and publish unless the result is worse.
+
+    For a scheduled job. The status is 0 if it published or had too little new data, and 3 if the
+    gate refused the bundle.
+    """
+    need_extra("retrain")
+    import shutil
+
+    from reviewpulse.analyzer import Analyzer
+    from reviewpulse_stream.cli.training_data import from_files, from_topic
+    from reviewpulse_stream.cli.training_run import resumable
+    from reviewpulse_stream.publishing import Refused, find_active, publish_bundle
+    from reviewpulse_train.lessons import TooLittleData, make_plan
+
+    settings = options.settings_from(config, fields, broker=broker, store=store, model=model)
+    own, _ = from_files(files or [], settings, rating_scale, max_reviews)
+    active = find_active(settings)
+    say(f"The new bundle is for {active.store.url}.")
+    base = Analyzer(active.bundle(), active.bundle().taxonomy(settings.taxonomy))
+    since = datetime.now(UTC) - timedelta(days=days)
+    read = partial(from_topic, settings, since, None, rating_scale, max_reviews)
+    choices = days, seed, rating_scale, max_reviews
+    report = partial(_report, base=base.bundle.version)
+    try:
+        with resumable(work, settings, base.bundle, choices, own, read) as (run, reviews):
+            plan = make_plan(reviews, base, LEAST_NEW_REVIEWS)
+            from reviewpulse_train import retrain as training
+
+            candidate = training.retrain(plan, base, "default", seed, run)
+            shutil.rmtree(work / "refused", ignore_errors=True)
+            try:
+                version = publish_bundle(settings, candidate, active, reviews=plan.all_reviews)
+            except Refused as refusal:
+                candidate.save(work / "refused")
+                say(f"{refusal}; the bundle and its report are in {work / 'refused'}")
+                report("refused", version=candidate.version, reason=str(refusal))
+            else:
+                return report("published", version=version)
+    except TooLittleData as lack:
+        say(f"Nothing was trained: {lack}")
+        return report("too_little_data", reason=str(lack))
+    raise typer.Exit(REFUSED_STATUS)
+
+
+def _report(outcome: str, **facts: str) -> None:
+    import msgspec
+
+    print(msgspec.json.encode({"outcome": outcome} | facts).decode())

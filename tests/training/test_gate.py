@@ -1,0 +1,130 @@
+import random
+import subprocess
+import sys
+
+import msgspec
+import numpy as np
+import pytest
+
+from reviewpulse import Analyzer, Review, ReviewPulseError
+from reviewpulse.bundle.folder import Bundle
+from reviewpulse_train.chance import baseless
+from reviewpulse_train.gate import compare, speed
+from reviewpulse_train.gate.accuracy import Comparison, _paired
+from reviewpulse_train.gate.check_set import check_reviews
+from reviewpulse_train.splits import SEEN, Seen, side_of
+from reviewpulse_train.starter.sources import Sources
+from tests.training.shop import shop_reviews
+
+
+def altered(analyzer, name, change):
+    content = msgspec.json.encode(change(msgspec.json.decode(analyzer.bundle.files[name])))
+    return Analyzer(Bundle("altered", analyzer.bundle.files | {name: content}), analyzer.taxonomy)
+
+
+def test_an_equal_bundle_passes_without_torch():
+    code = (
+        "import sys; from reviewpulse import Analyzer; from reviewpulse_train.gate import compare\n"
+        "import reviewpulse_stream.cli.training_data\n"
+        "assert compare(Analyzer.load(), Analyzer.load()).passed\n"
+        "assert not {'torch', 'gensim', 'onnx'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "reason"),
+    [
+        (
+            "zh/sentiment-blend.json",
+            lambda blend: blend | {"bias": [0, 0, 12, 0, 0, 0, 0, 0]},
+            "zh sentiment accuracy falls from 0.9",
+        ),
+        (
+            "en/category-blend.json",
+            lambda blend: blend | {"labels": blend["labels"][::-1]},
+            "en category accuracy falls",
+        ),
+        (
+            "en/calibration.json",
+            lambda fit: {"weights": [[*row[:-1], -30] for row in fit["weights"]]},
+            "en aspect F1 falls",
+        ),
+    ],
+)
+def test_each_damaged_part_is_refused_with_its_figures(analyzer, name, change, reason):
+    candidate = altered(analyzer, name, change)
+    assert reason in compare(candidate, analyzer).reasons[0]
+    assert compare(analyzer, candidate).passed
+
+
+def test_a_shops_own_names_for_categories_are_no_fault(analyzer):
+    def renamed(blend):
+        return blend | {"labels": [label.replace("phone", "手机") for label in blend["labels"]]}
+
+    assert compare(altered(analyzer, "zh/category-blend.json", renamed), analyzer).passed
+
+
+def test_own_reviews_count_unless_a_bundle_trained_on_them(analyzer, trained):
+    model, reviews = Analyzer.load(trained / "model"), shop_reviews(600, 0)
+    held_out = {review.text for review in reviews if side_of(review.text) == "comparison"}
+    verdict = compare(analyzer, model, reviews)
+    assert 0.9 * len(held_out) < verdict.comparisons[0].reviews <= len(held_out)
+    assert "zh sentiment accuracy falls" in verdict.reasons[0] and "your" in verdict.reasons[0]
+    assert compare(model, analyzer, shop_reviews(300, 5)).comparisons[0].reviews > 270
+
+
+def test_the_starters_own_corpora_are_left_out(analyzer, shared_data):
+    reviews = Sources(shared_data, "en").read("laptop", "train")
+    verdict = compare(analyzer, analyzer, reviews)
+    assert {each.source for each in verdict.comparisons} == {"the check set"}
+
+
+def test_the_held_out_reviews_never_change():
+    sides = [side_of(f"第{number}条") for number in range(2000)]
+    assert [number for number in range(40) if sides[number] == "comparison"] == [0, 8, 14, 24]
+    assert 160 < sides.count("tuning") < 240
+    assert side_of("Great, 很好！") == side_of("great很好")
+
+
+def test_a_damaged_record_of_texts_is_refused():
+    with pytest.raises(ReviewPulseError, match="damaged"):
+        Seen.by(Bundle("x", {SEEN: Seen().to_bytes()[:-20]}))
+
+
+@pytest.mark.parametrize(("loss", "least", "most"), [(0, 0, 0.015), (0.04, 0.97, 1)])
+def test_chance_differences_pass_and_real_ones_fail(loss, least, most):
+    """Two bundles that disagree on 6% of 1,000 reviews."""
+    chance, ones, refused = np.random.default_rng(0), np.ones(1000, int), 0
+    for _ in range(1000):
+        case = chance.choice(3, 1000, p=[0.94, 0.03 + loss / 2, 0.03 - loss / 2])
+        table = np.column_stack([case != 2, ones, case != 1, ones])
+        refused += Comparison("", "", "", 1000, *_paired(table), margin=0.01).is_worse
+    assert least <= refused / 1000 <= most
+
+
+@pytest.mark.parametrize(("cost", "is_refused"), [(1, False), (2, True)])
+def test_speed_is_judged_through_noise(monkeypatch, cost, is_refused):
+    chance, clock = random.Random(0), [0.0]
+    monkeypatch.setattr(speed.time, "process_time", lambda: clock[0])
+
+    class Timed:
+        def __init__(self, seconds):
+            self.seconds = seconds
+
+        def analyze(self, _):
+            clock[0] += self.seconds * chance.choice([1, 1, 2, 9])
+
+    for _ in range(50):
+        found = speed.compare_speed(Timed(cost), Timed(1), "zh", [Review(text="好")])
+        assert found.is_much_slower == is_refused
+
+
+def test_labels_are_baseless_only_if_enough_of_them_match_no_better_than_chance():
+    chance = random.Random(0)
+    labels = [str(review.rating > 3) for review in check_reviews()]
+    weak = [(label, label if chance.random() < 0.7 else "True") for label in labels]
+    unrelated = list(zip(labels, chance.sample(labels, len(labels)), strict=True))
+    assert baseless("x", [unrelated, [(label, "True") for label in labels]])
+    assert not baseless("x", [unrelated, weak])
+    assert not baseless("x", [unrelated[:12], []])

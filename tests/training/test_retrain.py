@@ -1,0 +1,83 @@
+import pytest
+from msgspec.structs import replace
+
+from reviewpulse import Analyzer, Review
+from reviewpulse.aspects.taxonomy import DEFAULT_TAXONOMY
+from reviewpulse.bundle.folder import MODEL_CARD, TAXONOMY, Bundle
+from reviewpulse_train.evaluation import score
+from reviewpulse_train.gate import compare
+from reviewpulse_train.gate.check_set import check_reviews
+from reviewpulse_train.lessons import TooLittleData, make_plan
+from reviewpulse_train.retrain import retrain
+from reviewpulse_train.splits import Seen, fingerprint, side_of
+from reviewpulse_train.starter.written import read_written
+from reviewpulse_train.work import Work
+from tests.training.shop import shop_reviews, shuffled_stars
+
+
+def trained_on(reviews, base, folder, preset="default"):
+    bundle = retrain(make_plan(reviews, base), base, preset, 0, Work(folder))
+    return Analyzer(bundle, bundle.taxonomy())
+
+
+def test_a_retrained_bundle_is_retrained_and_keeps_what_it_had(trained, tmp_path):
+    first = Bundle.load(trained / "model")
+    first = Bundle("first", first.files | {TAXONOMY: DEFAULT_TAXONOMY.read_bytes() + b"\n"})
+    base = Analyzer(first, first.taxonomy())
+    ladders = [
+        Review(text=f"{text}，第{day}次爬", rating=rating)
+        for day in range(60)
+        for text, rating in (("踏板很犇犇", 5), ("横档很嫑嫑", 1))
+    ]
+    second = trained_on(ladders, base, tmp_path)
+
+    assert score(second, ladders)["sentiment_accuracy"].value > 0.95
+    old = shop_reviews(200, 2)
+    assert score(second, old)["sentiment_accuracy"].value > 0.9
+    assert second.bundle.files["zh/vocabulary.json"] != first.files["zh/vocabulary.json"]
+    for before, after in zip(
+        base.analyze(old + ladders), second.analyze(old + ladders), strict=True
+    ):
+        assert after.category == before.category
+        assert [m.aspect_span for m in after.mentions] == [m.aspect_span for m in before.mentions]
+    assert second.bundle.files[TAXONOMY] == first.files[TAXONOMY]
+    assert second.bundle.files[MODEL_CARD].count(b"## Training data and terms") == 1
+    seen = Seen.by(second.bundle)
+    for review in shop_reviews(100, 0) + ladders:
+        assert (review.text in seen) == (side_of(review.text) != "comparison")
+
+
+def test_shuffled_labels_are_refused_with_no_data_to_compare_on(analyzer, tmp_path):
+    candidate = trained_on(shuffled_stars(shop_reviews(400, 0)), analyzer, tmp_path)
+    assert "seem unrelated to their texts" in compare(candidate, analyzer).reasons[-1]
+    assert b"Warning" in candidate.bundle.files[MODEL_CARD]
+
+
+def test_the_paper_preset_trains_anew(analyzer, tmp_path):
+    reviews = [replace(review, mentions=None) for review in shop_reviews(400, 0)]
+    figures = score(trained_on(reviews, analyzer, tmp_path, "paper"), shop_reviews(100, 1))
+    assert figures["sentiment_accuracy"].value > 0.95 and figures["category_accuracy"].value > 0.95
+
+
+def test_one_class_is_explained_and_carried_over(analyzer):
+    plan = make_plan([replace(review, rating=5) for review in shop_reviews(80, 0)], analyzer)
+    assert "sentiment" not in plan.lessons["zh"]
+    assert "zh sentiment: carried over; it needs two classes" in plan.notes[1]
+
+
+def test_copies_and_reviews_already_learned_are_too_little_data(analyzer, trained):
+    with pytest.raises(TooLittleData, match="there are 5; 995 more are copies"):
+        make_plan([Review(text="好评", rating=5)] * 1000, analyzer)
+    with pytest.raises(TooLittleData, match="0 reviews are new"):
+        make_plan(shop_reviews(600, 0), Analyzer.load(trained / "model"), least_new=200)
+
+
+def test_nothing_trains_on_the_check_set():
+    written = {
+        fingerprint(review.text)
+        for language in ("zh", "en")
+        for split in ("train", "dev")
+        for review in read_written(language, split)
+    }
+    assert not written & {fingerprint(review.text) for review in check_reviews()}
+    assert not [review for review in check_reviews() if set(review.text) & set("[]{}|")]
