@@ -1,6 +1,7 @@
 """Keeps a worker on the active bundle."""
 
 import asyncio
+import ctypes
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
@@ -58,6 +59,7 @@ class Swapper:
             release, analyzer = await self._load_active()
             await analyse.compute(serving.replace, analyzer)
             self._now_serving(release, analyzer)
+            await asyncio.to_thread(_return_free_memory)
 
     async def _take(self, records: list[ConsumerRecord], caught_up: bool) -> None:
         before, self._announced = self._announced, self._announced.after(records)
@@ -86,7 +88,7 @@ class Swapper:
             try:
                 loop = asyncio.get_running_loop()
                 analyzer = await loop.run_in_executor(self._thread, self._load, release)
-            except ReviewPulseError as error:
+            except Exception as error:
                 if self._in_service is None and (release == OWN or isinstance(error, NoStore)):
                     raise  # Only other settings can help.
                 self._metrics.model_failures.inc()
@@ -139,3 +141,9 @@ class Swapper:
         self._metrics.model_behind.set(
             announced.unreadable or announced.release != self._in_service
         )
+
+
+def _return_free_memory() -> None:
+    """glibc would keep what old bundles leave, which adds 200 MB over the first few swaps."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+from confluent_kafka import Producer
 
 from reviewpulse import ReviewPulseError
 from reviewpulse.records.model import Release
@@ -46,7 +47,7 @@ def test_history_and_rollbacks_outlast_compaction(publisher, stream, kafka):
 
     wait_for(compacted)
     jsonschema.validate(publisher.record(), json.loads(SCHEMA.read_text()))
-    for arguments in ([], [], [], ["--to", "v2"]):
+    for arguments in ([], [], [], ["--to", "v2"], ["--to", "v2"]):
         assert publisher.run("rollback", *arguments).status == 0
     assert "never published" in publisher.run("rollback", "--to", "v9").err
     changes = publisher.run("history", "--json").records
@@ -78,6 +79,21 @@ def test_of_publishers_who_saw_the_same_one_wins_and_the_others_are_told(stream)
 
     winners, model = asyncio.run(race())
     assert [change.release.version for change in model.history] == winners
+
+
+def test_a_publish_that_died_before_its_commit_does_not_count_or_block(publisher, stream, kafka):
+    publisher.publish(renamed("v1"))
+    topic = f"{stream.name}.models"
+    dead = Producer(kafka.client_settings | {"transactional.id": f"{stream.group}.{topic}"})
+    dead.init_transactions(60)
+    dead.begin_transaction()
+    dead.produce(topic, json.dumps(publisher.record() | {"version": "dead"}), b"active")
+    assert dead.flush(60) == 0
+    assert publisher.publish(renamed("v2")).status == 0
+    assert [json.loads(message.value())["version"] for message in stream.read("models")] == [
+        "v1",
+        "v2",
+    ]
 
 
 def test_rollbacks_undo_publishes_in_order_and_the_record_is_bounded(monkeypatch):

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from reviewpulse import ReviewPulseError
+from reviewpulse import Analyzer, ReviewPulseError
+from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.bundle.folder import STARTER, Bundle
 
 SMALL = Bundle("small-1", {"zh/a.json": b"{}", "topics.bin": b"\0"})
@@ -48,3 +49,18 @@ def test_the_starter_is_small_and_holds_only_listed_data():
     assert names == {*Bundle.load().files, "manifest.json"}
     assert "MODEL_CARD.md" in names
     assert {path.suffix for path in on_disk} <= {".onnx", ".npz", ".json", ".bin", ".md"}
+
+
+def test_a_bundles_taxonomy_outranks_a_workers_but_not_one_given_for_a_file(tmp_path):
+    for name in ("lid", "handle"):
+        (tmp_path / name).write_text(f'[groups.{name}]\nterms = ["{name}"]')
+    lid, handle = Taxonomy.load(tmp_path / "lid"), Taxonomy.load(tmp_path / "handle")
+    plain = Bundle.load()
+    bundle = plain.with_taxonomy(lid)
+    assert bundle == plain.with_taxonomy(handle).with_taxonomy(lid) == bundle.with_taxonomy(lid)
+    assert len({plain.version, bundle.version, plain.with_taxonomy(handle).version}) == 3
+    assert list(plain.taxonomy(tmp_path / "handle").groups) == ["handle"]
+    assert list(bundle.taxonomy(tmp_path / "handle").groups) == ["lid"]
+    bundle.save(folder := tmp_path / "bundle")
+    assert list(Analyzer.load(folder).taxonomy.groups) == ["lid"]
+    assert list(Analyzer.load(folder, tmp_path / "handle").taxonomy.groups) == ["handle"]

@@ -80,6 +80,8 @@ def rollback(
 
     settings = options.settings_from(config, broker=broker)
     announced = run_on_kafka(read_announced(settings))
+    if to and to == announced.model.version and not announced.unreadable:
+        return say(f"{to} is already active.")
     model = announced.rolled_back(to)
     run_on_kafka(announce(settings, announced, model))
     say(f"Rolled back to {_name(model)}. Workers switch within seconds.")

@@ -2,10 +2,11 @@
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from reviewpulse_stream.cli.kafka import without_repeated_errors
 from reviewpulse_stream.cli.options import (
     Broker,
     Config,
@@ -55,8 +56,6 @@ def serve(settings: "Settings", analyzer: "Analyzer | None" = None) -> None:
     import gc
     import signal
 
-    from aiokafka.errors import KafkaError
-
     from reviewpulse_stream.app import running
     from reviewpulse_stream.swapping import Swapper
     from reviewpulse_stream.worker import Worker
@@ -73,18 +72,12 @@ def serve(settings: "Settings", analyzer: "Analyzer | None" = None) -> None:
             log.info("Serving on http://%s:%d", settings.host, app.conf.web_port)
             await asyncio.Event().wait()
 
-    def report(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-        # A failed producer leaves its error in many futures. Its task has logged it once.
-        if not isinstance(context.get("exception"), KafkaError):
-            loop.default_exception_handler(context)
-
     async def main() -> None:
         loop = asyncio.get_running_loop()
-        loop.set_exception_handler(report)
         job = asyncio.create_task(work())
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, job.cancel)
         with contextlib.suppress(asyncio.CancelledError):
             await job
 
-    asyncio.run(main())
+    asyncio.run(without_repeated_errors(main()))
