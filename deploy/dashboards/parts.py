@@ -41,7 +41,7 @@ def rate(name: str, *matchers: str) -> str:
 def board(title: str, uid: str, since: str) -> dashboard.Dashboard:
     others = dashboard.DashboardLink("ReviewPulse").type(models.DashboardLinkType.DASHBOARDS)
     # The SDK's default hides the link in a menu.
-    others.build().placement = None
+    others.build().placement = None  # type: ignore[assignment]
     return (
         dashboard.Dashboard(title)
         .uid(uid)

@@ -3,7 +3,9 @@
 import json
 import os
 import subprocess
+import sys
 import tempfile
+from pathlib import Path
 
 import yaml
 
@@ -86,4 +88,5 @@ def as_process(pod, root, secrets):
         return placed(variable["value"])
 
     command = [placed(word) for word in container["command"] + container.get("args", [])]
-    return command, {variable["name"]: value(variable) for variable in container["env"]}
+    from_image = {"PATH": str(Path(sys.executable).parent)}
+    return command, from_image | {v["name"]: value(v) for v in container["env"]}

@@ -54,6 +54,7 @@ def test_settings_and_secrets_reach_the_worker_as_they_were_given(tmp_path, monk
         "id_field": "",
         "timezone": None,
         "tls": True,
+        "watch_products": ("a", "1"),
         "pipeline": "2027",
     }
     secrets = {name: f"the {name} of this test" for name in EVERYTHING["secrets"]}

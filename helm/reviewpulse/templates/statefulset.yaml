@@ -9,8 +9,6 @@ spec:
   {{- end }}
   serviceName: {{ include "reviewpulse.name" . }}
   podManagementPolicy: Parallel
-  # Lets the group settle before an upgrade stops the next worker.
-  minReadySeconds: 15
   selector:
     matchLabels:
       {{- include "reviewpulse.workerLabels" . | nindent 6 }}
