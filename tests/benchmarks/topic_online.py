@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -120,6 +121,7 @@ def detection(train, associations):
             data.row(category, start, found, len(false))
 
 
+@patch("reviewpulse.topics.learner.MAX_RATE", 4000)  # So that it learns from every review.
 def endurance(train, associations, reviews):
     """Replay the corpus. On each pass a tenth of its words are replaced by new ones."""
     known, parts = {train.language: associations}, batches(train, 1000)

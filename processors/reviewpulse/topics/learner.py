@@ -1,9 +1,12 @@
 """Learns the topic models from the stream: messages in; state, snapshots and topics out."""
 
+import math
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from fractions import Fraction
+from itertools import chain
 
 import msgspec
 import numpy as np
@@ -21,8 +24,9 @@ from reviewpulse.topics.model import TopicModel
 from reviewpulse.topics.sampler import Sampler
 from reviewpulse.topics.settings import Settings
 
-MAX_REVIEWS = 50_000
-"""In one call, which bounds its time. Above it the reviews are sampled."""
+MAX_REVIEWS, MAX_RATE = 10_000, 300
+"""The most in a burst, and then in a second. Above that the reviews are sampled: a model forgets
+half in 10,000 reviews, so more would take time from the analysis and teach it little."""
 FULL_QUEUE = 2_000
 MIN_WAIT, MAX_WAIT = 2.0, 300.0
 MAX_REFRESH_INTERVAL = 20_000
@@ -77,6 +81,7 @@ class Learner:
         for key in state:
             self._language(storage.split_key(key)[0])
         self._state = {}
+        self._allowance, self._allowed_at = float(MAX_REVIEWS), 0.0
 
     def learn(self, values: Sequence[bytes], now: datetime) -> Lesson:
         """Queue the reviews of these messages, and update each model whose queue is due."""
@@ -88,15 +93,24 @@ class Learner:
                 lesson.unreadable += 1
             else:
                 parts.setdefault(corpus.language, []).append(corpus)
+        share = self._affordable(sum(map(len, chain(*parts.values()))), now)
         for language, corpora in parts.items():
             corpus = Corpus.join(corpora)
-            if len(corpus) > MAX_REVIEWS:
-                lesson.skipped += len(corpus) - MAX_REVIEWS
-                corpus = corpus.select(np.arange(MAX_REVIEWS) * len(corpus) // MAX_REVIEWS)
+            if (kept := math.ceil(share * len(corpus))) < len(corpus):
+                lesson.skipped += len(corpus) - kept
+                corpus = corpus.select(np.arange(kept) * len(corpus) // max(kept, 1))
             self._language(language).receive(corpus, now, lesson)
         for learner in self._languages.values():
             learner.learn_due(now, lesson)
         return lesson
+
+    def _affordable(self, reviews: int, now: datetime) -> Fraction:
+        """The share of these reviews to learn from."""
+        earned = MAX_RATE * abs(now.timestamp() - self._allowed_at)
+        allowance, self._allowed_at = min(self._allowance + earned, MAX_REVIEWS), now.timestamp()
+        taken = min(reviews, int(allowance))
+        self._allowance = allowance - taken
+        return Fraction(taken, reviews or 1)
 
     def _language(self, language: str) -> "_LanguageLearner":
         if language not in self._languages:

@@ -166,6 +166,14 @@ def test_a_flood_is_sampled_and_says_so(monkeypatch):
     assert stream.step(seconds=5).learned == 100
 
 
+def test_a_lasting_flood_is_learnt_at_a_bounded_rate(monkeypatch):
+    monkeypatch.setattr(learner, "MAX_REVIEWS", 100)
+    monkeypatch.setattr(learner, "MAX_RATE", 20)
+    stream, messages = Stream(b""), [v for _, v in to_messages(documents(planted(60), "phone"))]
+    skipped = [stream.step(messages, seconds).skipped for seconds in (1, 1, 1, 0, 60)]
+    assert skipped == [0, 0, 40, 60, 0]
+
+
 def test_refreshed_associations_reach_the_analysers_and_outlast_a_swap():
     stream = Stream(b"", {"zh": Associations(implied_aspects={"价格": {"划算": 0.9}})})
     stream.learn(planted(300) + ["壶盖 松动:-1", "松动:-1"] * 20)
