@@ -36,6 +36,7 @@ def check(
     files: options.OptionalFiles = None,
     broker: options.Broker = None,
     records: Annotated[int, typer.Option(metavar="N", min=1, help="How many to show.")] = 5,
+    store: options.Store = None,
     model: options.Model = None,
     taxonomy: options.Taxonomy = None,
     fields: options.Fields = None,
@@ -52,6 +53,7 @@ def check(
         config,
         fields,
         broker=broker,
+        store=store,
         model=model,
         taxonomy=taxonomy,
         encoding=encoding,
@@ -66,6 +68,8 @@ def check(
             run_on_kafka(_check_broker(report, settings, 0 if files else records))
         except ReviewPulseError as error:
             report.line(False, "broker", error)
+        else:
+            _check_active_bundle(report, settings)
     else:
         report.line(None, "broker", "none is set, so none was tried")
     for path in files or []:
@@ -92,6 +96,19 @@ def _check_model(report: _Report, settings: "Settings") -> None:
         report.line(True, "model", analyzer.bundle.version)
     except ReviewPulseError as error:
         report.line(False, "model", error)
+
+
+def _check_active_bundle(report: _Report, settings: "Settings") -> None:
+    from reviewpulse.bundle.trial import tried
+    from reviewpulse_stream.publishing import find_active
+
+    try:
+        active = find_active(settings)
+        if active.announced.model.version:
+            analyzer = tried(active.bundle(), settings.taxonomy)
+            report.line(True, "active bundle", analyzer.bundle.version)
+    except ReviewPulseError as error:
+        report.line(False, "active bundle", error)
 
 
 def _check_file(report: _Report, settings: "Settings", path: Path, count: int) -> None:
