@@ -47,7 +47,6 @@ _MEANINGS = {
     "alerts_hidden": "Those that reviewpulse_alert_firing has no room for.",
     "alerts_in_incidents": "Open shifts that are part of an incident.",
 }
-_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 
 class Gauges:
@@ -68,7 +67,11 @@ class Gauges:
 
 
 def labelled(**labels: str) -> str:
-    return ",".join(f'{name}="{value.translate(_ESCAPES)}"' for name, value in labels.items())
+    return ",".join(f'{name}="{_escaped(value)}"' for name, value in labels.items())
+
+
+def _escaped(value: str) -> str:
+    return value.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")
 
 
 def category_gauges(calendar: Calendar, states: Iterable[TaskState]) -> bytes:

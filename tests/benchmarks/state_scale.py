@@ -10,16 +10,20 @@ import tempfile
 import time
 import zlib
 from pathlib import Path
+from statistics import median
 
 import msgspec
 
 from reviewpulse.monitor.ballots import MINUTE, UNIT, Ballot
+from reviewpulse.monitor.excerpts import Excerpt, Remark
 from tests.integration.broker import Broker, wait_for
 from tests.integration.workers import REAL, Pipeline
 
 PRODUCTS = 100_000
 SHARDS = 4
+WATCHED = ",".join(f"sku-{number}" for number in range(100))
 HOUR = 60 * MINUTE
+TEXT = "".join(map(chr, random.Random(1).choices(range(0x4E00, 0x5600), k=100_000)))
 CPU = "process_cpu_seconds_total"
 
 
@@ -32,12 +36,25 @@ def ballots(count):
         for number in range(start, min(count, start + 2000)):
             written = now - (count - number) * 89 * 24 * HOUR // count
             name, product = f"{choose.getrandbits(64):016x}", choose.randrange(PRODUCTS)
-            votes = {choose.choice(groups): choose.randrange(-UNIT, UNIT) for _ in range(2)}
+            votes = {choose.choice(groups): choose.randrange(-UNIT // 6, UNIT) for _ in range(2)}
             place = written - written % HOUR, f"sku-{product}", f"category{product % 20}"
-            ballot = Ballot(*place, votes, None, False, written, True, 0, now)
+            ballot = Ballot(*place, votes, None, False, written, True, 0, now, written, number)
+            ballot.excerpt = excerpt(choose, votes)
             shards[zlib.crc32(name.encode()) % SHARDS].append((name, ballot))
         for shard, items in enumerate(shards):
             yield {"value": msgspec.msgpack.encode(items), "partition": shard}
+
+
+def excerpt(choose, votes):
+    """60 characters. One vote in seven is negative, and a complaint has 8 words of 50,000."""
+    start = choose.randrange(len(TEXT) - 60)
+    remarks = [
+        Remark(group, "negative" if vote < 0 else "positive", (0, 2), (2, 5))
+        for group, vote in votes.items()
+    ]
+    words = [f"w{int(50_000 ** choose.random())}" for _ in range(8 * (min(votes.values()) < 0))]
+    packed = msgspec.Raw(msgspec.msgpack.encode(remarks))
+    return Excerpt(TEXT[start : start + 60], packed, None, list({*words}), "zh", "model")
 
 
 def megabytes(folder):
@@ -46,13 +63,24 @@ def megabytes(folder):
 
 def start(stream, state, what):
     started = time.monotonic()
-    worker = stream.start(REAL, state=state, partitions=SHARDS)
+    worker = stream.start(REAL, state=state, partitions=SHARDS, watch_products=WATCHED)
     wait_for(worker.is_ready, 1800)
     print(
         f"{what}: ready after {time.monotonic() - started:.0f} s and "
         f"{worker.metric(CPU):.0f} CPU-seconds, with a peak of {worker.memory():.0f} MB"
     )
     return worker
+
+
+def scrape(worker):
+    times = []
+    for _ in range(9):
+        started = time.monotonic()
+        text = worker.get("/metrics")
+        times.append((time.monotonic() - started) * 1000)
+        time.sleep(1)
+    series = sum(not line.startswith("#") for line in text.splitlines())
+    print(f"{series:,} series; a scrape takes {median(times):.0f} ms, at most {max(times):.0f}")
 
 
 def main(count):
@@ -67,9 +95,7 @@ def main(count):
         wait_for(lambda: not stream.backlog(), 3600, pause=5)
         cost = (worker.metric(CPU) - cpu) / count * 1e6
         print(f"{count:,} reviews at {cost:.0f} µs each, with a peak of {worker.memory():.0f} MB")
-        started = time.monotonic()
-        worker.get("/metrics")
-        print(f"a scrape takes {(time.monotonic() - started) * 1000:.0f} ms")
+        scrape(worker)
         worker.stop()
         print(f"the state folder holds {megabytes(worker.state_dir):.0f} MB")
         start(stream, "first", "with its state folder").stop()

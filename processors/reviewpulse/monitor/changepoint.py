@@ -32,7 +32,7 @@ def bar(false_alerts_per_million: float, votes: int) -> float:
     The bound is one false alert in as many votes. Evidence overshoots the bar, and builds up
     slowly in a young series, so simulation sets the factor that gives the rate asked for.
     """
-    return 1e6 / false_alerts_per_million * 0.65 * (votes + 150) / (votes + 500)
+    return 1e6 / false_alerts_per_million * 0.8 * (votes + 150) / (votes + 500)
 
 
 def likely_starts(series: Series, end: int, pool_mean: float, *, by_vote: bool) -> list[Tail]:

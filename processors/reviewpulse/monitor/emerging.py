@@ -1,6 +1,8 @@
 """Words of complaint that a category has hardly seen, and now sees often."""
 
 from collections import Counter
+from collections.abc import Callable
+from functools import lru_cache
 
 import msgspec
 
@@ -42,6 +44,8 @@ class Emerging:
         self.scopes = Table(state, b"s", Scope, Scope)
         self.pages = Table(state, b"w", Page, Page)
         self._cases = cases
+        # Spares the look-up of about half of all words.
+        self._familiar: Callable[[str], set[str]] = lru_cache(maxsize=256)(lambda _: set())
         self._weakened: list[Case] = []
         self._open: dict[str, list[Case]] = {}
         for case in cases.open.values():
@@ -60,24 +64,29 @@ class Emerging:
         place = scope.reviews = scope.reviews + 1
         if not excerpt.words:
             return
-        live, use, familiar = mark[-1], use_at(place, mark), MOST_USUAL * place + LEAST_USES
-        open_page, rises = self.pages.open, []
+        live, use, usual = mark[-1], use_at(place, mark), MOST_USUAL * place + LEAST_USES
+        familiar, open_page, rises = self._familiar(name), self.pages.open, []
         for word in excerpt.words:
-            page = open_page(f"{page_of(word)} {name}")
+            if word in familiar:
+                continue
+            page = open_page(page_of(word) + name)
+            page.seen = now
             earlier = page.earlier.get(word)
             if earlier is None:
                 page.make_room()
                 earlier = page.earlier[word] = 0
-            page.seen = now
-            if not live or earlier > familiar:
+            if earlier > usual:
+                page.befriend(word)
+                familiar.add(word)
+            elif not live:
                 page.earlier[word] = earlier + 1
-                continue
-            uses = page.uses.get(word, b"") + use
-            if len(uses) > KEPT:
-                uses, page.earlier[word] = uses[USE:], earlier + 1
-            page.uses[word] = uses
-            if len(uses) >= LEAST_USES * USE:
-                rises.append((*page.rise(word, scope.start, place), word))
+            else:
+                uses = page.uses.get(word, b"") + use
+                if len(uses) > KEPT:
+                    uses, page.earlier[word] = uses[USE:], earlier + 1
+                page.uses[word] = uses
+                if len(uses) >= LEAST_USES * USE:
+                    rises.append((*page.rise(word, scope.start, place), word))
         for case in self._open.get(name, ()):
             if live and case.alert.words[0] in excerpt.words:
                 self._count(case, 1, scope)
@@ -110,7 +119,7 @@ class Emerging:
         self._cases.resolve(case, reason, time)
 
     def _page(self, word: str, name: str) -> Page:
-        return self.pages.open(f"{page_of(word)} {name}")
+        return self.pages.open(page_of(word) + name)
 
     def _count(self, case: Case, change: int, scope: Scope) -> None:
         word, _, name = case.subject.partition(" ")

@@ -31,9 +31,14 @@ class Remark(msgspec.Struct, array_like=True, gc=False):
     opinion_span: Span
 
 
+_pack = msgspec.msgpack.Encoder().encode
+_unpack = msgspec.msgpack.Decoder(list[Remark]).decode
+
+
 class Excerpt(msgspec.Struct, array_like=True, gc=False):
     text: str
-    remarks: list[Remark]
+    packed_remarks: msgspec.Raw
+    """Few are ever read, so they pass through the stages as bytes."""
     danger: Span | None
     words: list[str]
     """Its content words, if it is a complaint."""
@@ -41,10 +46,8 @@ class Excerpt(msgspec.Struct, array_like=True, gc=False):
     model: str
 
     @property
-    def complains(self) -> bool:
-        return bool(self.words or self.danger) or any(
-            remark.polarity == "negative" for remark in self.remarks
-        )
+    def remarks(self) -> list[Remark]:
+        return _unpack(self.packed_remarks)
 
     def group_near(self, place: int) -> str | None:
         """The group of the nearest complaint, if one is near."""
@@ -74,8 +77,8 @@ def excerpt_of(review: Review, result: Result, words: Sequence[str]) -> Excerpt:
         # What was masked or cut must not come back as a word.
         plain = text.lower()
         words = [word for word in words if word in plain]
-    kept = list(words[:MAX_WORDS])
-    return Excerpt(text, remarks, danger, kept, result.language, result.model)
+    packed, kept = msgspec.Raw(_pack(remarks)), list(words[:MAX_WORDS])
+    return Excerpt(text, packed, danger, kept, result.language, result.model)
 
 
 def complaint_words(

@@ -31,6 +31,7 @@ class Ledger(Book):
     def record(self, ballots: Iterable[tuple[str | None, Ballot]]) -> list[Change]:
         """Take ballots with their review ids. One without an id is counted and not kept."""
         changes: dict[Place, Tallies] = {}
+        withdrew = False
         for review_id, ballot in ballots:
             excerpt, ballot.excerpt = ballot.excerpt, None
             replaced = [] if review_id is None else self._file(review_id, ballot)
@@ -40,8 +41,11 @@ class Ledger(Book):
                 continue
             for old in replaced:
                 self._count(old, -1, changes)
+                withdrew = True
             self._count(ballot, 1, changes)
             self._report(review_id, ballot, replaced)
+        if not withdrew:
+            return [Change(*place, tallies) for place, tallies in changes.items()]
         return [
             Change(*place, moved)
             for place, tallies in changes.items()

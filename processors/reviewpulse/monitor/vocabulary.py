@@ -17,14 +17,15 @@ KEPT = 16 * USE
 _LEAST_HISTORY = 100
 """Reviews. Before so many, every word is new."""
 _LEAST_GROWTH = 10
+_FAMILIAR = 1 << 31
 _PAGES = 128
 _MOST_ON_A_PAGE = 256
 
 
 @lru_cache(maxsize=1 << 15)
-def page_of(word: str) -> int:
+def page_of(word: str) -> str:
     """Words share entries, so that a large batch writes few and a single review writes little."""
-    return zlib.crc32(word.encode()) % _PAGES
+    return f"{zlib.crc32(word.encode()) % _PAGES} "
 
 
 def use_at(place: int, mark: bytes) -> bytes:
@@ -50,7 +51,7 @@ class Page(msgspec.Struct, array_like=True, gc=False):
         kept = [use for use in self.last_uses(word) if use[1] != mark[:NAME]]
         if len(kept) * USE < len(self.uses.get(word, b"")):
             self.uses[word] = b"".join(use_at(*use) for use in kept)
-        elif self.earlier.get(word):
+        elif 0 < self.earlier.get(word, 0) < _FAMILIAR:
             self.earlier[word] -= 1
 
     def restart(self, word: str, count: int) -> None:
@@ -58,6 +59,11 @@ class Page(msgspec.Struct, array_like=True, gc=False):
         self.starts[word] = self.last_uses(word)[-count][0] - 1
         self.earlier[word] = count
         del self.uses[word]
+
+    def befriend(self, word: str) -> None:
+        """A word that has once been common is never new again, so it need not be counted."""
+        self.earlier[word] = _FAMILIAR
+        self.uses.pop(word, None)
 
     def make_room(self) -> None:
         """Forget the rarest words, and of those the oldest."""

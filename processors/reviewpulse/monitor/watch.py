@@ -116,7 +116,7 @@ class Watch:
         mark = mark_of(review_id, ballot, live)
         subject = self.shifts.admit(ballot)
         complaint = Complaint(review_id, ballot.product_id, subject.category, excerpt)
-        if excerpt.complains:
+        if excerpt.words or excerpt.danger or min(ballot.votes.values(), default=0) < 0:
             self.cases.complaints.put(mark, complaint)
         self.shifts.add(subject, ballot, mark)
         self._emerging.add(complaint, mark)

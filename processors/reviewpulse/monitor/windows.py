@@ -18,6 +18,7 @@ Tallies = dict[str, list[int]]
 
 _HEAD = struct.Struct(">cQ")
 _BEFORE_ALL_TIME = 1 << 62
+_PLACES = 10_000
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Tallies).decode
@@ -41,8 +42,9 @@ def add_vote(tallies: Tallies, group: str, intensity: int, times: int) -> None:
 
 def add_tallies(tallies: Tallies, more: Tallies) -> None:
     for group, extra in more.items():
-        held = tallies.get(group)
-        tallies[group] = [a + b for a, b in zip(held, extra, strict=True)] if held else extra
+        if held := tallies.get(group):
+            extra = [held[0] + extra[0], held[1] + extra[1], held[2] + extra[2], held[3] + extra[3]]
+        tallies[group] = extra
 
 
 def state_key(scope: Scope, subject: str, window: int) -> bytes:
@@ -77,41 +79,50 @@ class Windows(Book):
                 self.too_late += 1
             else:
                 place = change.scope, change.subject, change.window
-                add_tallies(merged.setdefault(place, {}), change.tallies)
+                if (held := merged.setdefault(place, change.tallies)) is not change.tallies:
+                    add_tallies(held, change.tallies)
 
         aggregates: list[Aggregate] = []
         for place, moved in merged.items():
             key = state_key(*place)
-            stored = self.state.get(key)
-            tallies = _decode(stored) if stored else {}
-            add_tallies(tallies, moved)
+            tallies = moved
+            if stored := self.state.get(key):
+                add_tallies(tallies := _decode(stored), moved)
             self.state[key] = _encode(tallies)
-            aggregates += [self._aggregate(place, group, tallies[group]) for group in moved]
+            aggregates += self._aggregates(place, moved, tallies)
         return aggregates
 
     def read(self, entries: Entries) -> Iterator[Aggregate]:
         """The aggregates that these state entries hold."""
         for key, value in entries:
-            place = _place(key)
-            for group, tally in sorted(_decode(value).items()):
-                yield self._aggregate(place, group, tally)
+            tallies = _decode(value)
+            yield from self._aggregates(_place(key), sorted(tallies), tallies)
 
-    def _aggregate(self, place: Place, group: str, tally: list[int]) -> Aggregate:
+    def _aggregates(self, place: Place, groups: Iterable[str], tallies: Tallies) -> list[Aggregate]:
         scope, subject, window = place
-        positive, neutral, negative, intensity = tally
-        return Aggregate(
-            schema=1,
-            scope=scope,
-            product_id=subject if scope == "product" else None,
-            category=subject if scope == "category" else None,
-            group=group,
-            window_start=_moment(window),
-            window_end=_moment(window + self._length),
-            positive=positive,
-            neutral=neutral,
-            negative=negative,
-            mean_intensity=round(intensity / UNIT / (positive + neutral + negative or 1), 4),
-        )
+        product_id, category = (subject, None) if scope == "product" else (None, subject)
+        start, end = _moment(window), _moment(window + self._length)
+        aggregates = []
+        for group in groups:
+            positive, neutral, negative, intensity = tallies[group]
+            # Rounding to a whole number is several times as fast as rounding to four places.
+            mean = round(intensity * _PLACES / (UNIT * (positive + neutral + negative or 1)))
+            aggregates.append(
+                Aggregate(
+                    schema=1,
+                    scope=scope,
+                    product_id=product_id,
+                    category=category,
+                    group=group,
+                    window_start=start,
+                    window_end=end,
+                    positive=positive,
+                    neutral=neutral,
+                    negative=negative,
+                    mean_intensity=mean / _PLACES,
+                )
+            )
+        return aggregates
 
     def _reach(self, key: bytes, value: bytes) -> tuple[int, list[int]]:
         window = _place(key)[2]

@@ -10,8 +10,8 @@ from reviewpulse.records.review import Span
 Kind = Literal["shift", "safety", "emerging"]
 Reason = Literal["recovered", "withdrawn", "quiet", "lasted"]
 
-FALSE_ALERTS_PER_MILLION = 30.0
-"""The false shift alerts that a million steady votes may raise, unless a setting says otherwise."""
+FALSE_ALERTS_PER_MILLION = 33.0
+"""In steady votes. That is 20 a day for 100,000 products that each get 6 votes a day."""
 
 ALL_CATEGORIES = "*"
 """The category of an incident that is in several."""

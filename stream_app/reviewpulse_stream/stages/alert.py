@@ -15,6 +15,11 @@ from reviewpulse_stream.stages.upkeep import Sweeper, unpack
 _SIGHTINGS = msgspec.msgpack.Decoder(list[Sighting])
 _encode = msgspec.json.Encoder().encode
 
+# A large batch is put in order of time as a whole, and writes each entry only once.
+_BATCH_BYTES = 6 << 20
+_LINGER, _BUSY_LINGER = 0.5, 4.0
+_BUSY = 300
+
 
 def alerts_stage(context: Context) -> Stage:
     topics, metrics = context.cluster.topics, context.metrics
@@ -26,7 +31,9 @@ def alerts_stage(context: Context) -> Stage:
 
         def process(records: list[ConsumerRecord], outbox: Outbox) -> None:
             sweeper.sweep_if_due()
-            for alert in watch.take(unpack(records, _SIGHTINGS), context.calendar().now):
+            sightings = list(unpack(records, _SIGHTINGS))
+            stage.linger = _BUSY_LINGER if len(sightings) > _BUSY else _LINGER
+            for alert in watch.take(sightings, context.calendar().now):
                 outbox.send(topics.alerts, 0, alert.key(), _encode(alert))
                 if alert.revision == 0 or alert.reason:
                     outbox.count(metrics.alert_events.labels(alert.kind, alert.state))
@@ -37,5 +44,6 @@ def alerts_stage(context: Context) -> Stage:
 
         return process
 
-    # A large batch is put in order of time as a whole, and writes each entry only once.
-    return Stage("alerts", topics.sightings, [topics.alerts], start, topics.watch, 1, 4 << 20, 1)
+    sinks = [topics.alerts]
+    stage = Stage("alerts", topics.sightings, sinks, start, topics.watch, 1, _BATCH_BYTES, _LINGER)
+    return stage
