@@ -23,8 +23,8 @@ from reviewpulse.monitor.vocabulary import (
 from reviewpulse.records.alert import Reason
 from reviewpulse.records.result import OTHER
 
-_SURPRISE = 19.0
-"""Chance passes it once in 180 million tries, and each word of each complaint is a few."""
+_SURPRISE = 17.0
+"""Chance passes it once in 24 million tries, and a complaint is a few tries."""
 _COMPANION = 8.0
 _MOST_WORDS = 5
 
@@ -41,8 +41,8 @@ class Scope(msgspec.Struct, array_like=True, gc=False):
 
 class Emerging:
     def __init__(self, state: State, cases: Cases) -> None:
-        self.scopes = Table(state, b"s", Scope, Scope)
-        self.pages = Table(state, b"w", Page, Page)
+        self.scopes = Table(state, b"s", Scope)
+        self.pages = Table(state, b"w", Page, room=6000)
         self._cases = cases
         # Spares the look-up of about half of all words.
         self._familiar: Callable[[str], set[str]] = lru_cache(maxsize=256)(lambda _: set())
@@ -130,6 +130,8 @@ class Emerging:
         cases, (_, uses, word) = self._cases, rises[0]
         page = self._page(word, name)
         last = page.last_uses(word)[-uses:]
+        if not last:  # It made room for a later word of this same review.
+            return
         marks, before = sorted(mark for _, mark in last), last[0][0] - 1
         earlier = page.count(word) - uses
         history = before - max(page.starts.get(word, 0), scope.start)

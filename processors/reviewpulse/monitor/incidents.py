@@ -36,7 +36,7 @@ class Incidents:
     """Every shift keeps its own alert. Those in an incident name it, and wake nobody."""
 
     def __init__(self, state: State, cases: Cases) -> None:
-        self.bursts = Table(state, b"b", Bursts, Bursts)
+        self.bursts = Table(state, b"b", Bursts)
         self._cases = cases
 
     def publish(self, case: Case, mark: bytes) -> None:

@@ -53,9 +53,9 @@ class Pools(msgspec.Struct, array_like=True, gc=False):
 
 class Shifts:
     def __init__(self, state: State, cases: Cases, false_alerts_per_million: float) -> None:
-        self.products = Table(state, PRODUCTS, Subject, Subject)
-        self.categories = Table(state, b"c", Subject, Subject)
-        self.pools = Table(state, b"o", Pools, Pools)
+        self.products = Table(state, PRODUCTS, Subject)
+        self.categories = Table(state, b"c", Subject)
+        self.pools = Table(state, b"o", Pools)
         self.incidents = Incidents(state, cases)
         self._cases = cases
         self._false_alerts = false_alerts_per_million

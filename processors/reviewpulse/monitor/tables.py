@@ -1,6 +1,5 @@
 """Typed entries of a state, decoded once for a batch and written once at its end."""
 
-from collections.abc import Callable
 from typing import Generic, TypeVar
 
 import msgspec
@@ -13,13 +12,13 @@ encode = msgspec.msgpack.Encoder().encode
 
 
 class Table(Generic[Entry]):
-    def __init__(
-        self, state: State, prefix: bytes, kind: type[Entry], create: Callable[[], Entry]
-    ) -> None:
+    def __init__(self, state: State, prefix: bytes, kind: type[Entry], room: int = 2500) -> None:
+        """`room` is how many it holds decoded, which takes ten times the memory."""
         self.prefix = prefix
         self.decode = msgspec.msgpack.Decoder(kind).decode
         self._state = state
-        self._create = create
+        self._create = kind
+        self._room = room
         self._held: dict[str, Entry] = {}
         self._written: dict[str, Entry] = {}
         """The last batch's. Under load, the next one needs most of them again."""
@@ -38,6 +37,10 @@ class Table(Generic[Entry]):
     def delete(self, key: bytes) -> None:
         self._written.pop(key[len(self.prefix) :].decode(), None)
         del self._state[key]
+
+    def flush_if_full(self) -> None:
+        if len(self._held) > self._room:
+            self.flush()
 
     def flush(self) -> None:
         state, prefix = self._state, self.prefix

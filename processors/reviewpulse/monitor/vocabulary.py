@@ -18,8 +18,8 @@ _LEAST_HISTORY = 100
 """Reviews. Before so many, every word is new."""
 _LEAST_GROWTH = 10
 _FAMILIAR = 1 << 31
-_PAGES = 128
-_MOST_ON_A_PAGE = 256
+_PAGES = 512
+_MOST_ON_A_PAGE = 64
 
 
 @lru_cache(maxsize=1 << 15)
@@ -81,9 +81,10 @@ class Page(msgspec.Struct, array_like=True, gc=False):
         for count in range(LEAST_USES, len(uses) // USE + 1):
             span = now - int.from_bytes(uses[-count * USE : -count * USE + _PLACE]) + 1
             history, earlier = reviews - span, total - count
-            if history < max(_LEAST_HISTORY, span) or (
-                count == LEAST_USES and span * total > 2 * reviews
-            ):
+            # A span is too short only if the category's count has expired before its words.
+            if span < count or history < max(_LEAST_HISTORY, span):
+                break
+            if count == LEAST_USES and span * total > 2 * reviews:
                 break
             if earlier <= MOST_USUAL * history and (
                 count * history >= _LEAST_GROWTH * earlier * span

@@ -74,7 +74,10 @@ class Watch:
             )
 
     def see(self, sightings: Iterable[Sighting]) -> None:
-        for sighting in sightings:
+        for number, sighting in enumerate(sightings, 1):
+            if number % 100 == 0:
+                for table in self._tables:
+                    table.flush_if_full()
             for ballot in sighting.withdrawn:
                 self._withdraw(sighting.id, ballot)
             if sighting.added:

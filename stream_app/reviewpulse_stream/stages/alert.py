@@ -24,16 +24,19 @@ _BUSY = 300
 def alerts_stage(context: Context) -> Stage:
     topics, metrics = context.cluster.topics, context.metrics
 
+    def now() -> int:
+        return context.calendar().now
+
     def start(state: TaskState, partition: int) -> Process:
         open_cases = state.scan(cases.PREFIX, cases.PREFIX + b"\xff")
         watch = Watch(state, open_cases, context.settings.false_alerts_per_million)
-        sweeper = Sweeper(context, lambda *old: watch.expire(*old, context.calendar().now), state)
+        sweeper = Sweeper(context, lambda old, cutoff: watch.expire(old, cutoff, now()), state)
 
         def process(records: list[ConsumerRecord], outbox: Outbox) -> None:
             sweeper.sweep_if_due()
             sightings = list(unpack(records, _SIGHTINGS))
             stage.linger = _BUSY_LINGER if len(sightings) > _BUSY else _LINGER
-            for alert in watch.take(sightings, context.calendar().now):
+            for alert in watch.take(sightings, now()):
                 outbox.send(topics.alerts, 0, alert.key(), _encode(alert))
                 if alert.revision == 0 or alert.reason:
                     outbox.count(metrics.alert_events.labels(alert.kind, alert.state))

@@ -145,7 +145,7 @@ def turmoil(seed):
             review = story([text], now - age, product=choose.choice(products))[0]
             review = replace(review, category=choose.choice("xxxy*"), follow_up=step % 17 == 0)
             if sent and choose.random() < 0.25:
-                old = choose.choice(sent[-300:])
+                old = choose.choice([one for one in sent[-300:] if not one.deleted])
                 edit = replace(review, id=old.id, updated_at=now)
                 review = choose.choice([old, deletion(old), replace(old, text=text), edit])
             sent.append(review)
