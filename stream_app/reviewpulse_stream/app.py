@@ -17,7 +17,8 @@ from faust.web.base import BlueprintManager
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from reviewpulse.errors import ReviewPulseError
-from reviewpulse_stream.connection import client_options
+from reviewpulse_stream.connection import ClientOptions, client_options
+from reviewpulse_stream.page.follower import Source
 from reviewpulse_stream.page.routes import Page
 from reviewpulse_stream.page.watcher import Watcher
 from reviewpulse_stream.settings import Settings, load_settings
@@ -25,6 +26,9 @@ from reviewpulse_stream.worker import Worker, state_folder
 
 if TYPE_CHECKING:
     from reviewpulse.analyzer import Analyzer
+
+_BACKLOG = 1_000
+"""Records in one partition. Past this, the page gives way to the worker."""
 
 
 def install(app: faust.App, *, prefix: str = "/reviewpulse", **options: Any) -> None:
@@ -43,8 +47,15 @@ def install(app: faust.App, *, prefix: str = "/reviewpulse", **options: Any) -> 
             connection |= credentials_to_aiokafka_auth(
                 app.conf.broker_credentials, app.conf.ssl_context
             )
-    watcher = Watcher(settings, connection, state_folder(settings))
-    _attach(app, settings, Worker(settings, connection), watcher, prefix.rstrip("/"))
+    worker = Worker(settings, connection)
+    _attach(app, settings, worker, _watcher(settings, connection, worker), prefix.rstrip("/"))
+
+
+def _watcher(settings: Settings, options: ClientOptions, worker: Worker) -> Watcher:
+    def is_behind() -> bool:
+        return any(task.lag > _BACKLOG for task in worker.tasks)
+
+    return Watcher(settings, Source(options, state_folder(settings), worker_is_behind=is_behind))
 
 
 def _attach(
@@ -87,8 +98,8 @@ def running(
     settings: Settings, *, analyzer: "Analyzer | None" = None
 ) -> AbstractAsyncContextManager[faust.App]:
     options = client_options(settings)
-    watcher = Watcher(settings, options, state_folder(settings))
-    return own_app(settings, Worker(settings, options, analyzer), watcher)
+    worker = Worker(settings, options, analyzer)
+    return own_app(settings, worker, _watcher(settings, options, worker))
 
 
 @asynccontextmanager

@@ -20,6 +20,7 @@ from reviewpulse.monitor.ballots import DAY, MINUTE, UNIT, Ballot, Sighting, mom
 from reviewpulse.monitor.excerpts import Excerpt, Remark
 from reviewpulse.records.aggregate import Aggregate
 from reviewpulse_stream.connection import client_options
+from reviewpulse_stream.page.follower import Source
 from reviewpulse_stream.page.watcher import Query, Watcher
 from reviewpulse_stream.settings import Settings
 from tests.integration.broker import Broker
@@ -111,7 +112,7 @@ def catalogue(kafka, folder, products):
         kafka.create_topic(f"{settings.pipeline}.{suffix}", partitions, {"retention.ms": "-1"})
         kafka.produce(f"{settings.pipeline}.{suffix}", records)
     print(f"{products:,} products, {products * 21:,} reviews")
-    asyncio.run(visit(Watcher(settings, client_options(settings), folder)))
+    asyncio.run(visit(Watcher(settings, Source(client_options(settings), folder))))
 
 
 def busy_worker(kafka, folder, corpus):

@@ -1,17 +1,11 @@
-"""`send`, `check`, `dead-letters`, Avro and the page's data, on real Kafka."""
+"""`send`, `check`, `dead-letters` and Avro, on real Kafka."""
 
-import asyncio
 import json
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
-import msgspec
 import pytest
 
-from reviewpulse.records.aggregate import Aggregate
-from reviewpulse_stream.connection import client_options
-from reviewpulse_stream.page import watcher
-from reviewpulse_stream.settings import Settings
 from tests.integration.broker import wait_for
 from tests.stream.command import run_command, write_lines
 from tests.stream.registry import REVIEW, framed, serving_registry
@@ -85,44 +79,6 @@ def test_dead_letters_are_listed_then_replayed_after_a_fix(command, stream):
 
     assert "Replayed 4 dead letters" in command("dead-letters", "--replay", "--all").err
     assert stream.counts() == {("a", "battery"): (1, 0)}
-
-
-def test_the_page_reads_back_a_bounded_history_and_rests_when_idle(kafka, pipeline, monkeypatch):
-    hour = datetime.now(UTC).replace(minute=0, second=0, microsecond=0) - timedelta(hours=5)
-    records = [
-        {
-            "value": msgspec.json.encode(
-                Aggregate(
-                    schema=1, scope="product", product_id=f"p{n}", group="battery",
-                    window_start=hour + timedelta(hours=n // 10),
-                    window_end=hour + timedelta(hours=n // 10 + 1),
-                    positive=0, neutral=0, negative=1, mean_intensity=-1,
-                )
-            ),
-            "timestamp": int((hour + timedelta(minutes=6 * n + 1)).timestamp() * 1000),
-        }
-        for n in range(40)
-    ]  # fmt: skip
-    for suffix in ("metrics", "topics"):
-        kafka.create_topic(f"{pipeline}.{suffix}")
-    kafka.produce(f"{pipeline}.metrics", [*records, b"not ours", {"key": b"k", "value": None}])
-    monkeypatch.setattr(watcher, "MAX_HISTORY", 27)
-    settings = Settings(broker=kafka.address, pipeline=pipeline)
-
-    async def look():
-        page = watcher.Watcher(settings, client_options(settings), embedded=False)
-        async with asyncio.timeout(60):
-            while (seen := json.loads(await page.overview()))["loading"]:  # noqa: ASYNC110
-                await asyncio.sleep(0.1)
-            monkeypatch.setattr(watcher, "IDLE_SECONDS", 0)
-            await asyncio.gather(
-                *asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True
-            )
-        return seen["products"], json.loads(await page.overview())
-
-    products, after_rest = asyncio.run(look())
-    assert (products["subjects"], products["partial"]) == (25, True)
-    assert (after_rest["loading"], after_rest["products"]) == (True, None)
 
 
 def test_avro_waits_out_a_registry_outage(stream):

@@ -181,6 +181,14 @@ def test_a_tried_review_is_analysed(page):
     expect(page.locator(".outcome .chip")).to_have_text(["+ Packaging 包装", "− Battery 电池"])
 
 
+def test_the_last_day_stands_in_while_a_long_period_is_read(page):
+    half_read = {"loading": True, "progress": 0.5, "error": None}
+    page.route("**/product.json?days=7&*", lambda route: route.fulfill(json=half_read))
+    page.goto(product_view("willow-kettle"))
+    expect(page.get_by_text("Only the last 24 hours so far")).to_contain_text("50%")
+    expect(page.locator(".figures")).to_be_visible()
+
+
 def test_figures_are_marked_while_the_worker_does_not_answer(page):
     page.goto("/")
     expect(page.locator(".alert").first).to_be_visible()

@@ -10,6 +10,7 @@ import pytest
 from reviewpulse.records.aggregate import Aggregate
 from reviewpulse_stream.connection import client_options
 from reviewpulse_stream.page import follower
+from reviewpulse_stream.page.follower import Source
 from reviewpulse_stream.page.watcher import Query, Watcher
 from reviewpulse_stream.settings import Settings
 
@@ -70,7 +71,7 @@ def test_each_period_is_whole_from_its_first_answer_on(kafka, pipeline, tmp_path
         assert await complaints(watcher, 7) == 116
 
     async def main():
-        watcher = Watcher(settings, client_options(settings), tmp_path)
+        watcher = Watcher(settings, Source(client_options(settings), tmp_path))
         try:
             await asyncio.wait_for(visit(watcher), 300)
         finally:

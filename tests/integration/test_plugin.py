@@ -15,6 +15,7 @@ GUIDE = Path(__file__).parents[2] / "docs" / "faust.md"
 def test_the_guides_app_runs_beside_its_own_agent(stream, kafka, tmp_path):
     example = re.search(r"```python\n(.*?)```", GUIDE.read_text(), re.DOTALL)[1]
     example = example.replace("localhost:9092", kafka.address)
+    example = example.replace('App("shop",', 'App("shop", web_in_thread=True,')
     script = tmp_path / "shop.py"
     script.write_text(example.replace('"orders"', f'"{stream.name}-orders"'))
     kafka.create_topic(f"{stream.name}-orders")
@@ -27,5 +28,7 @@ def test_the_guides_app_runs_beside_its_own_agent(stream, kafka, tmp_path):
     stream.send({"product_id": "p", "text": "屏幕很清晰，续航太差"})
     assert stream.counts() == {("p", "screen"): (0, 1), ("p", "battery"): (1, 0)}
     assert "reviewpulse_results_total 1.0" in worker.get("/reviewpulse/metrics")
+    assert "<title>ReviewPulse" in worker.get("/reviewpulse")
+    wait_for(lambda: "续航太差" in worker.get("/reviewpulse/page/reviews.json?product=p"))
     wait_for(lambda: "order-1" in worker.log)
     worker.stop()

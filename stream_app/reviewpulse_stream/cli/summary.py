@@ -1,10 +1,12 @@
 """Aggregates and alerts as a person reads them at a terminal."""
 
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import closing
 from datetime import datetime
 from itertools import islice
 
+from msgspec.structs import replace
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
@@ -42,13 +44,15 @@ def show_alerts(console: Console, events: Iterable[Alert]) -> None:
     ended: dict[str, Alert] = {}
     for event in events:
         (fired if event.state == "firing" else ended)[event.id] = event
-    alerts = [alert for alert in fired.values() if alert.incident not in fired]
+    alerts = _folded(fired)
     alerts.sort(key=lambda a: (a.id in ended, a.kind != "safety", -a.timestamp.timestamp()))
     console.print(Text("Alerts" if alerts else "No alerts.", "bold"))
     for alert in alerts[:_ALERTS]:
         end = ended.get(alert.id)
         state = f"resolved {_local(end.timestamp)}" if end else "firing"
         subject = alert.product_id or f"category {alert.category}"
+        if alert.product_count:
+            subject = f"{alert.product_count:,} products in {subject}"
         title = plain(f"▲ {alert.kind} · {subject} · {alert.group}", "bold" if end else "bold red")
         console.print(title + Text(f"  {_local(alert.timestamp)}, {state}", "dim not bold default"))
         lines = Table.grid(padding=(0, 1))
@@ -58,6 +62,24 @@ def show_alerts(console: Console, events: Iterable[Alert]) -> None:
         console.print(lines, "")
     if len(alerts) > _ALERTS:
         console.print(Text(f"… and {len(alerts) - _ALERTS:,} more", "dim"))
+
+
+def _folded(fired: dict[str, Alert]) -> list[Alert]:
+    """Without the shifts of an incident: it lists the first ones, and later ones name it."""
+    incident_of = {
+        (listed.product_id, alert.group, listed.timestamp): alert.id
+        for alert in fired.values()
+        for listed in alert.products
+    }
+    alone, sizes = [], Counter[str]()
+    for alert in fired.values():
+        shift = alert.product_id or "", alert.group, alert.timestamp
+        incident = alert.incident or (incident_of.get(shift) if alert.kind == "shift" else None)
+        if incident in fired:
+            sizes[incident] += 1
+        else:
+            alone.append(alert)
+    return [replace(a, product_count=max(a.product_count, sizes[a.id])) for a in alone]
 
 
 def _quote(quote: Quote) -> Text:

@@ -17,7 +17,6 @@ from rich.text import Text
 
 import reviewpulse
 from reviewpulse.privacy import mask
-from reviewpulse.records.alert import Alert
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
 from reviewpulse_stream.app import own_app
@@ -29,6 +28,7 @@ from reviewpulse_stream.connection import client_options
 from reviewpulse_stream.demo.broker import embedded_broker
 from reviewpulse_stream.demo.replay import moved_to, open_replay
 from reviewpulse_stream.layout import Topics
+from reviewpulse_stream.page.follower import Source
 from reviewpulse_stream.page.watcher import MAX_LIMIT, Query, Watcher
 from reviewpulse_stream.settings import Settings
 from reviewpulse_stream.worker import Worker
@@ -64,7 +64,7 @@ async def run_demo(reviews: list[Review], given: Settings, *, once: bool, any_po
         settings = msgspec.structs.replace(settings, broker=broker, state_dir=Path(folder))
         options = client_options(settings)
         worker = Worker(settings, options, analyzer, embedded=True)
-        watcher = Watcher(settings, options, Path(folder), embedded=True)
+        watcher = Watcher(settings, Source(options, Path(folder), embedded=True))
         async with (
             own_app(settings, worker, watcher) as app,
             open_replay(settings, worker, watcher) as replay,
@@ -113,8 +113,7 @@ async def _report(reviews: list[Review], worker: Worker, watcher: Watcher) -> No
     query = Query(limit=MAX_LIMIT)
     aspects, products = await watcher.overview(query), await watcher.products(query)
     show_rankings(console, aspects["aspects"], products["products"])
-    firing = (await watcher.alerts(query))["alerts"]
-    show_alerts(console, [msgspec.json.decode(alert, type=Alert) for alert in firing])
+    show_alerts(console, (await watcher.alerts(query))["alerts"])
 
 
 def _mixed_reviews(pairs: Iterable[_Pair]) -> list[_Pair]:

@@ -25,6 +25,8 @@ KEEP_SECONDS = 6 * 3600
 _ROUND_SECONDS = 1
 _RETRY_SECONDS = 10
 _TIDY_SECONDS = 3600
+_REST = 9
+"""While the worker is behind, reading rests for this many times what it worked."""
 _REUSE = 20
 """An answer is reused for this many times what it cost, which caps its share of the CPU."""
 
@@ -42,12 +44,13 @@ Answer = TypeVar("Answer")
 
 @dataclass
 class Source:
-    """What all followers of one page share."""
+    """Followers that share one take turns, and rest together."""
 
     options: ClientOptions
     folder: Path
-    embedded: bool
-    """The demo's broker keeps too short a log to be read later, or slowly."""
+    embedded: bool = False
+    """The demo's broker keeps too short a log to be read later."""
+    worker_is_behind: Callable[[], bool] = lambda: False
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
@@ -118,7 +121,7 @@ class Follower(Generic[Held]):
         return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
 
     async def _follow(self) -> None:
-        source, database = self._source, None
+        source, database, rest = self._source, None, _RETRY_SECONDS
         try:
             database = await self._run(Database.on_disk, source.folder)
             table = self._table = await self._run(self._create, database)
@@ -127,9 +130,10 @@ class Follower(Generic[Held]):
         except (ReviewPulseError, KafkaError) as error:
             self._error = f"Cannot read {self._topic}: {error}"
         except (sqlite3.Error, OSError) as error:
-            self._error = f"Cannot hold {self._topic} for this period in state_dir: {error}"
+            self._error = f"Cannot hold {self._topic} for this period in state_dir: {error}."
+            rest = IDLE_SECONDS
         finally:
-            self._retry_at = time.monotonic() + _RETRY_SECONDS
+            self._retry_at = time.monotonic() + rest
             self._table, self._read_at, self._progress = None, 0, 0
             if database:
                 self._thread.submit(database.close)
@@ -174,12 +178,11 @@ class Follower(Generic[Held]):
         return not waiting
 
     async def _take(self, table: Held, records: list[ConsumerRecord]) -> None:
-        """Followers take turns, and rest for as long as they work, to leave the worker room."""
         async with self._source.turn:
             started = time.monotonic()
             await self._run(table.take, records)
-            if not self._source.embedded:
-                await asyncio.sleep(time.monotonic() - started)
+            if self._source.worker_is_behind():
+                await asyncio.sleep(_REST * (time.monotonic() - started))
         self.newest = max(self.newest, records[-1].timestamp / 1000)
 
     @property

@@ -32,6 +32,7 @@ class ReviewTable:
             """CREATE TABLE reviews (product, id, follow_up, time, category, groups, complaints,
             danger, text, spans, UNIQUE (product, id, follow_up))"""
         )
+        database.run("CREATE INDEX newest ON reviews (time)")
 
     def take(self, records: list[ConsumerRecord]) -> None:
         start = self._period.start() * 1000
@@ -49,11 +50,12 @@ class ReviewTable:
             "DELETE FROM reviews WHERE (product, id, follow_up) IN (SELECT * FROM ({rows}))", gone
         )
         self._database.write("REPLACE INTO reviews {rows}", list(rows.values()))
-        # The first to come make room. The other half is for the next batch, however large.
+        # The oldest make room. The other half is for the next batch, however large.
         if self._database.size() > self._database.capacity // 2:
             self._cut = True
             self._database.run(
-                "DELETE FROM reviews WHERE rowid IN (SELECT rowid FROM reviews ORDER BY 1 LIMIT ?)",
+                """DELETE FROM reviews
+                WHERE rowid IN (SELECT rowid FROM reviews ORDER BY time LIMIT ?)""",
                 2 * len(rows),
             )
 
@@ -62,9 +64,11 @@ class ReviewTable:
         return self._period.first_news()
 
     def find(self, since: int, wanted: Filter, limit: int) -> Reply:
-        """A product's newest, or else the last to arrive, which needs no sorting of them all."""
+        """The newest."""
+        # The plus keeps SQLite from walking through all reviews by time to find one product's.
+        time = "+time" if wanted.product else "time"
         tests = {
-            "time >= :since": True,
+            f"{time} >= :since": True,
             "product = :product": wanted.product,
             "category = :category": wanted.category,
             "instr(lower(text), lower(:word))": wanted.word,
@@ -76,7 +80,7 @@ class ReviewTable:
             6,
             f"""SELECT time, id, product, follow_up != '', text, spans FROM reviews
             WHERE {" AND ".join(test for test, given in tests.items() if given)}
-            ORDER BY {"time" if wanted.product else "rowid"} DESC LIMIT {limit + 1}""",
+            ORDER BY {time} DESC LIMIT {limit + 1}""",
             since=since * 1000,
             product=wanted.product,
             category=wanted.category,
@@ -87,12 +91,12 @@ class ReviewTable:
             {
                 "id": review_id,
                 "product_id": product or None,
-                "timestamp": moment(time),
+                "timestamp": moment(when),
                 "follow_up": bool(follow_up),
                 "text": text,
                 **_spans(spans),
             }
-            for time, review_id, product, follow_up, text, spans in sorted(found[:limit])[::-1]
+            for when, review_id, product, follow_up, text, spans in found[:limit]
         ]
         return {"reviews": reviews, "more": len(found) > limit, "cut": self._cut}
 

@@ -1,4 +1,4 @@
-"""How the page holds the published aggregates, alerts and topics, and what it asks of them."""
+"""How the page holds the published aggregates and topics, and what it asks of them."""
 
 import time
 from collections.abc import Iterator
@@ -11,7 +11,6 @@ from aiokafka import ConsumerRecord
 from reviewpulse.monitor.ballots import CLOCK_ERROR
 from reviewpulse.privacy import mask
 from reviewpulse.records.aggregate import Aggregate
-from reviewpulse.records.alert import Alert
 from reviewpulse.records.topic import Topic
 from reviewpulse_stream.page.board import Board
 from reviewpulse_stream.page.database import Database
@@ -19,7 +18,6 @@ from reviewpulse_stream.page.database import Database
 Record = TypeVar("Record")
 Reply = dict[str, Any]
 
-_RESOLVED = 5
 _TOPIC_WORDS = 8
 
 
@@ -53,11 +51,6 @@ def as_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def bodies(database: Database, query: str, **values: object) -> list[msgspec.Raw]:
-    """Of a query whose one column is JSON."""
-    return [msgspec.Raw(body) for (body,) in database.read(1, query, **values)]
-
-
 class VoteTable(Board):
     def __init__(self, period: Period, database: Database) -> None:
         super().__init__(database)
@@ -84,55 +77,6 @@ class VoteTable(Board):
         return {"matches": [dict(zip(names, row, strict=True)) for row in self.search(since, text)]}
 
 
-class AlertTable:
-    def __init__(self, period: Period, database: Database) -> None:
-        self._period = period
-        self._database = database
-        database.run(
-            "CREATE TABLE alerts (id PRIMARY KEY, firing, kind, product, incident, time, body)"
-        )
-        database.run("CREATE INDEX newest ON alerts (firing, time, kind, product, incident)")
-
-    def take(self, records: list[ConsumerRecord]) -> None:
-        rows = [
-            (a.id, a.state == "firing", a.kind, a.product_id, a.incident, when, as_json(a))
-            for a in decoded(records, Alert)
-            for when in [a.timestamp.timestamp()]
-        ]
-        self._database.write("REPLACE INTO alerts {rows}", rows)
-
-    def tidy(self) -> float:
-        self._database.run("DELETE FROM alerts WHERE firing = 0 AND time < ?", self._period.start())
-        return 0
-
-    def overview(self, product: str | None, kind: str | None, limit: int) -> Reply:
-        """The worst kind first, then the newest. An open incident stands for its products."""
-        about = "product = :product"
-        if product is None:
-            about = "(incident IS NULL OR incident NOT IN (SELECT id FROM alerts WHERE firing = 1))"
-        counts = dict(
-            self._database.read(
-                2,
-                f"SELECT kind, count(*) FROM alerts WHERE firing = 1 AND {about} GROUP BY kind",
-                product=product,
-            )
-        )
-        chosen = f"SELECT body FROM alerts WHERE {about} AND kind = coalesce(:kind, kind)"
-        worst = "kind = 'safety' DESC, kind = 'shift' DESC, product IS NULL DESC, time DESC"
-        firing = f"{chosen} AND firing = 1 ORDER BY {worst} LIMIT {limit}"
-        resolved = f"{chosen} AND firing = 0 ORDER BY time DESC LIMIT {_RESOLVED}"
-        return {
-            "open": sum(counts.values()),
-            "kinds": counts,
-            "alerts": bodies(self._database, firing, product=product, kind=kind),
-            "resolved": bodies(self._database, resolved, product=product, kind=kind),
-        }
-
-    def find(self, alert_id: str) -> Reply:
-        found = bodies(self._database, "SELECT body FROM alerts WHERE id = :id", id=alert_id)
-        return {"alert": found[0] if found else None}
-
-
 class TopicTable:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -154,7 +98,9 @@ class TopicTable:
     def leading(self, limit: int) -> Reply:
         """Emerging topics, then those that are large, negative and growing."""
         query = "SELECT body FROM topics WHERE body NOT NULL ORDER BY emerging DESC, weight DESC"
-        found = bodies(self._database, f"{query} LIMIT {limit + 1}")
+        found = [
+            msgspec.Raw(row[0]) for row in self._database.read(1, f"{query} LIMIT {limit + 1}")
+        ]
         return {"topics": found[:limit], "more": len(found) > limit}
 
 

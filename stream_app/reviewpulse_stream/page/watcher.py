@@ -4,18 +4,17 @@ import asyncio
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta
 
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.records.alert import Kind
-from reviewpulse_stream.connection import ClientOptions
 from reviewpulse_stream.layout import Topics
+from reviewpulse_stream.page.alerts import AlertTable
 from reviewpulse_stream.page.follower import Follower, Held, Source
 from reviewpulse_stream.page.reviews import Filter, ReviewTable
-from reviewpulse_stream.page.tables import AlertTable, Period, Reply, TopicTable, VoteTable
+from reviewpulse_stream.page.tables import Period, Reply, TopicTable, VoteTable
 from reviewpulse_stream.settings import Settings
 
 _PERIODS = 1, 7, 30
@@ -34,18 +33,20 @@ class Query(Filter, frozen=True, forbid_unknown_fields=True):
 
 
 class Watcher:
-    def __init__(
-        self, settings: Settings, options: ClientOptions, folder: Path, embedded: bool = False
-    ) -> None:
+    def __init__(self, settings: Settings, source: Source) -> None:
         longest, window = settings.retention_days, settings.window_minutes * 60
         lengths = [*(days for days in _PERIODS if days < longest), longest]
         self.periods = {days: Period(days, window) for days in lengths}
-        self.usual_days = longest if embedded else min(longest, _USUAL_DAYS)
+        self.usual_days = longest if source.embedded else min(longest, _USUAL_DAYS)
         # The demo must hold everything from the start, and a shorter period is part of that.
-        held = [self.periods[longest]] if embedded else self.periods.values()
-        follower = partial(Follower, Source(options, folder, embedded))
+        held = [self.periods[longest]] if source.embedded else self.periods.values()
+        follower = partial(Follower, source)
         names = Topics(settings)
-        self._alerts = follower(names.alerts.name, partial(AlertTable, self.periods[longest]))
+        # Alerts are few and urgent, so they wait for nothing.
+        urgent = Source(source.options, source.folder, source.embedded)
+        self._alerts = Follower(
+            urgent, names.alerts.name, partial(AlertTable, self.periods[longest])
+        )
         self._topics = follower(names.topics.name, TopicTable)
         self._votes = {p.days: follower(names.metrics.name, partial(VoteTable, p)) for p in held}
         self._reviews = {

@@ -35,7 +35,9 @@ def test_the_sample_tells_its_story_and_no_real_broker_is_touched(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert f"published {len(SAMPLE.read_bytes().splitlines())} results" in done.stdout
-    assert re.findall(r"▲ (.+) complaints rose", done.stdout)[0] == "aurora-phone: battery"
+    alerts = re.findall(r"▲ (safety|shift) · (.+?)  .*firing", done.stdout)
+    assert alerts == [("safety", "aurora-phone · battery"), ("shift", "aurora-phone · battery")]
+    assert "鼓包" in done.stdout
     assert not [path for path in tmp_path.iterdir() if path.is_dir()]
 
 
@@ -58,8 +60,8 @@ def test_a_file_with_edits_and_a_bad_line_is_served_until_ctrl_c(tmp_path):
         try:
             wait_for(lambda: "Ctrl-C" in log.read_text() or demo.poll() is not None, 600)
             row = '"product_id":"<b>p</b>","group":"battery","positive":0,"neutral":0,"negative":1'
-            wait_for(lambda: row in get("/page/overview.json"))
-            assets = re.findall(r'(?:src|href)="([^"]+)"', get("/"))
+            assert row in get("/page/products.json")
+            assets = re.findall(r'(?:src|href)="([^"#]+)"', get("/"))
             assert assets
             assert all(get(f"/{asset}") for asset in assets)
             demo.send_signal(signal.SIGINT)

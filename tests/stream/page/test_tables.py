@@ -1,4 +1,3 @@
-import json
 import time
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
@@ -9,10 +8,11 @@ import pytest
 from reviewpulse import Review
 from reviewpulse.monitor.ballots import DAY, MINUTE, Calendar
 from reviewpulse.monitor.ledger import Ledger
-from reviewpulse.records.alert import Alert
+from reviewpulse.records.alert import Affected, Alert
+from reviewpulse_stream.page.alerts import AlertTable
 from reviewpulse_stream.page.database import Database
 from reviewpulse_stream.page.reviews import Filter, ReviewTable
-from reviewpulse_stream.page.tables import AlertTable, Period
+from reviewpulse_stream.page.tables import Period
 from tests.integration.scripted import scripted_result
 
 WEEK = Period(7, 3600)
@@ -80,10 +80,11 @@ def test_a_complaint_is_a_negative_vote_for_the_group():
     assert shelf.texts(word="cable") == texts[3:]
 
 
-def test_a_full_table_drops_the_first_reviews_and_says_so():
+def test_a_full_table_drops_the_oldest_reviews_and_says_so():
     shelf = Shelf(capacity=200_000)
     for batch in range(20):
-        shelf.send(*(review(f"{batch}-{n}", f"b{batch}x=1 {'text ' * 50}") for n in range(50)))
+        text = f"b{batch}x=1 {'text ' * 50}"
+        shelf.send(*(review(f"{batch}-{n}", text, hours_ago=20 - batch) for n in range(50)))
     assert not shelf.texts(word="b0x")
     assert len(shelf.texts(word="b19x")) == 50
     assert shelf.table.find(0, Filter(), 1)["cut"]
@@ -96,14 +97,16 @@ def test_an_open_incident_stands_for_its_products_and_dangers_come_first():
         return record(msgspec.json.encode(value))
 
     def shown(product=None, part="alerts"):
-        return [json.loads(bytes(one))["id"] for one in table.overview(product, None, 9)[part]]
+        return [one.id for one in table.overview(product, None, 9)[part]]
 
     table = AlertTable(WEEK, Database())
     table.take(
         [
             alert("word", "emerging", None),
             alert("member", "shift", "p", incident="incident"),
-            alert("incident", "shift", None),
+            alert("category", "shift", None, incident="incident"),
+            alert("first", "shift", "q", timestamp=NOW - timedelta(hours=1)),
+            alert("incident", "shift", None, product_count=1, products=[Affected("q", NOW)]),
             alert("fire", "safety", "q", timestamp=NOW - timedelta(days=20)),
             record(b"not an alert"),
             record(None),
@@ -112,6 +115,15 @@ def test_an_open_incident_stands_for_its_products_and_dangers_come_first():
     table.tidy()
     assert (shown(), shown("p")) == (["fire", "incident", "word"], ["member"])
     assert table.overview(None, None, 1)["open"] == 3
+    incident = table.find("incident")["alert"]
+    assert (incident.product_count, {one.product_id for one in incident.products}) == (
+        2,
+        {"p", "q"},
+    )
+    assert table.find("first")["alert"].incident == "incident"
 
     table.take([alert("incident", "shift", None, state="resolved")])
-    assert (shown(), shown(part="resolved")) == (["fire", "member", "word"], ["incident"])
+    assert (shown(), shown(part="resolved")) == (
+        ["fire", "category", "member", "first", "word"],
+        ["incident"],
+    )

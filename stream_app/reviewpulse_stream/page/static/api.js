@@ -14,13 +14,15 @@ export async function request(path, body) {
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
   };
-  const response = await fetch(`page/${path}`, { ...post, signal: AbortSignal.timeout(30_000) }).catch(
-    () => Promise.reject(new Error("The worker does not answer.")),
-  );
+  const response = await fetch(`page/${path}`, {
+    ...post,
+    signal: AbortSignal.timeout(30_000),
+  }).catch(() => Promise.reject(new Error("The worker does not answer.")));
   if (response.status === 401) session.dispatchEvent(new Event("locked"));
   if (!response.ok) throw new Error((await response.text()).trim());
   return response.status === 204 ? null : response.json();
 }
 
 export const groupName = (group) =>
-  (Object.hasOwn(about.groups, group) && about.groups[group]) || (group === "other" ? "Other" : group);
+  (Object.hasOwn(about.groups, group) && about.groups[group]) ||
+  (group === "other" ? "Other" : group);

@@ -12,7 +12,9 @@ export function total(rows) {
   const sum = (value) => rows.reduce((all, row) => all + value(row), 0);
   return {
     ...Object.fromEntries(POLARITIES.map((name) => [name, sum((row) => row[name])])),
-    trend: rows[0].trend.map((_, step) => [0, 1].map((part) => sum((row) => row.trend[step][part]))),
+    trend: rows[0].trend.map((_, step) =>
+      [0, 1].map((part) => sum((row) => row.trend[step][part])),
+    ),
   };
 }
 

@@ -27,7 +27,6 @@ export const languageOf = (text) => (/\p{Script=Han}/u.test(text) ? "zh" : "");
 /** A user's own words, kept apart so that a direction mark in them cannot reorder their line. */
 export const own = (text) => h("bdi", { lang: languageOf(text) }, text);
 
-export const tabs = (label, choices) =>
-  h("nav.tabs", { ariaLabel: label }, choices.map(tab));
+export const tabs = (label, choices) => h("nav.tabs", { ariaLabel: label }, choices.map(tab));
 
 export const tab = ([text, href, chosen]) => h("a", { href, ariaCurrent: String(chosen) }, text);

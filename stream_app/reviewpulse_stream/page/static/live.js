@@ -8,7 +8,7 @@ import { here } from "./place.js";
 const REFRESH_MS = 2000;
 const LOADING_MS = 400;
 const PATIENCE_MS = 1500;
-const OLD_SECONDS = 20;
+const OLD_SECONDS = 60;
 const REMEMBER_MS = 60_000;
 
 /** Recent replies, so that going back shows something at once. */
@@ -18,7 +18,9 @@ const recent = new Map();
 export async function pause(milliseconds = REFRESH_MS) {
   await new Promise((resolve) => setTimeout(resolve, milliseconds));
   if (document.hidden) {
-    await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
+    await new Promise((resolve) =>
+      document.addEventListener("visibilitychange", resolve, { once: true }),
+    );
   }
 }
 
@@ -81,7 +83,8 @@ export function live(route, values, render) {
 export function replace(parent, content, old = document.activeElement) {
   const href = parent.contains(old) && old.getAttribute("href");
   parent.replaceChildren(...present(content));
-  const same = href && [...parent.querySelectorAll("a")].find((a) => a.getAttribute("href") === href);
+  const same =
+    href && [...parent.querySelectorAll("a")].find((a) => a.getAttribute("href") === href);
   if (same) same.focus({ preventScroll: true });
 }
 
@@ -97,5 +100,9 @@ function isBeingCopied(element) {
 
 function loading(progress) {
   const bar = h("progress", { value: progress, ariaLabel: "Read so far" });
-  return h("div.card.loading", empty(`Reading from Kafka… ${progress ? percent(progress) : ""}`), bar);
+  return h(
+    "div.card.loading",
+    empty(`Reading from Kafka… ${progress ? percent(progress) : ""}`),
+    bar,
+  );
 }

@@ -16,7 +16,9 @@ function show() {
   if (!about.periods || !signIn.hidden) return;
   const place = here();
   const days = place.values.days ?? about.days;
-  const periods = about.periods.map((one) => tab([periodName(one), changed({ days: one }), one === days]));
+  const periods = about.periods.map((one) =>
+    tab([periodName(one), changed({ days: one }), one === days]),
+  );
   const scrolled = scrollY;
   byId("home").href = link("");
   replace(byId("periods"), periods);
@@ -49,8 +51,10 @@ async function refresh() {
   byId("pipeline").textContent = about.pipeline;
   byId("sign-out").hidden = !about.locked;
   // A calm page means nothing if no reviews are coming in.
-  const quiet = about.quiet_seconds === null ? "" : ` · last vote ${duration(about.quiet_seconds)} ago`;
-  const waiting = "This worker is starting, or waiting for Kafka. Reviews and alerts may be delayed.";
+  const quiet =
+    about.quiet_seconds === null ? "" : ` · last vote ${duration(about.quiet_seconds)} ago`;
+  const waiting =
+    "This worker is starting, or waiting for Kafka. Reviews and alerts may be delayed.";
   if (about.ready) showState("positive", `Live${quiet}`, "");
   else showState("neutral", "Not ready", waiting);
   if (JSON.stringify([about.periods, about.groups]) !== before) show();

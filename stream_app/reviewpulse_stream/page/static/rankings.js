@@ -32,16 +32,31 @@ function table(heading, ranking, rows, name, chosen) {
 export function aspectTable(ranking, target, chosen) {
   if (!ranking?.rows.length) return h("div.card", empty("No votes in this period."));
   const all = here().values.aspects === "all";
-  const rows = ranking.rows.filter((row, place) => all || place < FIRST_ASPECTS || row.group === chosen);
+  const rows = ranking.rows.filter(
+    (row, place) => all || place < FIRST_ASPECTS || row.group === chosen,
+  );
   const name = ({ group }) => h("a", { href: target(group) }, own(groupName(group)));
-  const more = h("a.more", { href: changed({ aspects: "all" }) }, `All ${ranking.rows.length} aspects`);
-  return h("div.card", table("Aspect", ranking, rows, name, chosen), rows.length < ranking.rows.length && more);
+  const more = h(
+    "a.more",
+    { href: changed({ aspects: "all" }) },
+    `All ${ranking.rows.length} aspects`,
+  );
+  return h(
+    "div.card",
+    table("Aspect", ranking, rows, name, chosen),
+    rows.length < ranking.rows.length && more,
+  );
 }
 
 export function productTable(ranking, withGroup) {
-  if (!ranking?.rows.length) return h("div.card", empty("No product has complaints in this period."));
+  if (!ranking?.rows.length)
+    return h("div.card", empty("No product has complaints in this period."));
   const name = ({ product_id, group }) => [
-    h("a", { href: link("product", { id: product_id, group }), title: product_id }, own(product_id)),
+    h(
+      "a",
+      { href: link("product", { id: product_id, group }), title: product_id },
+      own(product_id),
+    ),
     withGroup && h("span.note", own(groupName(group))),
   ];
   return h("div.card", table("Product", ranking, ranking.rows, name));

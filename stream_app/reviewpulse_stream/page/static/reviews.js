@@ -19,7 +19,11 @@ function review(one, { product, group }) {
     timeOf(one.timestamp),
   );
   const danger = one.danger_span && h("span.badge.safety", "Safety");
-  return h("li.review", highlighted(one.text, one, group), h("div.chips", danger, [...distinct.values()].map(verdict), facts));
+  return h(
+    "li.review",
+    highlighted(one.text, one, group),
+    h("div.chips", danger, [...distinct.values()].map(verdict), facts),
+  );
 }
 
 export function reviewList(filter) {
@@ -28,10 +32,17 @@ export function reviewList(filter) {
     const href = changed({ reviews: Math.min(about.max_limit, 5 * limit) });
     return h(
       "div.card",
-      reviews.length ? h("ul", reviews.map((one) => review(one, filter))) : empty("No such review in this period."),
+      reviews.length
+        ? h(
+            "ul",
+            reviews.map((one) => review(one, filter)),
+          )
+        : empty("No such review in this period."),
       more && limit < about.max_limit && h("a.more", { href }, "Show more reviews"),
       more && limit >= about.max_limit && h("p.more", `Only the latest ${limit} are listed.`),
-      cut && !more && h("p.more", "This period has too many reviews to hold, so older ones are left out."),
+      cut &&
+        !more &&
+        h("p.more", "This period has too many reviews to hold, so older ones are left out."),
     );
   });
 }
@@ -40,9 +51,14 @@ export function reviewList(filter) {
 export function reviewSection(fixed) {
   const { group, word, only } = here().values;
   const choice = (text, value) => [text, changed({ only: value }), only === value];
-  const choices = [choice("All", undefined), choice("Complaints", "complaints"), choice("Safety", "safety")];
+  const choices = [
+    choice("All", undefined),
+    choice("Complaints", "complaints"),
+    choice("Safety", "safety"),
+  ];
   const removable = (name, text) =>
-    !fixed[name] && h("a.chip", { href: changed({ [name]: null }), title: "Remove this filter" }, own(text), " ×");
+    !fixed[name] &&
+    h("a.chip", { href: changed({ [name]: null }), title: "Remove this filter" }, own(text), " ×");
   const heading = h(
     "div.heading",
     h("h2", "Reviews"),

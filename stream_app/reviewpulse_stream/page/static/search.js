@@ -30,7 +30,12 @@ function choose(index) {
 function option({ product_id, negative, votes }, place) {
   const properties = { id: `match-${place}`, role: "option", tabIndex: -1 };
   const figures = h("span.note", `${count(negative)} of ${count(votes)} negative`);
-  return h("a", { ...properties, href: link("product", { id: product_id }) }, own(product_id), figures);
+  return h(
+    "a",
+    { ...properties, href: link("product", { id: product_id }) },
+    own(product_id),
+    figures,
+  );
 }
 
 /** Says whether the list now answers what is in the box. */
@@ -41,7 +46,9 @@ async function search() {
   const reply = await request(path).catch((error) => ({ error: error.message }));
   if (q !== input.value.trim() || document.activeElement !== input) return false;
   if (reply.loading) timer = setTimeout(search, LOADING_MS);
-  const nothing = reply.matches ? "No such product has votes in this period." : reply.error ?? "Reading from Kafka…";
+  const nothing = reply.matches
+    ? "No such product has votes in this period."
+    : (reply.error ?? "Reading from Kafka…");
   show(...(reply.matches?.length ? reply.matches.map(option) : [h("p.note", nothing)]));
   return true;
 }
@@ -73,7 +80,8 @@ input.onkeydown = async (event) => {
   } else if (event.key === "Escape") {
     leave();
   } else if (event.key === "Enter" && (active >= 0 || (await search()))) {
-    location.hash = options()[active]?.getAttribute("href") ?? link("product", { id: input.value.trim() });
+    location.hash =
+      options()[active]?.getAttribute("href") ?? link("product", { id: input.value.trim() });
     leave();
   }
 };

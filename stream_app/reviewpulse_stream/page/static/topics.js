@@ -27,7 +27,9 @@ export function topicSection() {
   const list = live("topics", { limit }, ({ topics, more }) =>
     h(
       "div.card",
-      topics.length ? h("ul", topics.map(topicLine)) : empty("No topics yet. They come as the model reads reviews."),
+      topics.length
+        ? h("ul", topics.map(topicLine))
+        : empty("No topics yet. They come as the model reads reviews."),
       more && limit < about.max_limit && h("a.more", { href }, "Show more topics"),
     ),
   );

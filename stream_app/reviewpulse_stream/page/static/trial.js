@@ -15,7 +15,11 @@ function outcome({ text, result }) {
     h(
       "li",
       verdict(mention),
-      own([mention.aspect_span && words(mention.aspect_span), words(mention.opinion_span)].filter(Boolean).join(" · ")),
+      own(
+        [mention.aspect_span && words(mention.aspect_span), words(mention.opinion_span)]
+          .filter(Boolean)
+          .join(" · "),
+      ),
       h("span.note", { title: "Intensity" }, signed(mention.intensity)),
     );
   const facts = [result.grouping_category, ...flags, result.model].join(" · ");
@@ -25,7 +29,9 @@ function outcome({ text, result }) {
   return [
     h("div.top", headline, h("span.note", facts)),
     highlighted(text, result),
-    mentions.length ? h("ul.mentions", mentions.map(line)) : sentiment && h("p.note", "It has no opinion on an aspect."),
+    mentions.length
+      ? h("ul.mentions", mentions.map(line))
+      : sentiment && h("p.note", "It has no opinion on an aspect."),
   ];
 }
 
@@ -33,7 +39,12 @@ function create() {
   const box = h("textarea", { ariaLabel: "A review to try", placeholder: EXAMPLE, rows: 3 });
   const output = h("div.outcome", { ariaLive: "polite" });
   const note = h("span.note", "Nothing is published or counted.");
-  const form = h("form.card.trial", box, h("div.top", h("button.primary", "Analyse"), note), output);
+  const form = h(
+    "form.card.trial",
+    box,
+    h("div.top", h("button.primary", "Analyse"), note),
+    output,
+  );
   let latest;
 
   form.onsubmit = async (event) => {
@@ -43,7 +54,9 @@ function create() {
     const tooLong = Array.from(box.value).length > about.max_characters;
     const content = tooLong
       ? h("p.error", `The box takes up to ${about.max_characters.toLocaleString("en")} characters.`)
-      : await request("try", { text: box.value.toWellFormed() }).then(outcome, (error) => h("p.error", error.message));
+      : await request("try", { text: box.value.toWellFormed() }).then(outcome, (error) =>
+          h("p.error", error.message),
+        );
     if (mine === latest) output.replaceChildren(h("div", content));
   };
   box.onkeydown = (event) => {

@@ -16,13 +16,22 @@ const since = (ranking) => ranking && `since ${when(ranking.start)}`;
 
 function heading(kind, name) {
   document.title = `${name} · ReviewPulse`;
-  const trail = h("nav.trail", { ariaLabel: "Breadcrumb" }, h("a", { href: link("") }, "Overview"), ` / ${kind}`);
+  const trail = h(
+    "nav.trail",
+    { ariaLabel: "Breadcrumb" },
+    h("a", { href: link("") }, "Overview"),
+    ` / ${kind}`,
+  );
   return h("div", trail, h("h1", own(name)));
 }
 
 const worstProducts = (group) =>
   live("products", { group }, ({ products, count: all }) =>
-    section("Worst products", all > 0 && `of ${count(all)} with votes`, productTable(products, !group)),
+    section(
+      "Worst products",
+      all > 0 && `of ${count(all)} with votes`,
+      productTable(products, !group),
+    ),
   );
 
 function overview() {
@@ -31,7 +40,12 @@ function overview() {
   const aspects = live("overview", {}, ({ aspects }) =>
     section("Aspects by complaints", since(aspects), aspectTable(aspects, target)),
   );
-  const first = h("div.card", empty("No review has voted in this period. Choose a longer one, or send some with reviewpulse send."));
+  const first = h(
+    "div.card",
+    empty(
+      "No review has voted in this period. Choose a longer one, or send some with reviewpulse send.",
+    ),
+  );
   return [
     openAlerts(),
     live("overview", {}, ({ aspects }) => totals(aspects) ?? first),
@@ -60,18 +74,34 @@ const aspect = ({ group }) => [
 
 function affected({ products, product_count, group }) {
   const line = ({ product_id, timestamp }) =>
-    h("li", h("a", { href: link("product", { id: product_id, group }) }, own(product_id)), h("span.note", timeOf(timestamp)));
+    h(
+      "li",
+      h("a", { href: link("product", { id: product_id, group }) }, own(product_id)),
+      h("span.note", timeOf(timestamp)),
+    );
   const note = products.length < product_count && `the first ${products.length}`;
-  return section(counted(product_count, "product"), note, h("ul.card.affected", products.map(line)));
+  return section(counted(product_count, "product"), note, h("ul.card.lines", products.map(line)));
 }
 
 function alert({ id }) {
   const body = live("alert", { id }, ({ alert }) => {
-    if (!alert) return [heading("Alert", "Not found"), h("div.card", empty("This pipeline has no such alert, or no longer keeps it."))];
+    if (!alert)
+      return [
+        heading("Alert", "Not found"),
+        h("div.card", empty("This pipeline has no such alert, or no longer keeps it.")),
+      ];
     const category = alert.category === "*" ? null : alert.category;
     const place = alert.product_id ? { product: alert.product_id } : { category };
-    const left = h("div.body", section("Alert", `since ${when(alert.since)}`, alertCard(alert)), alert.product_count > 0 && affected(alert));
-    const right = section("Reviews", "the latest of this kind", reviewList({ ...place, ...evidence(alert) }));
+    const left = h(
+      "div.body",
+      section("Alert", `since ${when(alert.since)}`, alertCard(alert)),
+      alert.product_count > 0 && affected(alert),
+    );
+    const right = section(
+      "Reviews",
+      "the newest of this kind",
+      reviewList({ ...place, ...evidence(alert) }),
+    );
     return [heading("Alert", subject(alert)), columns(left, right)];
   });
   return [body];
