@@ -13,7 +13,8 @@ import msgspec
 from reviewpulse.monitor import cases
 from reviewpulse.monitor.ballots import DAY, UNIT, Calendar
 from reviewpulse.monitor.series import Series
-from reviewpulse.monitor.shifts import PRODUCTS, Subject
+from reviewpulse.monitor.shifts import PRODUCTS
+from reviewpulse.monitor.subjects import Subject
 from reviewpulse.monitor.windows import Tallies, add_tallies, state_key, totals_by_subject
 from reviewpulse.records.alert import Alert, Kind
 from reviewpulse.records.topic import Topic
@@ -143,7 +144,7 @@ def _shown_series(
     ranked = []
     for name in {*watched, *(name for name, _ in alerting if name)}:
         if stored := _committed(state, PRODUCTS + name.encode()):
-            groups = msgspec.msgpack.decode(stored, type=Subject).series.items()
+            groups = msgspec.msgpack.decode(stored, type=Subject).all_series().items()
             busiest = sorted(groups, key=lambda item: -item[1].base_total - item[1].total)
             for rank, (group, series) in enumerate(busiest):
                 if (name, group) in alerting or name in watched:

@@ -3,7 +3,7 @@
 from reviewpulse.monitor.cases import Case, Cases, expect, observe
 from reviewpulse.monitor.complaints import Complaint
 from reviewpulse.monitor.marks import NAME
-from reviewpulse.monitor.shifts import Subject
+from reviewpulse.monitor.subjects import Subject
 from reviewpulse.records.result import OTHER
 
 _NEWS_AT = frozenset([2, 10, 100, 1000])

@@ -12,9 +12,9 @@ from reviewpulse.monitor.incidents import Incidents, shift_subject
 from reviewpulse.monitor.marks import SIZE, second_of, time_of
 from reviewpulse.monitor.pools import Pool
 from reviewpulse.monitor.series import BLOCK, Series
+from reviewpulse.monitor.subjects import Subject
 from reviewpulse.monitor.tables import Table
 from reviewpulse.records.alert import ALL_CATEGORIES, Reason
-from reviewpulse.records.result import OTHER
 
 PRODUCTS = b"p"
 _CATEGORY_CAUTION = 10
@@ -28,20 +28,6 @@ _LEAST_VOTES = 8
 _LEAST_NEGATIVE = 3
 _DAY_BYTES = 3
 """So much of a mark changes every 18 hours."""
-
-
-class Subject(msgspec.Struct, array_like=True, gc=False):
-    """A product, or a category as a whole."""
-
-    seen: int = 0
-    category: str = OTHER
-    lead: int = 0
-    """By how many reviews that category leads, since predicted ones vary."""
-    reviews: int = 0
-    dangers: int = 0
-    sampled: bytes = b""
-    """The last day on which it gave its category a review."""
-    series: dict[str, Series] = {}
 
 
 class Pools(msgspec.Struct, array_like=True, gc=False):
@@ -61,25 +47,14 @@ class Shifts:
         self._false_alerts = false_alerts_per_million
         self._weakened: list[Series] = []
 
-    def subject(self, product_id: str | None, category: str) -> Subject:
+    def subject(self, product_id: str | None, category: str, group: str = "") -> Subject:
+        """A category has an entry for each group, since its series are all long."""
         if product_id is None:
-            subject = self.categories.open(category)
+            subject = self.categories.open(f"{group} {category}")
             subject.category = category
         else:
             subject = self.products.open(product_id)
         subject.seen = self._cases.now
-        return subject
-
-    def admit(self, ballot: Ballot) -> Subject:
-        """Count a review for its product, whose category is the one that most of them have."""
-        subject = self.subject(ballot.product_id, ballot.category)
-        subject.reviews += 1
-        if ballot.category == subject.category:
-            subject.lead = min(subject.lead + 1, 20)
-        elif ballot.category != OTHER:
-            subject.lead -= 1
-            if subject.lead < 0 or subject.category == OTHER:
-                subject.category, subject.lead = ballot.category, 1
         return subject
 
     def add(self, subject: Subject, ballot: Ballot, mark: bytes) -> None:
@@ -87,18 +62,18 @@ class Shifts:
         if product_id is not None and mark[:_DAY_BYTES] > subject.sampled:
             self._sample(subject, ballot, mark)
         for group, intensity in ballot.votes.items():
+            if product_id is None:
+                subject = self.subject(None, ballot.category, group)
             self._vote(product_id, subject, group, mark, intensity < 0)
 
-    def withdraw(self, ballot: Ballot, mark: bytes) -> Subject:
-        subject = self.subject(ballot.product_id, ballot.category)
-        subject.reviews = max(0, subject.reviews - 1)
-        whole = self.subject(None, subject.category)
+    def withdraw(self, subject: Subject, ballot: Ballot, mark: bytes) -> None:
         for group, intensity in ballot.votes.items():
-            for owner in [subject] if whole is subject else [subject, whole]:
-                if series := owner.series.get(group):
-                    series.remove(mark, intensity < 0, certain=owner is subject)
+            whole = self.subject(None, subject.category, group)
+            owners = [whole] if ballot.product_id is None else [subject, whole]
+            for owner in owners:
+                if series := owner.series(group):
+                    series.remove(mark, intensity < 0, certain=owner is owners[0])
                     self._weakened.append(series)
-        return subject
 
     def weigh_withdrawals(self) -> None:
         """Call it after an edit's new votes, which may well be the same as the old."""
@@ -112,7 +87,9 @@ class Shifts:
 
     def end(self, case: Case, reason: Reason, time: int) -> None:
         alert = case.alert
-        if series := self.subject(alert.product_id, alert.category).series.get(alert.group):
+        if series := self.subject(alert.product_id, alert.category, alert.group).series(
+            alert.group
+        ):
             series.alert = None
             if reason != "withdrawn":
                 series.end_episode(second_of(self._cases.now), as_usual=reason == "lasted")
@@ -122,7 +99,7 @@ class Shifts:
     def forget(self, entry: object) -> bool:
         """Take back what an idle entry has told others. False if others still rest on it."""
         if isinstance(entry, Subject):
-            for group, series in entry.series.items():
+            for group, series in entry.all_series().items():
                 self._pool(series, group, None)
         return not (isinstance(entry, Pools) and any(p.products for p in entry.groups.values()))
 
@@ -136,26 +113,26 @@ class Shifts:
         subject.sampled = mark[:_DAY_BYTES]
         if pools.products < _CROWD:
             return
-        whole = self.subject(None, subject.category)
         for group, intensity in ballot.votes.items():
             # The comings and goings of products that were always bad would move it too.
-            if (series := subject.series.get(group)) and (pool := pools.groups.get(group)):
+            if (series := subject.series(group)) and (pool := pools.groups.get(group)):
                 expected = pool.mean * (series.base_total + series.total)
                 if series.base_negative + series.negative > 2 + 1.2 * expected:
                     continue
-            if group not in whole.series:
+            whole = self.subject(None, subject.category, group)
+            if not whole.packed:
                 # On the first day, products turn up in no random order.
-                whole.series[group] = Series(floor=second_of(time_of(mark) + DAY))
+                whole.keep(group, Series(floor=second_of(time_of(mark) + DAY)))
             self._vote(None, whole, group, mark, intensity < 0)
 
     def _vote(
         self, product_id: str | None, subject: Subject, group: str, mark: bytes, negative: bool
     ) -> None:
-        series = subject.series.get(group)
+        series = subject.series(group)
         if series is None:
             pool = self.pools.open(subject.category).groups.get(group)
             known = product_id is not None and pool is not None and pool.established
-            series = subject.series[group] = Series(newcomer=known)
+            series = subject.keep(group, Series(newcomer=known))
         end = series.add(mark, negative)
         if series.alert is not None:
             self._follow(series, mark, negative)

@@ -117,7 +117,8 @@ class Watch:
         live = self._is_live(time, sighting.arrived)
         self.late += not live
         mark = mark_of(review_id, ballot, live)
-        subject = self.shifts.admit(ballot)
+        subject = self.shifts.subject(ballot.product_id, ballot.category)
+        subject.admit(ballot.category)
         complaint = Complaint(review_id, ballot.product_id, subject.category, excerpt)
         if excerpt.words or excerpt.danger or min(ballot.votes.values(), default=0) < 0:
             self.cases.complaints.put(mark, complaint)
@@ -132,7 +133,9 @@ class Watch:
 
     def _withdraw(self, review_id: str | None, ballot: Ballot) -> None:
         mark = mark_of(review_id, ballot)
-        subject = self.shifts.withdraw(ballot, mark)
+        subject = self.shifts.subject(ballot.product_id, ballot.category)
+        subject.reviews = max(0, subject.reviews - 1)
+        self.shifts.withdraw(subject, ballot, mark)
         if complaint := self.cases.complaints.take(mark, review_id):
             self.cases.unquote(mark)
             self._emerging.withdraw(complaint, mark)
