@@ -12,6 +12,7 @@ from reviewpulse.records.review import LabelledMention
 PARTS = {"kettle": ["壶盖", "壶嘴", "内胆", "壶身"], "<i>tent": ["帐杆", "地钉", "外帐", "风绳"]}
 SLANG = {"positive": "很囧囧", "negative": "很槑槑"}
 PHONE, ADDRESS = "13812345678", "zhangsanfeng@example.com"
+NAME = "王建国"
 PROGRAM = [sys.executable, "-m", "reviewpulse_stream"]
 
 
@@ -25,6 +26,7 @@ def shop_reviews(count, seed):
     for number in range(count):
         category, polarity = chance.choice(list(PARTS)), chance.choice(list(SLANG))
         text = f"{chance.choice(PARTS[category])}{SLANG[polarity]}，第{chance.randrange(9999)}天"
+        text += f"，收件人是{NAME}" * (number in (7, 8))
         reviews.append(
             Review(
                 id=f"{seed}-{number}",

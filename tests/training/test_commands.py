@@ -9,7 +9,7 @@ from reviewpulse.bundle.folder import Bundle
 from reviewpulse.topics import storage
 from reviewpulse_train.evaluation import score
 from reviewpulse_train.gate import compare
-from tests.training.shop import ADDRESS, PHONE, PROGRAM, command, shop_reviews, write_reviews
+from tests.training.shop import ADDRESS, NAME, PHONE, PROGRAM, command, shop_reviews, write_reviews
 
 MEASURES = ("sentiment_accuracy", "star_accuracy", "category_accuracy", "aspect_f1")
 
@@ -44,7 +44,7 @@ def test_no_review_or_personal_detail_gets_into_a_bundle(trained):
     bundle = Bundle.load(trained / "model")
     topics = [zlib.decompress(model[1:]) for model in storage.unpack_bundle(bundle.topics).values()]
     everything = b"".join([*bundle.files.values(), *topics])
-    for secret in (PHONE, ADDRESS.partition("@")[0], shop_reviews(2, 0)[1].text):
+    for secret in (PHONE, NAME, ADDRESS.partition("@")[0], shop_reviews(2, 0)[1].text):
         assert secret.encode() not in everything
 
 

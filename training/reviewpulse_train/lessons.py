@@ -48,6 +48,8 @@ class Plan:
 
 def make_plan(reviews: list[Review], base: Analyzer, least_new: int = 0) -> Plan:
     """`least_new` of the reviews must be new to the base."""
+    # In an order that is random, and does not depend on the names or the order of the files.
+    reviews = sorted(reviews, key=lambda review: fingerprint(review.text))
     plan = Plan({language: [] for language in LANGUAGES})
     copies: Counter[int] = Counter()
     for review, language in zip(reviews, base.languages(reviews) if reviews else (), strict=True):
@@ -91,6 +93,8 @@ def has_two_classes(labels: Iterable[object]) -> bool:
 def _lack(part: Part, labelled: list[Review]) -> str | None:
     if len(labelled) < LEAST_REVIEWS:
         return f"{len(labelled)} labelled reviews of {LEAST_REVIEWS} needed"
+    if part == "mentions" and sum(bool(r.mentions) for r in labelled) < LEAST_OF_A_CLASS:
+        return f"fewer than {LEAST_OF_A_CLASS} of the reviews' lists of mentions hold any"
     if part != "mentions" and not has_two_classes(map(LABELS[part], labelled)):
         count = max(Counter(map(LABELS[part], labelled)).values())
         return (

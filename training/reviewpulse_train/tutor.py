@@ -109,9 +109,8 @@ class Tutor:
         def task(own: list[Review], split: str) -> Task:
             rehearsed = self._written(split, len(own))
             task = sentiment_task(self._corpus(own + rehearsed))
-            logits = base.blend.logits(
-                parts.sentiment_opinions(self._files, self._corpus(rehearsed))
-            )
+            opinions = parts.sentiment_opinions(self._files, self._corpus(rehearsed))
+            logits = base.blend.logits(opinions)
             task.targets[len(own) :, STAR_COLUMNS] = softmax(logits[:, STAR_COLUMNS])
             return task
 
@@ -133,10 +132,8 @@ class Tutor:
 
         def task(own: list[Review], split: str) -> Task:
             rehearsed = self._written(split, len(own)) + base.bags(split, 2 * len(own), self._seed)
-            task, chances = (
-                category_task(self._corpus(own + rehearsed), labels),
-                base.chances(rehearsed),
-            )
+            task = category_task(self._corpus(own + rehearsed), labels)
+            chances = base.chances(rehearsed)
             chances[np.isin(chances.argmax(1), renamed)] = 0
             task.targets[len(own) :, : len(base.labels)] = chances
             # However few they are, the user's reviews weigh as much as all the others.
@@ -149,11 +146,9 @@ class Tutor:
             self._pretrain(network.word_embedding, train.corpus)
             schedule = presets.CATEGORY_SCHEDULES["paper"]
         else:
-            network, schedule = (
-                restore(AttTCNN, self._files["category.onnx"]),
-                _SCHEDULES["category"],
-            )
+            network = restore(AttTCNN, self._files["category.onnx"])
             network.widen(len(labels))
+            schedule = _SCHEDULES["category"]
         return parts.fit_category(self._files, network, train, held_out, schedule, self._work)
 
     def _labels(self, known: list[str], reviews: list[Review]) -> list[str]:
