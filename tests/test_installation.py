@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_the_wheel_runs_the_demo_without_torch_or_java(tmp_path):
@@ -30,7 +30,7 @@ def test_the_wheel_runs_the_demo_without_torch_or_java(tmp_path):
     assert "needs the train extra" in reviewpulse("train", "a.jsonl", "-o", "model").stderr
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/analysis.md"])
+@pytest.mark.parametrize("page", ["README.md", "README.zh.md", "docs/analysis.md"])
 def test_the_python_example_runs(page, capsys):
     (example,) = re.findall(
         r"```python\n(from reviewpulse .*?)```", (ROOT / page).read_text(), re.S
