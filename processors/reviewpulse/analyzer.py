@@ -8,6 +8,7 @@ import numpy as np
 
 from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.bundle.folder import LANGUAGES, Bundle
+from reviewpulse.memory import return_free_memory
 from reviewpulse.pipeline import Pipeline
 from reviewpulse.records.result import OTHER, Result
 from reviewpulse.records.review import Review
@@ -66,6 +67,7 @@ class Analyzer:
         """Load every network and compile every kernel now, so that no batch waits for it."""
         self.analyze(["屏幕很清晰，续航太差", "The screen is sharp, but the battery is poor."])
         self.topics.warm_up()
+        return_free_memory()
 
     def _analyze(self, reviews: list[Review]) -> tuple[list[Result], list[Documents]]:
         source = normalise([review.text for review in reviews])

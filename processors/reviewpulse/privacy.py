@@ -7,6 +7,7 @@ _EMAIL_LABEL = r"[A-Za-z0-9Ａ-Ｚａ-ｚ０-９\-]++"
 _LABELS = r"单号|單號|订单|訂單|编号|編號|护照|護照|微信|电话|電話|qq|order|tracking|passport"
 _YEAR = r"(?:19|20)\d\d"
 _DAY = r"[0-3]?\d"
+_SEPARATOR = r"[ \u3000\-－–.()（）]{1,2}"
 
 # Each pattern starts only at the head of a run and never backtracks, so the time is linear.
 _EMAIL = re.compile(
@@ -20,11 +21,11 @@ _LABELLED = re.compile(
 _CODE = re.compile(r"(?<![A-Za-z\d])[A-Za-z\d]{12,}+")
 _NUMBER = re.compile(
     rf"(?P<date>(?:{_YEAR}[-./]{_DAY}[-./]{_DAY}|{_DAY}[-./]{_DAY}[-./]{_YEAR})(?!\d))"
-    r"|[+＋]?[(（]?\d++(?:[ \u3000\-－–.()（）]{1,2}\d{2,}+)*+(?:[Xx](?![A-Za-z\d]))?"
+    rf"|[+＋]?[(（]?\d++(?:{_SEPARATOR}\d{{2,}}+)*+(?:[Xx](?![A-Za-z\d]))?"
 )
 _DIGITS = re.compile(r"\d+")
-_FIVE_DIGITS = re.compile(r"\d(?:\D*+\d){4}")
-"""Nothing with fewer is masked, and that is most reviews."""
+_FIVE_DIGITS = re.compile(rf"\d(?:(?:{_SEPARATOR}|[a-z_\-]*+)\d){{4}}", re.IGNORECASE)
+"""In one number or code. Nothing with fewer is masked, and that is most reviews."""
 
 _PRIVATE_RUN = 7
 """Digits in a row: a local phone number has this many, a price or a capacity fewer."""

@@ -1,7 +1,6 @@
 """Keeps a worker on the active bundle."""
 
 import asyncio
-import ctypes
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
@@ -11,6 +10,7 @@ from aiokafka import ConsumerRecord
 import reviewpulse
 from reviewpulse.bundle.store import BundleStore
 from reviewpulse.errors import ReviewPulseError
+from reviewpulse.memory import return_free_memory
 from reviewpulse.records.model import Release
 from reviewpulse_stream.loop.task import Stage
 from reviewpulse_stream.models import OWN, Announced
@@ -59,7 +59,7 @@ class Swapper:
             release, analyzer = await self._load_active()
             await analyse.compute(serving.replace, analyzer)
             self._now_serving(release, analyzer)
-            await asyncio.to_thread(_return_free_memory)
+            await asyncio.to_thread(return_free_memory)
 
     async def _take(self, records: list[ConsumerRecord], caught_up: bool) -> None:
         before, self._announced = self._announced, self._announced.after(records)
@@ -141,9 +141,3 @@ class Swapper:
         self._metrics.model_behind.set(
             announced.unreadable or announced.release != self._in_service
         )
-
-
-def _return_free_memory() -> None:
-    """glibc would keep what old bundles leave, which adds 200 MB over the first few swaps."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)

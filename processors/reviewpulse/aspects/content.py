@@ -1,7 +1,5 @@
 """Choose the words that the topic model reads, and mark what each does in its sentence."""
 
-from itertools import compress
-
 import numpy as np
 
 from reviewpulse.arrays import Bools, Floats, Ints, bounds_of, rows_of
@@ -12,6 +10,7 @@ from reviewpulse.jit import kernel
 from reviewpulse.privacy import mask
 from reviewpulse.scoring.heads import ADJECTIVE, NOUN, VERB
 from reviewpulse.text.characters import DIGIT, HAN, LATIN
+from reviewpulse.text.lexicon import code_points
 from reviewpulse.text.normalise import Normalised
 from reviewpulse.text.vocabulary import FIRST_WORD, Encoded
 from reviewpulse.topics.documents import Documents, Role
@@ -78,7 +77,7 @@ def topic_documents(
         language=text.language,
         categories=categories,
         bounds=places[text.review_word_bounds],
-        words=list(compress(text.words, kept.tolist())),
+        words=text.words_at(np.flatnonzero(kept)),
         roles=roles[kept],
         partners=np.where((partners >= 0) & kept[partners], places[partners], -1)[kept],
         intensities=signed[kept],
@@ -93,6 +92,6 @@ def _private(source: Normalised) -> Bools:
     # Masking is slow, and only a text with an @ or a handful of digits can need it.
     signs = 5 * (source.codes == ord("@")) + (source.kinds == DIGIT)
     for start, end in source.spans()[np.add.reduceat(signs, source.bounds[:-1]) >= 5].tolist():
-        masked = mask(source.text[start:end]).encode("utf-32-le")
-        private[start:end] = np.frombuffer(masked, np.uint32) != source.codes[start:end]
+        if (masked := mask(text := source.text[start:end])) != text:
+            private[start:end] = code_points(masked) != source.codes[start:end]
     return private

@@ -120,20 +120,24 @@ class MentionWriter:
         taxonomy, text = self._taxonomy, encoded.text
         groups = [taxonomy.aspect_groups[term] for term in phrases.aspect_terms.tolist()]
         aspects: list[str | None] = [None] * len(groups)
+        terms, bare = phrases.opinion_terms, np.flatnonzero(~phrases.explicit)
+        for row in np.flatnonzero(phrases.explicit & (terms >= 0)).tolist():
+            # 手机很耗电 is about the battery.
+            if groups[row] == OVERALL:
+                groups[row] = taxonomy.implications[terms[row]][0]
         mined: dict[int, str] = {}
-        for row, (explicit, term) in enumerate(
-            zip(phrases.explicit.tolist(), phrases.opinion_terms.tolist(), strict=True)
+        for row, term, near, head in zip(
+            bare.tolist(),
+            terms[bare].tolist(),
+            text.source.texts(phrases.aspects[bare]),
+            text.words_at(head_words[bare]),
+            strict=True,
         ):
-            if explicit:
-                # 手机很耗电 is about the battery.
-                if groups[row] == OVERALL and term >= 0:
-                    groups[row] = taxonomy.implications[term][0]
-            elif groups[row] not in (OVERALL, OTHER):
-                start, end = phrases.aspects[row]
-                aspects[row] = text.source.text[start:end]
+            if groups[row] not in (OVERALL, OTHER):
+                aspects[row] = near
             elif term >= 0:
                 groups[row], aspects[row] = taxonomy.implications[term]
-            elif aspect := self._mined.get(text.words[head_words[row]]):
+            elif aspect := self._mined.get(head):
                 aspects[row] = mined[row] = aspect
         for row, group in zip(mined, taxonomy.groups_of(list(mined.values())), strict=True):
             groups[row] = group

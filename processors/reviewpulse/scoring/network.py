@@ -24,9 +24,9 @@ class Network:
     def run(self, items: np.ndarray, bounds: Ints) -> dict[str, Floats]:
         """The output `rows` has a vector for each row, and `items` has one for each item."""
         counts = {"rows": len(bounds) - 1, "items": len(items)}
-        # The spare last place takes what the padding gives.
+        # Every item is written, but no empty row. The spare last place takes the padding's.
         outputs = {
-            name: np.zeros((counts[name] + 1, width), np.float32)
+            name: (np.empty if name == "items" else np.zeros)((counts[name] + 1, width), np.float32)
             for name, width in self._widths.items()
         }
         padded = with_padding(items)

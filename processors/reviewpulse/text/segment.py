@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 import rjieba
@@ -26,7 +25,6 @@ class Segmented:
 
     language: str
     source: Normalised
-    words: list[str]
     starts: Ints
     """Where each word starts in `source.text`."""
     ends: Ints
@@ -36,6 +34,14 @@ class Segmented:
     """Sentence `i` holds words `sentence_bounds[i]` to `sentence_bounds[i + 1]`."""
     review_bounds: Ints
     """Review `i` holds sentences `review_bounds[i]` to `review_bounds[i + 1]`."""
+
+    @cached_property
+    def words(self) -> list[str]:
+        return self.words_at(np.arange(len(self.starts)))
+
+    def words_at(self, places: Ints) -> list[str]:
+        """The analysis needs few words as strings, and cuts those anew when it does."""
+        return self.source.texts(np.column_stack([self.starts[places], self.ends[places]]))
 
     @property
     def review_word_bounds(self) -> Ints:
@@ -69,7 +75,6 @@ def segment(source: Normalised, reviews: Ints, language: str) -> Segmented:
     return Segmented(
         language=language,
         source=source,
-        words=list(compress(tokens, kept.tolist())),
         starts=starts[kept],
         ends=ends[kept],
         clauses=np.cumsum(actions >= NEW_CLAUSE) - 1,

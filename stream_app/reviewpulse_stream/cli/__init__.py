@@ -71,6 +71,8 @@ def build_app() -> typer.Typer:
 def main() -> None:
     # A batch makes many short-lived objects and no cycles, so frequent collections find nothing.
     gc.set_threshold(100_000)
+    # Otherwise each copy of OpenBLAS spins on every core when it loads.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every terminal can show every review.
     quiet_libraries()

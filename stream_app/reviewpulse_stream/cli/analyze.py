@@ -68,14 +68,18 @@ def _write(
 
     with open_output(output, inputs) as stream:
         analyzer = reviewpulse.Analyzer.load(settings.model, settings.taxonomy)
-        encode_lines = msgspec.json.Encoder().encode_lines
-        for batch, results in in_order(analyzer.analyze, batches):
-            if to_terminal(output):
-                from rich.console import Console
+        if inputs:
+            # Loading takes memory for a moment, which must not come on top of the batches'.
+            analyzer.warm_up()
+        if to_terminal(output):
+            from rich.console import Console
 
-                from reviewpulse_stream.cli.view import show_results
+            from reviewpulse_stream.cli.view import show_results
 
+            for batch, results in in_order(analyzer.analyze, batches):
                 show_results(Console(), zip(batch, results, strict=True))
-            else:
-                stream.write(encode_lines(results))
+        else:
+            encode = msgspec.json.Encoder().encode_lines
+            for _, lines in in_order(lambda batch: encode(analyzer.analyze(batch)), batches):
+                stream.write(lines)
                 stream.flush()
