@@ -70,6 +70,8 @@ class Alert(msgspec.Struct, kw_only=True):
     """How many products an incident has had. 0 for any other alert."""
     products: list[Affected] = []
     """The first 100 of them."""
+    absorbed: list[str] = []
+    """The ids of an incident's shifts that had fired alone, and so do not name it."""
     reason: Reason | None = None
     """Why it resolved."""
 
