@@ -20,7 +20,7 @@ from reviewpulse_train.new_words import with_new_words
 from reviewpulse_train.progress import say
 from reviewpulse_train.record import RECORD, TrainingRecord
 from reviewpulse_train.report import REPORT, Curve, html_report, trained_card
-from reviewpulse_train.splits import SEEN, Seen, side_of
+from reviewpulse_train.splits import SEEN, Seen, fingerprint, side_of
 from reviewpulse_train.tutor import Tutor
 from reviewpulse_train.work import Files, Work
 
@@ -38,7 +38,9 @@ def retrain(plan: Plan, base: Analyzer, preset: Preset, seed: int, work: Work) -
     for language in plan.lessons:
         taught = _teach(plan, language, base.bundle.files_of(language), preset, seed, work)
         files |= {f"{language}/{name}": content for name, content in taught.items()}
-    files = work.stage("topics", partial(with_topics, files, learned, seed))
+    # Copies of one text must not make its rare words, such as a name, look common.
+    distinct = list({fingerprint(review.text): review for review in learned}.values())
+    files = work.stage("topics", partial(with_topics, files, distinct, seed))
     seen = Seen.by(base.bundle)
     seen.add(review.text for review in learned)
     return _documented(files | {SEEN: seen.to_bytes()}, plan, base, seed, work)
