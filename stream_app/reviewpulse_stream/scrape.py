@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from weakref import WeakKeyDictionary
 
 from reviewpulse_stream.gauges import Gauges, alert_gauges, category_gauges, labelled, topic_gauges
 from reviewpulse_stream.loop.store import TaskState
@@ -41,26 +40,31 @@ class _Reading:
         self._good_until = time.monotonic() + _STALE_SECONDS if is_slow else 0
 
 
-_readings: WeakKeyDictionary[Metrics, _Reading] = WeakKeyDictionary()
+class Scraper:
+    def __init__(self, metrics: Metrics) -> None:
+        self._metrics = metrics
+        self._reading = _Reading({})
 
+    async def render(self, context: Context | None, ready: bool, tasks: list[Task]) -> bytes:
+        """There is no `context` until the worker has reached Kafka."""
+        metrics, gauges, states = self._metrics, Gauges(), {}
+        gauges.set("ready", ready)
+        for stage in STAGES:
+            own = [task for task in tasks if task.stage.name == stage]
+            states[stage] = [task.state for task in own if task.state]
+            labels = labelled(stage=stage)
+            gauges.set("tasks", sum(task.ready for task in own), labels)
+            gauges.set("tasks_waiting", sum(not task.ready for task in own), labels)
+            gauges.set("lag_records", sum(task.lag for task in own), labels)
+        if metrics.newest_review:
+            gauges.set("newest_review_timestamp_seconds", metrics.newest_review)
+        if context is None:
+            return metrics.render() + gauges.render()
 
-async def scrape(context: Context, ready: bool, tasks: list[Task]) -> bytes:
-    metrics, shards = context.metrics, context.cluster.plan.shards
-    gauges = Gauges()
-    gauges.set("ready", ready)
-    states = {}
-    for stage in STAGES:
-        own, labels = [task for task in tasks if task.stage.name == stage], labelled(stage=stage)
-        states[stage] = [task.state for task in own if task.state]
-        gauges.set("tasks", sum(task.ready for task in own), labels)
-        gauges.set("tasks_waiting", sum(not task.ready for task in own), labels)
-        gauges.set("lag_records", sum(task.lag for task in own), labels)
-    for stage, count in {"ledger": shards, "windows": shards, "alerts": 1, "learn": 1}.items():
-        gauges.set("partitions", count, labelled(stage=stage))
-    if metrics.newest_review:
-        gauges.set("newest_review_timestamp_seconds", metrics.newest_review)
-
-    # Figures of a partition that has moved must not be shown beside its new owner's.
-    if metrics not in _readings or _readings[metrics].states != states:
-        _readings[metrics] = _Reading(states)
-    return metrics.render() + gauges.render() + await _readings[metrics].text(context)
+        shards = context.cluster.plan.shards
+        for stage, count in {"ledger": shards, "windows": shards, "alerts": 1, "learn": 1}.items():
+            gauges.set("partitions", count, labelled(stage=stage))
+        # Figures of a partition that has moved must not be shown beside its new owner's.
+        if self._reading.states != states:
+            self._reading = _Reading(states)
+        return metrics.render() + gauges.render() + await self._reading.text(context)

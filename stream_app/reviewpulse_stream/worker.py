@@ -16,11 +16,12 @@ from reviewpulse_stream.loop.group import Group
 from reviewpulse_stream.loop.store import Store, default_state_dir
 from reviewpulse_stream.loop.task import DENIED, Stage, Task
 from reviewpulse_stream.metrics import Metrics
-from reviewpulse_stream.scrape import scrape
+from reviewpulse_stream.scrape import Scraper
 from reviewpulse_stream.settings import Settings
+from reviewpulse_stream.stages.alert import alerts_stage
 from reviewpulse_stream.stages.analyse import analyse_stage
 from reviewpulse_stream.stages.context import Context
-from reviewpulse_stream.stages.count import counting_stages
+from reviewpulse_stream.stages.count import ledger_stage, windows_stage
 from reviewpulse_stream.stages.learn import follow_snapshots, learn_stage
 from reviewpulse_stream.swapping import Swapper
 
@@ -47,6 +48,7 @@ class Worker:
         self._analyzer = analyzer
         self._embedded = embedded
         self._metrics = Metrics()
+        self._scraper = Scraper(self._metrics)
         self._group: Group | None = None
         self._job: asyncio.Task[None] | None = None
 
@@ -92,7 +94,8 @@ class Worker:
             await asyncio.wait([self._job])
 
     async def render_metrics(self) -> bytes:
-        return await scrape(self.context, self.ready, self.tasks)
+        context = self.context if self._job else None
+        return await self._scraper.render(context, self.ready, self.tasks)
 
     async def analyze(self, reviews: list[Review]) -> list[Result]:
         """With the bundle in service. Nothing is published or counted."""
@@ -116,7 +119,8 @@ class Worker:
         # Before joining the group: compiling holds the GIL, and heartbeats would be missed.
         serving = self._serving = await swapper.first()
         analyse = self._analyse = analyse_stage(context, serving)
-        stages = [analyse, *counting_stages(context), learn_stage(context, serving)]
+        counting = ledger_stage(context), windows_stage(context), alerts_stage(context)
+        stages = [analyse, *counting, learn_stage(context, serving)]
         store = await asyncio.to_thread(Store, state_folder(self._settings), cluster.plan.id)
         group = self._group = Group(
             cluster,

@@ -19,6 +19,7 @@ _encode = msgspec.json.Encoder().encode
 _BATCH_BYTES = 6 << 20
 _LINGER, _BUSY_LINGER = 0.5, 4.0
 _BUSY = 300
+"""Sightings in a batch. Above this, the stage waits longer for the next one."""
 
 
 def alerts_stage(context: Context) -> Stage:

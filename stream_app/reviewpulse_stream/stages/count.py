@@ -14,7 +14,6 @@ from reviewpulse.records.review import Review
 from reviewpulse_stream.loop.outbox import Outbox
 from reviewpulse_stream.loop.store import TaskState
 from reviewpulse_stream.loop.task import Process, Stage
-from reviewpulse_stream.stages.alert import alerts_stage
 from reviewpulse_stream.stages.context import Context
 from reviewpulse_stream.stages.upkeep import Sweeper, unpack
 
@@ -41,10 +40,6 @@ def send_ballots(
     if cast:
         metrics.waited("analyse", min(ballot.arrived for _, _, ballot in cast))
         metrics.analysed(max(ballot.time or 0 for _, _, ballot in cast))
-
-
-def counting_stages(context: Context) -> list[Stage]:
-    return [ledger_stage(context), windows_stage(context), alerts_stage(context)]
 
 
 def ledger_stage(context: Context) -> Stage:
