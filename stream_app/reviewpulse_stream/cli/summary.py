@@ -65,18 +65,13 @@ def show_alerts(console: Console, events: Iterable[Alert]) -> None:
 
 
 def _folded(fired: dict[str, Alert]) -> list[Alert]:
-    """Without the shifts of an incident: it lists the first ones, and later ones name it."""
-    incident_of = {
-        (listed.product_id, alert.group, listed.timestamp): alert.id
-        for alert in fired.values()
-        for listed in alert.products
-    }
+    """Without the shifts of an incident: it names the first ones, and later ones name it."""
+    incident_of = {shift: alert.id for alert in fired.values() for shift in alert.absorbed}
     alone, sizes = [], Counter[str]()
     for alert in fired.values():
-        shift = alert.product_id or "", alert.group, alert.timestamp
-        incident = alert.incident or (incident_of.get(shift) if alert.kind == "shift" else None)
+        incident = alert.incident or incident_of.get(alert.id)
         if incident in fired:
-            sizes[incident] += 1
+            sizes[incident] += alert.product_id is not None
         else:
             alone.append(alert)
     return [replace(a, product_count=max(a.product_count, sizes[a.id])) for a in alone]

@@ -1,7 +1,7 @@
 """The last event of each alert, with the shifts of an open incident folded into it.
 
-An alert fires once and is not published again as it grows. So an incident lists the products
-that it had then, and a shift that joined later names the incident.
+An alert fires once and is not published again as it grows. So an incident names the shifts
+that fired before it, and a shift that joined later names the incident.
 """
 
 from datetime import UTC, datetime
@@ -18,8 +18,8 @@ _LISTED_PRODUCTS = 100
 
 _OPEN_INCIDENT = """coalesce(
     (SELECT i.id FROM alerts i WHERE i.id = a.named AND i.firing = 1),
-    (SELECT i.id FROM members m CROSS JOIN alerts i ON i.id = m.incident
-    WHERE a.kind = 'shift' AND m.product = a.product AND m.aspect = a.aspect AND i.firing = 1))"""
+    (SELECT i.id FROM absorbed b CROSS JOIN alerts i ON i.id = b.incident
+    WHERE b.id = a.id AND i.firing = 1))"""
 _WORST_FIRST = "kind = 'safety' DESC, kind = 'shift' DESC, product IS NULL DESC, time DESC"
 
 _decode = msgspec.json.Decoder(Alert).decode
@@ -30,32 +30,31 @@ class AlertTable:
         self._period = period
         self._database = database
         for statement in (
-            """CREATE TABLE alerts
-            (id PRIMARY KEY, firing, kind, named, product, aspect, time, body)""",
-            "CREATE INDEX newest ON alerts (firing, time, kind, named, product, aspect)",
-            "CREATE TABLE members (incident, product, aspect, time, UNIQUE (incident, product))",
-            "CREATE INDEX of_product ON members (product, aspect)",
+            "CREATE TABLE alerts (id PRIMARY KEY, firing, kind, named, product, time, body)",
+            "CREATE INDEX newest ON alerts (firing, time, kind, named, product, id)",
+            "CREATE TABLE absorbed (id PRIMARY KEY, incident)",
+            "CREATE TABLE members (incident, product, time, UNIQUE (incident, product))",
         ):
             database.run(statement)
 
     def take(self, records: list[ConsumerRecord]) -> None:
-        alerts, members = [], list[tuple[object, ...]]()
+        alerts, absorbed, members = [], list[tuple[str, str]](), list[tuple[object, ...]]()
         for one in decoded(records, Alert):
-            facts = one.product_id, one.group, one.timestamp.timestamp()
+            facts = one.product_id, one.timestamp.timestamp()
             firing = one.state == "firing"
             alerts.append((one.id, firing, one.kind, one.incident, *facts, as_json(one)))
-            members += [
-                (one.id, listed.product_id, one.group, listed.timestamp.timestamp())
-                for listed in one.products
-            ]
+            absorbed += [(shift, one.id) for shift in one.absorbed]
+            members += [(one.id, p.product_id, p.timestamp.timestamp()) for p in one.products]
             if one.incident and one.product_id:
                 members.append((one.incident, *facts))
         self._database.write("REPLACE INTO alerts {rows}", alerts)
+        self._database.write("REPLACE INTO absorbed {rows}", absorbed)
         self._database.write("INSERT OR IGNORE INTO members {rows}", members)
 
     def tidy(self) -> float:
         self._database.run("DELETE FROM alerts WHERE firing = 0 AND time < ?", self._period.start())
-        self._database.run("DELETE FROM members WHERE incident NOT IN (SELECT id FROM alerts)")
+        for table in ("absorbed", "members"):
+            self._database.run(f"DELETE FROM {table} WHERE incident NOT IN (SELECT id FROM alerts)")
         return 0
 
     def overview(self, product: str | None, kind: str | None, limit: int) -> Reply:

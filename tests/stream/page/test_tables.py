@@ -14,6 +14,8 @@ from reviewpulse_stream.page.database import Database
 from reviewpulse_stream.page.reviews import Filter, ReviewTable
 from reviewpulse_stream.page.tables import Period
 from tests.integration.scripted import scripted_result
+from tests.reviewpulse.monitor.simulation import Stream
+from tests.reviewpulse.monitor.stories import BAD, USUAL, story
 
 WEEK = Period(7, 3600)
 NOW = datetime.now(UTC)
@@ -99,6 +101,7 @@ def test_an_open_incident_stands_for_its_products_and_dangers_come_first():
     def shown(product=None, part="alerts"):
         return [one.id for one in table.overview(product, None, 9)[part]]
 
+    took_in_the_first = {"products": [Affected("q", NOW)], "absorbed": ["first"]}
     table = AlertTable(WEEK, Database())
     table.take(
         [
@@ -106,7 +109,7 @@ def test_an_open_incident_stands_for_its_products_and_dangers_come_first():
             alert("member", "shift", "p", incident="incident"),
             alert("category", "shift", None, incident="incident"),
             alert("first", "shift", "q", timestamp=NOW - timedelta(hours=1)),
-            alert("incident", "shift", None, product_count=1, products=[Affected("q", NOW)]),
+            alert("incident", "shift", None, product_count=1, **took_in_the_first),
             alert("fire", "safety", "q", timestamp=NOW - timedelta(days=20)),
             record(b"not an alert"),
             record(None),
@@ -122,8 +125,29 @@ def test_an_open_incident_stands_for_its_products_and_dangers_come_first():
     )
     assert table.find("first")["alert"].incident == "incident"
 
+    table.take([alert("q again", "shift", "q")])
+    assert "q again" in shown()
+    table.take([alert("q again", "shift", "q", state="resolved", timestamp=NOW - timedelta(30))])
+    table.tidy()
+
     table.take([alert("incident", "shift", None, state="resolved")])
     assert (shown(), shown(part="resolved")) == (
         ["fire", "category", "member", "first", "word"],
         ["incident"],
     )
+
+
+@pytest.mark.parametrize("has_products", [True, False])
+def test_a_shift_in_many_categories_is_one_open_alert(has_products):
+    stream, table = Stream(), AlertTable(WEEK, Database())
+    reviews = [
+        review
+        for n in range(48 if has_products else 8)
+        for review in story(
+            USUAL * 10 + [BAD] * 15, product=f"p{n}" if has_products else None, category=f"c{n % 8}"
+        )
+    ]
+    events = stream.live(sorted(reviews, key=lambda review: (review.timestamp, review.category)))
+    table.take([record(msgspec.json.encode(event)) for event in events])
+    assert sum(not event.incident and not event.product_id for event in events) > 1
+    assert [alert.category for alert in table.overview(None, None, 20)["alerts"]] == ["*"]

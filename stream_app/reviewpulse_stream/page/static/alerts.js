@@ -84,6 +84,8 @@ export function alertCard(alert) {
     target(alert) !== location.hash && h("a", { href: target(alert) }, "Read the reviews →"),
     alert.incident &&
       h("a", { href: link("alert", { id: alert.incident }) }, "Part of an incident →"),
+    alert.follows &&
+      h("a", { href: link("alert", { id: alert.follows }) }, "Follows an earlier alert →"),
   ];
   return h(
     `article.card.alert.${firing ? alert.kind : "resolved"}`,
