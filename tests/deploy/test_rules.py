@@ -101,6 +101,15 @@ def test_a_product_alert_fires_once_though_its_stage_moves(
     check(worker(RUNNING * 30) + inputs, (name, 5, 20), messages=[message])
 
 
+def test_a_categorys_own_shift_does_not_speak_of_0_products(check):
+    labels = {"id": "7", "kind": "shift", "category": "phone", "group": "price"}
+    inputs = alerts_stage([0] * 5 + [1] * 5, labels) + series("alert_products", [0] * 10, id="7")
+    summary = "Complaints about price rose for many products in phone."
+    told = {"summary": summary, "description": ""}
+    message = 5, "Incident", labels | {"job": JOB, "severity": "critical"}, told
+    check(worker(RUNNING * 10) + inputs, ("Incident", 5, inf), messages=[message])
+
+
 def test_product_alerts_stay_open_through_an_outage(check):
     shown = [0] * 5 + [1] * 5 + [None] * 90 + [1] * 5
     inputs = alerts_stage(shown, PHONE | {"kind": "safety"})

@@ -29,7 +29,7 @@ groups:
             Complaints about {{ $labels.group }} rose for many products in
             {{ if eq $labels.category "*" }}several categories{{ else }}{{ $labels.category }}{{ end }}.
           description: >-
-            {{ range printf "max(reviewpulse_alert_products{job=%q,id=%q})" $labels.job $labels.id | query -}}
+            {{ range printf "max(reviewpulse_alert_products{job=%q,id=%q}) > 0" $labels.job $labels.id | query -}}
             {{ .Value }} products so far.{{ end }}
           runbook: docs/runbook.md#reviewpulseincident
 
