@@ -81,7 +81,7 @@ class AvroDecoder(ReviewDecoder):
             import fastavro
         except ImportError:
             raise ReviewPulseError(
-                "schema_registry_url needs the avro extra: pip install 'reviewpulse[avro]'"
+                'schema_registry_url needs the avro extra: pip install ".[avro]" in a clone'
             ) from None
         super().__init__(options)
         self._fastavro = fastavro

@@ -143,6 +143,7 @@ async def _check_configs(admin: AIOKafkaAdminClient, topics: Topics) -> dict[str
 async def _agree(proposal: Plan, topic: str, options: ClientOptions) -> Plan:
     """The first plan in the topic holds, even if several workers start at once."""
     place = TopicPartition(topic, 0)
+    # The embedded broker's settings suit any broker, for one small record.
     async with closing(create_consumer(options, embedded=True)) as consumer:
         await consumer.start()
         consumer.assign([place])

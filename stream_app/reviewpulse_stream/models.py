@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -15,11 +16,12 @@ from reviewpulse_stream.cluster import topic_configs
 from reviewpulse_stream.connection import REQUEST_SECONDS, client_options, closing, connect
 from reviewpulse_stream.layout import Topics, create_missing
 from reviewpulse_stream.settings import Settings
-from reviewpulse_stream.tail import open_tail
+from reviewpulse_stream.tail import MissingTopic, open_tail
 
 KEY = b"active"
 MAX_HISTORY = 200
 OWN = Release(version=None, place=None, digest=None)
+"""No published bundle: each worker serves its `model` setting, or the starter."""
 
 
 class Announced(NamedTuple):
@@ -70,7 +72,10 @@ class Announced(NamedTuple):
         return self._changed(change, previous, self.model.store)
 
     def _left_behind(self, release: Release) -> list[Release]:
-        return [self.release] * (self.release not in (release, OWN)) + self.model.previous
+        """Where rollbacks lead once `release` is active."""
+        if self.release in (release, OWN):
+            return self.model.previous
+        return [self.release, *self.model.previous]
 
     def _changed(self, change: Change, previous: list[Release], store: str | None) -> Model:
         return Model(
@@ -88,12 +93,10 @@ def _now() -> datetime:
 
 async def read_announced(settings: Settings) -> Announced:
     options, topic, announced = client_options(settings), Topics(settings).models.name, Announced()
-    async with connect(options) as admin:
-        if topic not in await admin.list_topics():
-            return announced
-    async with open_tail(options, topic) as tail:
-        async for records in tail.batches():
-            announced = announced.after(records)
+    with suppress(MissingTopic):
+        async with open_tail(options, topic) as tail:
+            async for records in tail.batches():
+                announced = announced.after(records)
     return announced
 
 

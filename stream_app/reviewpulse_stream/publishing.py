@@ -15,11 +15,11 @@ from reviewpulse.errors import ReviewPulseError
 from reviewpulse.records.review import Review
 from reviewpulse_stream.cli.kafka import run_on_kafka
 from reviewpulse_stream.cli.output import say
-from reviewpulse_stream.connection import client_options, connect
+from reviewpulse_stream.connection import client_options
 from reviewpulse_stream.layout import Topics
 from reviewpulse_stream.models import OWN, Announced, announce, read_announced
 from reviewpulse_stream.settings import Settings
-from reviewpulse_stream.tail import open_tail
+from reviewpulse_stream.tail import MissingTopic, open_tail
 
 
 class Refused(ReviewPulseError):
@@ -27,6 +27,8 @@ class Refused(ReviewPulseError):
 
 
 class _Named(msgspec.Struct):
+    """The one field of a result that names its bundle."""
+
     model: str
 
 
@@ -43,11 +45,8 @@ class Active:
             raise ReviewPulseError("no store is set; give --store, the same that the workers have")
         return BundleStore(self.settings.store)
 
-    def bundle(self) -> Bundle:
-        return self._bundle
-
     @cached_property
-    def _bundle(self) -> Bundle:
+    def bundle(self) -> Bundle:
         model = self.announced.model
         if self.announced.release == OWN:
             return Bundle.load(self.settings.model)
@@ -79,7 +78,7 @@ def publish_bundle(
     if taxonomy:
         candidate = candidate.with_taxonomy(taxonomy)
     try:
-        before = active.bundle()
+        before = active.bundle
     except ReviewPulseError as error:
         if not force and candidate.digest != announced.model.digest:
             raise
@@ -104,9 +103,7 @@ def publish_bundle(
             objections += run_on_kafka(_other_model_in_use(settings, announced, before))
         objections += _compare(analyzer, before, settings, reviews)
     if objections and not force:
-        raise Refused(
-            f"{candidate.version} is refused: {'; '.join(objections)}. --force overrides this"
-        )
+        raise Refused(f"{candidate.version} is refused: {'; '.join(objections)}")
     for objection in objections:
         say(f"note: overridden: {objection}")
 
@@ -144,16 +141,13 @@ def _compare(
 async def _other_model_in_use(settings: Settings, announced: Announced, own: Bundle) -> list[str]:
     """Until a bundle is published, only the results tell which one the workers were given."""
     options, topic = client_options(settings), Topics(settings).analyzed.name
-    async with connect(options) as admin:
-        if topic not in await admin.list_topics():
-            return []
-    async with open_tail(options, topic) as tail:
-        await tail.skip_to_last(100)
-        records = [record async for batch in tail.batches() for record in batch]
     try:
+        async with open_tail(options, topic) as tail:
+            await tail.skip_to_last(100)
+            records = [record async for batch in tail.batches() for record in batch]
         newest = max(records, key=lambda record: record.timestamp)
         version = msgspec.json.decode(newest.value or b"", type=_Named).model
-    except ValueError:
+    except (MissingTopic, ValueError):  # No result yet, or none that can be read.
         return []
     if version in (own.version, *(change.release.version for change in announced.model.history)):
         return []

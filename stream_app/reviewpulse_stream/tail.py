@@ -19,6 +19,10 @@ _FETCH_RECORDS = 1_000
 log = logging.getLogger(__name__)
 
 
+class MissingTopic(ReviewPulseError):
+    pass
+
+
 class Tail:
     """Starts at the beginning, or where its group last committed."""
 
@@ -37,6 +41,12 @@ class Tail:
             self.consumer.seek(place, max(offset, starts[place]))
         return skipped
 
+    async def skip_to_time(self, milliseconds: int) -> None:
+        """Go on from each partition's first record of this Kafka time or later."""
+        times = dict.fromkeys(self._ends, max(0, milliseconds))
+        for place, first in (await self.consumer.offsets_for_times(times)).items():
+            self.consumer.seek(place, first.offset if first else self._ends[place])
+
     async def fetch(self, seconds: float = 0.5) -> list[ConsumerRecord]:
         timeout = int(seconds * 1000)
         found = await self.consumer.getmany(timeout_ms=timeout, max_records=_FETCH_RECORDS)
@@ -49,13 +59,14 @@ class Tail:
         return all([await self.consumer.position(p) >= end for p, end in self._ends.items()])
 
     async def batches(self) -> AsyncIterator[list[ConsumerRecord]]:
-        """The records that were there at the start, and no later ones."""
+        """The records that were there at the start, and no later ones. No batch is empty."""
         clock = asyncio.get_running_loop().time
+        ends = {place.partition: end for place, end in self._ends.items()}
         deadline = clock() + 4 * REQUEST_SECONDS
         while not await self.caught_up():
             if records := await self.fetch(0.2):
-                ends = {place.partition: end for place, end in self._ends.items()}
-                yield [record for record in records if record.offset < ends[record.partition]]
+                if batch := [each for each in records if each.offset < ends[each.partition]]:
+                    yield batch
                 deadline = clock() + 4 * REQUEST_SECONDS
             elif clock() > deadline:
                 raise ReviewPulseError("Kafka stopped answering")
@@ -68,7 +79,7 @@ async def open_tail(
     async with connect(options) as admin:
         # Asking about a missing topic by name could create it, with the wrong settings.
         if not embedded and topic not in await admin.list_topics():
-            raise ReviewPulseError(f"the topic {topic} does not exist, or may not be read")
+            raise MissingTopic(f"the topic {topic} does not exist, or may not be read")
         (found,) = await admin.describe_topics([topic])
     places = [TopicPartition(topic, entry["partition"]) for entry in found["partitions"]]
     async with closing(create_consumer(options | {"group_id": group}, embedded)) as consumer:

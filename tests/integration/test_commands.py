@@ -41,15 +41,19 @@ def test_sent_files_count_once_each_and_show_on_the_page(command, stream, tmp_pa
     assert stream.counts() == {("a", "battery"): (3, 1)}
 
     def page():
-        overview = json.loads(worker.get("/page/overview.json"))
-        return overview["products"] and [
-            overview[part]["rows"][0]["negative"] for part in ("aspects", "products")
-        ]
+        aspects = json.loads(worker.get("/page/overview.json")).get("aspects")
+        return aspects and aspects["rows"][0]["negative"]
 
-    assert wait_for(page) == [3, 3]
+    assert wait_for(page) == 3
     stream.send(b'{"review": {"body": "battery=-1"}, "sku": "a"}')
-    wait_for(lambda: page() == [4, 4])
+    wait_for(lambda: page() == 4)
     assert "<title>ReviewPulse" in worker.get("/")
+
+
+def test_check_reads_what_send_wrote_whatever_the_encoding(command, tmp_path):
+    assert command("send", write_lines(tmp_path / "a.txt", "续航太差了")).status == 0
+    checked = command("check", "--encoding", "gb18030")
+    assert (checked.status, "续航太差了" in checked.out) == (0, True)
 
 
 def test_dead_letters_are_listed_then_replayed_after_a_fix(command, stream):

@@ -78,12 +78,13 @@ def test_retrain_waits_refuses_publishes_and_waits_again(kafka, pipeline, tmp_pa
 
     status, report = retrain(shuffled_stars(reviews))
     assert (status, report["outcome"]) == (3, "refused")
+    assert "--force" not in report["reason"]  # Only `publish` has that option.
     assert Bundle.load(work / "refused").version == report["version"]
-    assert find_active(settings).bundle().version == report["base"]
+    assert find_active(settings).bundle.version == report["base"]
 
     status, report = retrain(reviews)
     assert (status, report["outcome"]) == (0, "published")
-    assert find_active(settings).bundle().version == report["version"] != report["base"]
+    assert find_active(settings).bundle.version == report["version"] != report["base"]
 
     status, again = retrain([])
     assert (status, again["outcome"], again["base"]) == (0, "too_little_data", report["version"])

@@ -32,6 +32,11 @@ def encode_review(review: Review) -> bytes:
     return _NORMALIZED + msgspec.json.encode(review)[1:]
 
 
+def is_normalized(value: bytes) -> bool:
+    """Whether `encode_review` wrote it, so that no field mapping or encoding applies."""
+    return value.startswith(_NORMALIZED)
+
+
 class ReviewDecoder:
     """Every method raises `BadRecord` for a record that cannot be a review."""
 
@@ -65,7 +70,7 @@ class ReviewDecoder:
             return Review(text="", id=self._deleted_id(key), deleted=True)
         if len(value) > self.options.max_record_bytes:
             raise oversized(self.options.max_record_bytes)
-        if self._plain and value.startswith(_NORMALIZED):
+        if self._plain and is_normalized(value):
             return self._plain.decode(value, key)
         return self.from_record(self.parse(value), key)
 

@@ -105,7 +105,7 @@ def _check_active_bundle(report: _Report, settings: "Settings") -> None:
     try:
         active = find_active(settings)
         if active.announced.model.version:
-            analyzer = tried(active.bundle(), settings.taxonomy)
+            analyzer = tried(active.bundle, settings.taxonomy)
             report.line(True, "active bundle", analyzer.bundle.version)
     except ReviewPulseError as error:
         report.line(False, "active bundle", error)
@@ -124,6 +124,7 @@ def _check_file(report: _Report, settings: "Settings", path: Path, count: int) -
 
 
 async def _check_broker(report: _Report, settings: "Settings", count: int) -> None:
+    from reviewpulse.intake.decoder import is_normalized
     from reviewpulse_stream.avro import decoder_for
     from reviewpulse_stream.connection import client_options, connect
     from reviewpulse_stream.layout import Topics
@@ -149,7 +150,8 @@ async def _check_broker(report: _Report, settings: "Settings", count: int) -> No
         place = f"{record.topic}-{record.partition}-{record.offset}"
         try:
             review = decoder.decode(record.value, record.key)
-            read.append((place, record.value and decoder.parse(record.value), review))
+            is_mapped = record.value and not is_normalized(record.value)
+            read.append((place, decoder.parse(record.value) if is_mapped else None, review))
         except ReviewPulseError as error:
             read.append((place, None, error))
     _show(report, decoder, topics.input.name, read)

@@ -24,6 +24,9 @@ Output = Annotated[Path | None, _option("OUT", "Write JSON Lines to this file.",
 Config = Annotated[Path | None, _option("FILE", "A TOML file of settings.", "--config")]
 Broker = Annotated[str | None, _option("HOST:PORT", "The Kafka cluster.", "--broker")]
 Model = Annotated[Path | None, _option("DIR", "A model bundle in place of the starter.", "--model")]
+WorkersModel = Annotated[
+    Path | None, _option("DIR", "The workers' --model, if they have one.", "--model")
+]
 Taxonomy = Annotated[Path | None, _option("FILE", "Your own aspect groups.", "--taxonomy")]
 Store = Annotated[
     str | None,
@@ -40,6 +43,7 @@ Encoding = Annotated[
 Timezone = Annotated[
     str | None, _option("ZONE", "The zone of local times, such as Asia/Shanghai.", "--timezone")
 ]
+RatingScale = Annotated[int, typer.Option(metavar="N", min=2, help="The best possible rating.")]
 TimeFormat = Annotated[
     str | None, _option("PATTERN", "How dates are written, such as %d/%m/%Y.", "--time-format")
 ]

@@ -9,7 +9,6 @@ from reviewpulse.errors import ReviewPulseError
 from reviewpulse_stream.cli import options
 from reviewpulse_stream.cli.kafka import run_on_kafka
 from reviewpulse_stream.cli.output import printable, say
-from reviewpulse_stream.cli.training import RatingScale
 
 if TYPE_CHECKING:
     from reviewpulse.records.model import Release
@@ -34,10 +33,8 @@ def publish(
     force: Annotated[
         bool, typer.Option("--force", help="Publish it even if it is worse or slower.")
     ] = False,
-    model: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The workers' --model, if they have one.")
-    ] = None,
-    rating_scale: RatingScale = 5,
+    model: options.WorkersModel = None,
+    rating_scale: options.RatingScale = 5,
     fields: options.Fields = None,
     config: options.Config = None,
 ) -> None:
@@ -57,14 +54,14 @@ def publish(
     try:
         publish_bundle(
             settings,
-            candidate or active.bundle(),
+            candidate or active.bundle,
             active,
             reviews=reviews,
             taxonomy=groups,
             force=force,
         )
     except Refused as refusal:
-        say(f"error: {refusal}")
+        say(f"error: {refusal}. --force overrides this")
         raise typer.Exit(REFUSED_STATUS) from None
 
 

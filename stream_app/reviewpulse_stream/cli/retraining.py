@@ -10,7 +10,7 @@ import typer
 from reviewpulse_stream.cli import options
 from reviewpulse_stream.cli.output import say
 from reviewpulse_stream.cli.publishing import REFUSED_STATUS
-from reviewpulse_stream.cli.training import MAX_REVIEWS, MaxReviews, RatingScale, Seed, need_extra
+from reviewpulse_stream.cli.training import MAX_REVIEWS, MaxReviews, Seed, need_extra
 
 LEAST_NEW_REVIEWS = 200
 
@@ -25,11 +25,9 @@ def retrain(
     work: Annotated[
         Path, typer.Option(metavar="DIR", help="Keeps a stopped run, and a refused bundle.")
     ] = Path("reviewpulse-retrain"),
-    model: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The workers' --model, if they have one.")
-    ] = None,
+    model: options.WorkersModel = None,
     seed: Seed = 0,
-    rating_scale: RatingScale = 5,
+    rating_scale: options.RatingScale = 5,
     max_reviews: MaxReviews = MAX_REVIEWS,
     fields: options.Fields = None,
     config: options.Config = None,
@@ -52,23 +50,23 @@ def retrain(
     own, _ = from_files(files or [], settings, rating_scale, max_reviews)
     active = find_active(settings)
     say(f"The new bundle is for {active.store.url}.")
-    base = Analyzer(active.bundle(), active.bundle().taxonomy(settings.taxonomy))
+    base = Analyzer(active.bundle, active.bundle.taxonomy(settings.taxonomy))
     since = datetime.now(UTC) - timedelta(days=days)
     read = partial(from_topic, settings, since, None, rating_scale, max_reviews)
     choices = days, seed, rating_scale, max_reviews
-    report = partial(_report, base=base.bundle.version)
+    report, refused = partial(_report, base=base.bundle.version), work / "refused"
     try:
         with resumable(work, settings, base.bundle, choices, own, read) as (run, reviews):
             plan = make_plan(reviews, base, LEAST_NEW_REVIEWS)
             from reviewpulse_train import retrain as training
 
             candidate = training.retrain(plan, base, "default", seed, run)
-            shutil.rmtree(work / "refused", ignore_errors=True)
+            shutil.rmtree(refused, ignore_errors=True)
             try:
                 version = publish_bundle(settings, candidate, active, reviews=plan.all_reviews)
             except Refused as refusal:
-                candidate.save(work / "refused")
-                say(f"{refusal}; the bundle and its report are in {work / 'refused'}")
+                candidate.save(refused)
+                say(f"{refusal}. It is in {refused}, with its report; `publish --force` takes it")
                 report("refused", version=candidate.version, reason=str(refusal))
             else:
                 return report("published", version=version)

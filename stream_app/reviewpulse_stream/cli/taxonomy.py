@@ -24,7 +24,7 @@ def taxonomy(
         from reviewpulse_stream.publishing import find_active
 
         settings = options.settings_from(config, broker=broker, store=store)
-        source = find_active(settings).bundle().taxonomy(settings.taxonomy).source
+        source = find_active(settings).bundle.taxonomy(settings.taxonomy).source
     typer.echo(source, nl=False)
 
 

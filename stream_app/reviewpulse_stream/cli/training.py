@@ -16,7 +16,6 @@ from reviewpulse_stream.cli.output import printable, say
 if TYPE_CHECKING:
     from reviewpulse_train.evaluation import Evaluation
 
-RatingScale = Annotated[int, typer.Option(metavar="N", min=2, help="The best possible rating.")]
 Seed = Annotated[int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="Makes it repeatable.")]
 MaxReviews = Annotated[int, typer.Option(metavar="N", min=50, help="More than this are sampled.")]
 MAX_REVIEWS = 50_000
@@ -51,7 +50,7 @@ def train(
         typer.Option(help="paper trains the papers' networks anew, at their published size."),
     ] = Preset.DEFAULT,
     seed: Seed = 0,
-    rating_scale: RatingScale = 5,
+    rating_scale: options.RatingScale = 5,
     max_reviews: MaxReviews = MAX_REVIEWS,
     fields: options.Fields = None,
     encoding: options.Encoding = None,
@@ -105,7 +104,7 @@ def evaluate(
     taxonomy: options.Taxonomy = None,
     errors: Annotated[int, typer.Option(metavar="N", min=0, help="Worst errors of each kind.")] = 3,
     as_json: Annotated[bool, typer.Option("--json", help="One line of JSON a file.")] = False,
-    rating_scale: RatingScale = 5,
+    rating_scale: options.RatingScale = 5,
     fields: options.Fields = None,
     encoding: options.Encoding = None,
     time_format: options.TimeFormat = None,

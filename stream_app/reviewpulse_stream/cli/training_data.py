@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -17,11 +18,11 @@ from reviewpulse_stream.avro import decoder_for
 from reviewpulse_stream.cli.kafka import run_on_kafka
 from reviewpulse_stream.cli.output import Progress, counted, say, tally
 from reviewpulse_stream.cli.reading import ReviewFiles
-from reviewpulse_stream.connection import client_options, connect
+from reviewpulse_stream.connection import client_options
 from reviewpulse_stream.dead_letters import position, replayed_from
 from reviewpulse_stream.layout import Topics
 from reviewpulse_stream.settings import Settings
-from reviewpulse_stream.tail import Tail, open_tail
+from reviewpulse_stream.tail import MissingTopic, Tail, open_tail
 from reviewpulse_train.corrections import is_corrections, read_corrections
 from reviewpulse_train.labels import checked, has_label
 from reviewpulse_train.sampling import Sample
@@ -59,11 +60,11 @@ def from_topic(
 
     async def read() -> None:
         async with open_tail(client_options(settings), reader.topic) as tail:
-            await _seek(tail, since)
+            await tail.skip_to_time(milliseconds(since))
             await reader.read(tail, milliseconds(since), milliseconds(until) if until else None)
             if until:
                 # Later edits and deletions count too, whichever partition they are on.
-                await _seek(tail, until)
+                await tail.skip_to_time(milliseconds(until))
                 await reader.amend(tail)
 
     run_on_kafka(read())
@@ -92,24 +93,13 @@ def gate_reviews(settings: Settings, files: Sequence[Path], rating_scale: int = 
     reader, options = _TopicReader(settings, _NEWEST_REVIEWS), client_options(settings)
 
     async def read() -> None:
-        async with connect(options) as admin:
-            if reader.topic not in await admin.list_topics():
-                return
         async with open_tail(options, reader.topic) as tail:
             await tail.skip_to_last(_NEWEST_REVIEWS)
             await reader.read(tail, -1, None)
 
-    run_on_kafka(read())
+    with suppress(MissingTopic):
+        run_on_kafka(read())
     return reader.reviews(rating_scale)
-
-
-async def _seek(tail: Tail, time: datetime) -> None:
-    places = dict.fromkeys(tail.consumer.assignment(), max(0, milliseconds(time)))
-    for place, first in (await tail.consumer.offsets_for_times(places)).items():
-        if first:
-            tail.consumer.seek(place, first.offset)
-        else:
-            await tail.consumer.seek_to_end(place)
 
 
 class _TopicReader:

@@ -143,10 +143,7 @@ class Follower(Generic[Held]):
         places = list(consumer.assignment())
         tidied = time.monotonic()
         if (start := await self._run(table.tidy)) > 0 and not self._source.embedded:
-            ends = await consumer.end_offsets(places)
-            found = await consumer.offsets_for_times(dict.fromkeys(places, int(start * 1000)))
-            for place, first in found.items():
-                consumer.seek(place, first.offset if first else ends[place])
+            await tail.skip_to_time(int(start * 1000))
 
         while await self._wait_for_a_visitor():
             self._hurry.clear()
