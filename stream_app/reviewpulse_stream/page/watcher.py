@@ -14,7 +14,9 @@ from reviewpulse_stream.layout import Topics
 from reviewpulse_stream.page.alerts import AlertTable
 from reviewpulse_stream.page.follower import Follower, Held, Source
 from reviewpulse_stream.page.reviews import Filter, ReviewTable
-from reviewpulse_stream.page.tables import Period, Reply, TopicTable, VoteTable
+from reviewpulse_stream.page.tables import Period, Reply
+from reviewpulse_stream.page.topics import TopicTable
+from reviewpulse_stream.page.votes import VoteTable
 from reviewpulse_stream.settings import Settings
 
 _PERIODS = 1, 7, 30
