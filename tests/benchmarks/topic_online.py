@@ -121,7 +121,7 @@ def detection(train, associations):
             data.row(category, start, found, len(false))
 
 
-@patch("reviewpulse.topics.learner.MAX_RATE", 4000)  # So that it learns from every review.
+@patch("reviewpulse.topics.allowance.RATE", 4000)  # So that it learns from every review.
 def endurance(train, associations, reviews):
     """Replay the corpus. On each pass a tenth of its words are replaced by new ones."""
     known, parts = {train.language: associations}, batches(train, 1000)

@@ -16,6 +16,7 @@ from reviewpulse.aspects.mining import Evidence, mine
 from reviewpulse.records.result import OTHER
 from reviewpulse.records.topic import Topic, first_topic_id, topic_key
 from reviewpulse.topics import messages, storage
+from reviewpulse.topics.allowance import Allowance
 from reviewpulse.topics.categories import MIN_REVIEWS, Categories
 from reviewpulse.topics.corpus import Corpus
 from reviewpulse.topics.describe import describe
@@ -24,9 +25,6 @@ from reviewpulse.topics.model import TopicModel
 from reviewpulse.topics.sampler import Sampler
 from reviewpulse.topics.settings import Settings
 
-MAX_REVIEWS, MAX_RATE = 10_000, 300
-"""The most in a burst, and then in a second. Above that the reviews are sampled: a model forgets
-half in 10,000 reviews, so more would take time from the analysis and teach it little."""
 FULL_QUEUE = 2_000
 MIN_WAIT, MAX_WAIT = 2.0, 300.0
 MAX_REFRESH_INTERVAL = 20_000
@@ -81,7 +79,7 @@ class Learner:
         for key in state:
             self._language(storage.split_key(key)[0])
         self._state = {}
-        self._allowance, self._allowed_at = float(MAX_REVIEWS), 0.0
+        self._allowance = Allowance()
 
     def learn(self, values: Sequence[bytes], now: datetime) -> Lesson:
         """Queue the reviews of these messages, and update each model whose queue is due."""
@@ -106,10 +104,8 @@ class Learner:
 
     def _affordable(self, reviews: int, now: datetime) -> Fraction:
         """The share of these reviews to learn from."""
-        earned = MAX_RATE * abs(now.timestamp() - self._allowed_at)
-        allowance, self._allowed_at = min(self._allowance + earned, MAX_REVIEWS), now.timestamp()
-        taken = min(reviews, int(allowance))
-        self._allowance = allowance - taken
+        taken = min(reviews, self._allowance.available(now.timestamp()))
+        self._allowance.spend(taken)
         return Fraction(taken, reviews or 1)
 
     def _language(self, language: str) -> "_LanguageLearner":

@@ -53,8 +53,8 @@ def serve(settings: "Settings", analyzer: "Analyzer | None" = None) -> None:
     """Until SIGTERM or SIGINT."""
     import asyncio
     import contextlib
-    import gc
     import signal
+    import sys
 
     from reviewpulse_stream.app import running
     from reviewpulse_stream.swapping import Swapper
@@ -64,8 +64,9 @@ def serve(settings: "Settings", analyzer: "Analyzer | None" = None) -> None:
     for name in (__name__, Worker.__module__, Swapper.__module__):
         logging.getLogger(name).setLevel(logging.INFO)
     quiet_libraries()
-    # A batch makes many short-lived objects and no cycles, so frequent collections find nothing.
-    gc.set_threshold(100_000)
+    # The analysis takes the GIL back hundreds of times a batch. At 5 ms each, any other stage's
+    # work would bring it to a halt.
+    sys.setswitchinterval(0.00005)
 
     async def work() -> None:
         async with running(settings, analyzer=analyzer) as app:

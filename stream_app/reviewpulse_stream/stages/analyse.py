@@ -15,6 +15,8 @@ from reviewpulse.monitor.ballots import TOO_OLD, Ballot
 from reviewpulse.monitor.excerpts import complaint_words
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
+from reviewpulse.topics.allowance import Allowance
+from reviewpulse.topics.documents import Documents
 from reviewpulse.topics.messages import to_messages
 from reviewpulse_stream.avro import RegistryUnavailable, decoder_for
 from reviewpulse_stream.dead_letters import dead_letter, position, replayed_from
@@ -59,6 +61,7 @@ class Analysis:
         self._serving = serving
         self._decoder = decoder_for(context.settings)
         self._encode = msgspec.json.Encoder().encode
+        self._allowance = Allowance()
         self._next_notice: dict[str, float] = {}
 
     def process(self, crashes: Crashes, records: list[ConsumerRecord], outbox: Outbox) -> None:
@@ -126,7 +129,7 @@ class Analysis:
             results, documents = self._serving.analyzer.analyze_for_learning(
                 [item[1] for item in batch]
             )
-            messages = [message for part in documents for message in to_messages(part)]
+            messages = self._lessons(documents, outbox)
         except Exception as error:
             if len(batch) > 1:
                 yield from self._analyse(batch[: len(batch) // 2], outbox)
@@ -142,6 +145,15 @@ class Analysis:
             else:
                 self._notice("documents", f"{self._topics.documents.name} needs records of 1 MB")
         yield from zip(batch, results, complaint_words(results, documents), strict=True)
+
+    def _lessons(self, documents: list[Documents], outbox: Outbox) -> list[tuple[bytes, bytes]]:
+        """For the learner. Packing more than it will take would be wasted."""
+        reviews = sum(len(part.categories) for part in documents)
+        if self._allowance.available(time.monotonic()) <= 0:
+            outbox.count(self._metrics.learned.labels("skipped"), reviews)
+            return []
+        self._allowance.spend(reviews)
+        return [message for part in documents for message in to_messages(part)]
 
     def _refuse(self, record: ConsumerRecord, cause: str, message: str, outbox: Outbox) -> None:
         dead = self._topics.dead

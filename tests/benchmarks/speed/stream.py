@@ -51,7 +51,8 @@ def work_through(stream, workers, records):
 
     wanted, before = analysed() + len(records), clocks()
     stream.broker.produce(stream.name, records)
-    wait_for(lambda: analysed() >= wanted, 1800, pause=0.5)
+    while (left := wanted - analysed()) > 0:
+        time.sleep(max(0.2, left / 20_000))  # Seldom, since a scrape costs the worker time.
     stream.drain()
     seconds = time.monotonic() - before[0]
     wait_for(lambda: not stream.backlog([".internal.documents"]))

@@ -7,7 +7,7 @@ import pytest
 from reviewpulse.aspects.associations import Associations
 from reviewpulse.records.review import Review
 from reviewpulse.records.topic import Topic
-from reviewpulse.topics import categories, learner, storage
+from reviewpulse.topics import allowance, categories, learner, storage
 from reviewpulse.topics.index import TopicIndex
 from reviewpulse.topics.learner import Learner
 from reviewpulse.topics.messages import to_messages
@@ -160,15 +160,15 @@ def test_a_new_category_keeps_its_own_words_and_none_of_the_bundles(bundle_topic
 
 
 def test_a_flood_is_sampled_and_says_so(monkeypatch):
-    monkeypatch.setattr(learner, "MAX_REVIEWS", 100)
+    monkeypatch.setattr(allowance, "BURST", 100)
     stream = Stream(b"")
     assert stream.send(planted(250)).skipped == 150
     assert stream.step(seconds=5).learned == 100
 
 
 def test_a_lasting_flood_is_learnt_at_a_bounded_rate(monkeypatch):
-    monkeypatch.setattr(learner, "MAX_REVIEWS", 100)
-    monkeypatch.setattr(learner, "MAX_RATE", 20)
+    monkeypatch.setattr(allowance, "BURST", 100)
+    monkeypatch.setattr(allowance, "RATE", 20)
     stream, messages = Stream(b""), [v for _, v in to_messages(documents(planted(60), "phone"))]
     skipped = [stream.step(messages, seconds).skipped for seconds in (1, 1, 1, 0, 60)]
     assert skipped == [0, 0, 40, 60, 0]
