@@ -3,6 +3,7 @@
 Nothing outside the checkout is changed. Chromium needs system libraries, so it is only looked for.
 """
 
+import fcntl
 import os
 import shutil
 import subprocess
@@ -46,9 +47,11 @@ def program(name):
         fetch = _from_debian
     else:
         give_up(f"{name} is not installed")
-    if not path.exists():
-        TOOLS.mkdir(exist_ok=True)
-        fetch(name)
+    TOOLS.mkdir(exist_ok=True)
+    with (TOOLS / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Tests run in several processes.
+        if not path.exists():
+            fetch(name)
     if not path.exists():
         give_up(f"{name} is not installed, and the package that should hold it does not")
     return str(path)
