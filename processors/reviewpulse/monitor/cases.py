@@ -8,7 +8,7 @@ import msgspec
 from reviewpulse.monitor.ballots import moment
 from reviewpulse.monitor.book import Entries, State
 from reviewpulse.monitor.complaints import Complaints
-from reviewpulse.monitor.marks import NAME, time_of
+from reviewpulse.monitor.marks import NAME, moment_of
 from reviewpulse.monitor.summaries import summarise
 from reviewpulse.monitor.tables import encode
 from reviewpulse.records.alert import Alert, Kind, Reason
@@ -36,19 +36,28 @@ class Case(msgspec.Struct, array_like=True, eq=False):
     members: int = 0
     """An incident's shifts that are still open."""
     tested: bool = False
-    """A shift whose own series has not come back."""
+    """A shift that its own test raised, and has not ended. An incident may only gather others."""
 
 
 class Board(msgspec.Struct, array_like=True):
     """Enough for a scrape, which then need not read every case."""
 
     waking: dict[Kind, int] = {}
-    """How many are open and in no incident."""
+    """How many are open and should wake someone."""
     shown: list[str] = []
+    """The ids of the newest of those, incidents first."""
     in_incidents: int = 0
 
 
 decode_case = msgspec.msgpack.Decoder(Case).decode
+
+
+def shift_subject(product_id: str | None, category: str, group: str) -> str:
+    return f"c{group} {category}" if product_id is None else f"p{group} {product_id}"
+
+
+def word_subject(word: str, scope: str) -> str:
+    return f"{word} {scope}"
 
 
 class Cases:
@@ -70,14 +79,14 @@ class Cases:
     def find(self, kind: Kind, subject: str) -> Case | None:
         return self._by_subject.get((kind, subject))
 
-    def create(
-        self,
-        kind: Kind,
-        subject: str,
-        about: About,
-        first: bytes,
-        last: bytes,
-    ) -> Case:
+    def chain(self, case: Case) -> list[Case]:
+        """It and the open alerts that stand for it, up to the one that wakes someone."""
+        chain = [case]
+        while above := self.open.get(case.alert.incident or case.alert.follows or ""):
+            chain.append(case := above)
+        return chain
+
+    def create(self, kind: Kind, subject: str, about: About, first: bytes, last: bytes) -> Case:
         """Fill in its figures, and then `publish` it."""
         serial = int(self._state.get(_SERIAL) or 0) + 1
         self._state[_SERIAL] = b"%d" % serial
@@ -89,8 +98,8 @@ class Cases:
             product_id=about[0],
             category=about[1],
             group=about[2],
-            timestamp=moment(time_of(last)),
-            since=moment(time_of(first)),
+            timestamp=moment_of(last),
+            since=moment_of(first),
         )
         case = Case(alert, subject, self.now, self.now)
         self._index(case)
@@ -147,8 +156,8 @@ class Cases:
         board = Board()
         newest = [case.alert for case in reversed(self.open.values())]
         for alert in sorted(newest, key=lambda alert: not alert.product_count):
-            if alert.incident:
-                board.in_incidents += 1
+            board.in_incidents += bool(alert.incident)
+            if alert.incident or alert.follows:
                 continue
             count = board.waking[alert.kind] = board.waking.get(alert.kind, 0) + 1
             if count <= MOST_SHOWN:

@@ -13,10 +13,15 @@ _WINDOWS = (5, 10, 20, 40, 80, 128)
 _WORTH_A_LOOK = 2.4
 """Standard deviations. A tail that is nearer to the usual adds next to nothing to the evidence."""
 _WORTH_A_TEST = 3.2
+"""Unless some tail is so far from the usual, the evidence cannot reach the bar."""
 _POOL_VOTES = 30
+"""In the quick look, the pool's rate weighs as much as so many of a product's own votes."""
 _OWN_VOTES = 200
+"""With fewer before a tail, a rate above the pool's may be the rise itself, and is drawn down."""
 _FIRST_VOTES = 30
+_LAST_VOTES = 16
 _WEAK = 3.0
+"""A log likelihood ratio."""
 
 
 class Rise(NamedTuple):
@@ -96,6 +101,13 @@ def is_weak(series: Series, usual: float) -> bool:
     """Whether the votes since a rise, taken together, could well be usual ones."""
     rate = (series.negative + usual) / (series.total + 1)
     return rate <= usual or _log_ratio(series.negative, series.total, rate, usual) < _WEAK
+
+
+def goes_on(series: Series, usual: float) -> bool:
+    """Whether the last few votes are still clearly worse than usual ones."""
+    last = series.signs[-_LAST_VOTES:]
+    found, size = last.count(1), len(last)
+    return found > size * usual + _WORTH_A_TEST * sqrt(size * usual * (1 - usual)) + 1
 
 
 def has_recovered(series: Series, usual: float) -> bool:

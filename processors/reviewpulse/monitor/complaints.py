@@ -4,10 +4,9 @@ from collections.abc import Iterable
 
 import msgspec
 
-from reviewpulse.monitor.ballots import moment
 from reviewpulse.monitor.book import State
 from reviewpulse.monitor.excerpts import Excerpt, around
-from reviewpulse.monitor.marks import NAME, time_of
+from reviewpulse.monitor.marks import NAME, moment_of
 from reviewpulse.monitor.tables import encode
 from reviewpulse.records.alert import Alert, Quote
 from reviewpulse.records.review import Span
@@ -22,6 +21,11 @@ class Complaint(msgspec.Struct, array_like=True, gc=False):
     product_id: str | None
     category: str
     excerpt: Excerpt
+
+    @property
+    def scope(self) -> str:
+        """Words are counted for each language and category."""
+        return f"{self.excerpt.language} {self.category}"
 
 
 _decode = msgspec.msgpack.Decoder(Complaint).decode
@@ -56,7 +60,7 @@ class Complaints:
             fits, span = _grounds(complaint.excerpt, alert)
             if fits:
                 text, span = around(complaint.excerpt.text, span, _QUOTE_LENGTH)
-                quote = Quote(complaint.id, complaint.product_id, moment(time_of(mark)), text, span)
+                quote = Quote(complaint.id, complaint.product_id, moment_of(mark), text, span)
                 is_repeat = any(text == other.text for other in quotes.values())
                 (repeats if is_repeat else quotes)[mark[:NAME]] = quote
                 if len(quotes) == _QUOTES:

@@ -1,14 +1,15 @@
 """Words of complaint that a category has hardly seen, and now sees often."""
 
 from collections import Counter
-from collections.abc import Callable
 from functools import lru_cache
 
 import msgspec
 
+from reviewpulse.monitor.ballots import DAY
 from reviewpulse.monitor.book import State
-from reviewpulse.monitor.cases import Case, Cases, expect, observe
+from reviewpulse.monitor.cases import Case, Cases, expect, observe, word_subject
 from reviewpulse.monitor.complaints import Complaint
+from reviewpulse.monitor.leads import follow_lead
 from reviewpulse.monitor.marks import NAME
 from reviewpulse.monitor.tables import Table
 from reviewpulse.monitor.vocabulary import (
@@ -26,6 +27,7 @@ from reviewpulse.records.result import OTHER
 _SURPRISE = 17.0
 """Chance passes it once in 24 million tries, and a complaint is a few tries."""
 _COMPANION = 8.0
+"""Enough for another word of the same review to be named in the alert."""
 _MOST_WORDS = 5
 
 
@@ -45,17 +47,18 @@ class Emerging:
         self.pages = Table(state, b"w", Page, room=6000)
         self._cases = cases
         # Spares the look-up of about half of all words.
-        self._familiar: Callable[[str], set[str]] = lru_cache(maxsize=256)(lambda _: set())
+        self._familiar = lru_cache(maxsize=256)(lambda _: set[str]())
+        self._familiar_until = 0
         self._weakened: list[Case] = []
         self._open: dict[str, list[Case]] = {}
         for case in cases.open.values():
             if case.alert.kind == "emerging":
-                self._open.setdefault(case.subject.partition(" ")[2], []).append(case)
+                self._open.setdefault(_scope_name(case), []).append(case)
 
     def add(self, complaint: Complaint, mark: bytes) -> None:
         """Takes every review, since those without words are what the rates are taken over."""
         excerpt, now = complaint.excerpt, self._cases.now
-        name = f"{excerpt.language} {complaint.category}"
+        name = complaint.scope
         scope = self.scopes.open(name)
         if excerpt.model not in scope.models:
             # Two are kept, since workers swap one after another.
@@ -64,7 +67,11 @@ class Emerging:
         place = scope.reviews = scope.reviews + 1
         if not excerpt.words:
             return
-        live, use, usual = mark[-1], use_at(place, mark), MOST_USUAL * place + LEAST_USES
+        if now >= self._familiar_until:
+            # A page that is never opened expires, and its common words would be new again.
+            self._familiar.cache_clear()
+            self._familiar_until = now + DAY
+        live, use, common = mark[-1], use_at(place, mark), MOST_USUAL * place + LEAST_USES
         familiar, open_page, rises = self._familiar(name), self.pages.open, []
         for word in excerpt.words:
             if word in familiar:
@@ -75,7 +82,7 @@ class Emerging:
             if earlier is None:
                 page.make_room()
                 earlier = page.earlier[word] = 0
-            if earlier > usual:
+            if earlier > common:
                 page.befriend(word)
                 familiar.add(word)
             elif not live:
@@ -95,10 +102,10 @@ class Emerging:
             self._raise(sorted(rises, reverse=True), name, scope)
 
     def withdraw(self, complaint: Complaint, mark: bytes) -> None:
-        name, short = f"{complaint.excerpt.language} {complaint.category}", mark[:NAME]
+        name, short = complaint.scope, mark[:NAME]
         for word in complaint.excerpt.words:
             self._page(word, name).remove(word, mark)
-            case = self._cases.find("emerging", f"{word} {name}")
+            case = self._cases.find("emerging", word_subject(word, name))
             if case and (short in case.marks or case.alert.observed_count > len(case.marks)):
                 case.marks = [other for other in case.marks if other != short]
                 self._count(case, -1, self.scopes.open(name))
@@ -112,7 +119,7 @@ class Emerging:
                 self.end(case, "withdrawn", self._cases.now)
 
     def end(self, case: Case, reason: Reason, time: int) -> None:
-        name = case.subject.partition(" ")[2]
+        name = _scope_name(case)
         self._open[name].remove(case)
         if not self._open[name]:
             del self._open[name]
@@ -122,7 +129,7 @@ class Emerging:
         return self.pages.open(page_of(word) + name)
 
     def _count(self, case: Case, change: int, scope: Scope) -> None:
-        word, _, name = case.subject.partition(" ")
+        word, name = case.alert.words[0], _scope_name(case)
         reviews = scope.reviews - self._page(word, name).starts.get(word, 0)
         observe(case.alert, case.alert.observed_count + change, reviews)
 
@@ -151,10 +158,15 @@ class Emerging:
             name.partition(" ")[2],
             next((group for group, _ in groups.most_common() if group), OTHER),
         )
-        case = cases.create("emerging", f"{word} {name}", about, marks[0], marks[-1])
+        case = cases.create("emerging", word_subject(word, name), about, marks[0], marks[-1])
         case.alert.words = [w for surprise, _, w in rises if surprise >= _COMPANION][:_MOST_WORDS]
         self._open.setdefault(name, []).append(case)
         observe(case.alert, uses, scope.reviews - before)
         expect(case.alert, earlier, history)
         cases.note(case, marks)
+        follow_lead(cases, case)
         cases.publish(case)
+
+
+def _scope_name(case: Case) -> str:
+    return case.subject.removeprefix(word_subject(case.alert.words[0], ""))

@@ -1,8 +1,9 @@
 """A review's time and identity in a few bytes, which sort by time."""
 
 import zlib
+from datetime import datetime
 
-from reviewpulse.monitor.ballots import Ballot
+from reviewpulse.monitor.ballots import Ballot, moment
 
 TIME = 5
 """The bytes that hold the second."""
@@ -24,6 +25,10 @@ def mark_of(review_id: str | None, ballot: Ballot, live: bool = False) -> bytes:
 def second_of(time: int) -> bytes:
     """The start of the marks of that time."""
     return (time // 1000 + _BEFORE_ALL_TIME).to_bytes(TIME)
+
+
+def moment_of(mark: bytes) -> datetime:
+    return moment(time_of(mark))
 
 
 def time_of(mark: bytes) -> int:

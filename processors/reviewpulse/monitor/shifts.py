@@ -4,11 +4,13 @@ from itertools import islice
 
 import msgspec
 
+from reviewpulse.aspects.taxonomy import OVERALL
 from reviewpulse.monitor import changepoint
 from reviewpulse.monitor.ballots import DAY, Ballot
 from reviewpulse.monitor.book import State
-from reviewpulse.monitor.cases import About, Case, Cases, expect, observe
-from reviewpulse.monitor.incidents import Incidents, shift_subject
+from reviewpulse.monitor.cases import About, Case, Cases, expect, observe, shift_subject
+from reviewpulse.monitor.incidents import Incidents
+from reviewpulse.monitor.leads import take_lead
 from reviewpulse.monitor.marks import SIZE, second_of, time_of
 from reviewpulse.monitor.pools import Pool
 from reviewpulse.monitor.series import BLOCK, Series
@@ -18,12 +20,15 @@ from reviewpulse.records.alert import ALL_CATEGORIES, Reason
 
 PRODUCTS = b"p"
 _CATEGORY_CAUTION = 10
-_LEAST_POOL = 4
+"""A whole category needs so many times the evidence of a product."""
+_LEAST_POOL = 5
+"""With fewer products in its category, a product leans on all products."""
 _CROWD = 50
 """With fewer products in a category, a few of them could pass for all."""
 _UNPOOLED = 24
 """The newest votes may be the start of a shift, so the category does not learn from them yet."""
 _POOLED_AT = frozenset([4, 8, 16, 48])
+"""A series updates the pools at these counts of votes, and at each block."""
 _LEAST_VOTES = 8
 _LEAST_NEGATIVE = 3
 _DAY_BYTES = 3
@@ -58,10 +63,13 @@ class Shifts:
         return subject
 
     def add(self, subject: Subject, ballot: Ballot, mark: bytes) -> None:
-        product_id = ballot.product_id
+        product_id, votes = ballot.product_id, ballot.votes
+        if OVERALL in votes:
+            # Last, so that it can follow a shift that this same review sets off.
+            votes[OVERALL] = votes.pop(OVERALL)
         if product_id is not None and mark[:_DAY_BYTES] > subject.sampled:
             self._sample(subject, ballot, mark)
-        for group, intensity in ballot.votes.items():
+        for group, intensity in votes.items():
             if product_id is None:
                 subject = self.subject(None, ballot.category, group)
             self._vote(product_id, subject, group, mark, intensity < 0)
@@ -134,14 +142,15 @@ class Shifts:
             known = product_id is not None and pool is not None and pool.established
             series = subject.keep(group, Series(newcomer=known))
         end = series.add(mark, negative)
-        if series.alert is not None:
-            self._follow(series, mark, negative)
+        if series.alert is not None and (case := self._cases.open.get(series.alert)):
+            self._track(case, series, mark, negative)
             return
         count = series.base_total + series.total
         if product_id is not None and (count in _POOLED_AT or count % BLOCK == 0):
             self._pool(series, group, subject.category)
         if count < _LEAST_VOTES or series.negative < _LEAST_NEGATIVE or not mark[-1]:
             return
+        # Each test is of the votes up to some point, and looks at single votes first or at blocks.
         ends = [(end, True)] if end and negative else []
         if end and (last := series.signs.rfind(1, end) + 1):
             # A vote that came out of order also changes what the later ones mean.
@@ -154,7 +163,7 @@ class Shifts:
     def _test(self, about: About, series: Series, ends: list[tuple[int, bool]]) -> None:
         product_id, category, group = about
         pool = Pool() if product_id is None else self._pool_of(category, group)
-        if is_wide := product_id is not None and pool.products <= _LEAST_POOL:
+        if is_wide := product_id is not None and pool.products < _LEAST_POOL:
             pool = self._pool_of(ALL_CATEGORIES, group)
         votes = series.base_total + series.total
         rough = (
@@ -187,11 +196,13 @@ class Shifts:
         if known is None:
             self.incidents.publish(case, last)
 
-    def _follow(self, series: Series, mark: bytes, negative: bool) -> None:
-        case = self._cases.open[series.alert or ""]
+    def _track(self, case: Case, series: Series, mark: bytes, negative: bool) -> None:
+        """Count a vote toward an open shift, and end the shift if the rate has come back."""
         usual = case.alert.usual_rate
         observe(case.alert, series.negative, series.total)
         self._cases.note(case, [mark] * negative, news=bool(mark[-1]))
+        if negative and mark[-1] and changepoint.goes_on(series, usual):
+            take_lead(self._cases, case)
         if negative or series.total % 4 or any(series is other for other in self._weakened):
             return
         if changepoint.is_weak(series, usual) or changepoint.has_recovered(series, usual):

@@ -7,7 +7,7 @@ import msgspec
 from reviewpulse.monitor.series import Series
 from reviewpulse.records.result import OTHER
 
-_MOST_LEAD = 20
+_MOST_MARGIN = 20
 
 _decode = msgspec.msgpack.Decoder(Series).decode
 
@@ -15,10 +15,12 @@ _decode = msgspec.msgpack.Decoder(Series).decode
 class Subject(msgspec.Struct, array_like=True, gc=False):
     seen: int = 0
     category: str = OTHER
-    lead: int = 0
+    margin: int = 0
     """By how many reviews that category leads."""
     reviews: int = 0
     dangers: int = 0
+    danger_alerts: dict[str, str] = {}
+    """For a category: by danger word, the last alert without a product that woke someone."""
     sampled: bytes = b""
     """The last day on which it gave its category a review."""
     packed: dict[str, msgspec.Raw] = {}
@@ -28,11 +30,11 @@ class Subject(msgspec.Struct, array_like=True, gc=False):
         """Count a review. Predicted categories vary, so the one that most reviews have holds."""
         self.reviews += 1
         if category == self.category:
-            self.lead = min(self.lead + 1, _MOST_LEAD)
+            self.margin = min(self.margin + 1, _MOST_MARGIN)
         elif category != OTHER:
-            self.lead -= 1
-            if self.lead < 0 or self.category == OTHER:
-                self.category, self.lead = category, 1
+            self.margin -= 1
+            if self.margin < 0 or self.category == OTHER:
+                self.category, self.margin = category, 1
 
     def series(self, group: str) -> Series | None:
         found: Any = self.packed.get(group)

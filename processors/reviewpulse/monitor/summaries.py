@@ -20,6 +20,8 @@ def summarise(alert: Alert) -> str:
         "safety": "reports of a danger",
         "emerging": f"complaints that mention {', '.join(alert.words)}",
     }[alert.kind]
+    if alert.kind == "shift" and alert.reason == "quiet":
+        return f"{subject}: no new reviews say whether {what} go on"
     if alert.reason:
         return f"{subject}: {what} {_ENDINGS[alert.reason]}"
     count = alert.observed_count

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from reviewpulse.monitor import complaints
-from reviewpulse.monitor.ballots import DAY, MINUTE, Ballot, Sighting
+from reviewpulse.monitor.ballots import DAY, MINUTE, Ballot, Sighting, milliseconds
 from reviewpulse.monitor.book import Entries, State
 from reviewpulse.monitor.cases import Case, Cases
 from reviewpulse.monitor.complaints import Complaint
@@ -18,6 +18,8 @@ LATEST_FEED = 3 * DAY
 LONGEST_OUTAGE = 7 * DAY
 """A review that is older when a worker reads it is history."""
 QUIET = 7 * DAY
+_QUIET_GAPS = 5
+"""A slow product's shift is quiet only after so many times its usual gap between votes."""
 LASTING = {"shift": 30 * DAY, "safety": 30 * DAY, "emerging": 7 * DAY}
 MOST_OPEN = 20_000
 _LEAST_MEMORY = 60 * DAY
@@ -60,18 +62,15 @@ class Watch:
             return
         # An incident ends with the last of its shifts.
         timed = [case for case in cases.open.values() if case.tested or case.alert.kind != "shift"]
-        ends = sorted(
-            ((*_deadline(case), case) for case in timed), key=lambda end: (end[0], end[2].alert.id)
-        )
+        deadlines = sorted((*_deadline(case), case.alert.id, case) for case in timed)
+        end = {"shift": self.shifts.end, "emerging": self._emerging.end, "safety": cases.resolve}
         self._next_round = now + QUIET
-        for time, reason, case in ends:
+        for time, reason, _, case in deadlines:
             if time > now and len(cases.open) <= MOST_OPEN * 0.9:
                 self._next_round = max(now + 10 * MINUTE, min(self._next_round, time))
                 break
-            end = {"shift": self.shifts.end, "emerging": self._emerging.end}
-            end.get(case.alert.kind, cases.resolve)(
-                case, reason if time <= now else "lasted", min(time, now)
-            )
+            # One whose time is not up ends only to make room.
+            end[case.alert.kind](case, reason if time <= now else "lasted", min(time, now))
 
     def see(self, sightings: Iterable[Sighting]) -> None:
         for number, sighting in enumerate(sightings, 1):
@@ -157,5 +156,9 @@ def _in_order(sightings: Iterable[Sighting]) -> list[Sighting]:
 
 
 def _deadline(case: Case) -> tuple[int, Reason]:
-    quiet, lasted = case.heard + QUIET, case.opened + LASTING[case.alert.kind]
+    alert, patience = case.alert, QUIET
+    if alert.kind == "shift":
+        gap = (case.heard - milliseconds(alert.since)) // max(alert.observed_total, 1)
+        patience = max(QUIET, _QUIET_GAPS * gap)
+    quiet, lasted = case.heard + patience, case.opened + LASTING[alert.kind]
     return (quiet, "quiet") if quiet <= lasted else (lasted, "lasted")

@@ -66,6 +66,8 @@ class Alert(msgspec.Struct, kw_only=True):
     """What is emerging."""
     incident: str | None = None
     """The id of the incident that this shift is part of. Only the incident should wake anyone."""
+    follows: str | None = None
+    """The id of an earlier alert about the same problem. Only that one should wake anyone."""
     product_count: int = 0
     """How many products an incident has had. 0 for any other alert."""
     products: list[Affected] = []

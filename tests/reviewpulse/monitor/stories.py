@@ -38,5 +38,14 @@ def told(events):
     ]
 
 
+def waking(events):
+    """The first firing record of each alert that no other stands for."""
+    first = {}
+    for event in events:
+        if event.state == "firing" and not (event.incident or event.follows):
+            first.setdefault(event.id, event)
+    return list(first.values())
+
+
 def quoted(event):
     return [quote.id for quote in event.quotes]

@@ -15,6 +15,7 @@ from tests.reviewpulse.monitor.stories import (
     quoted,
     story,
     told,
+    waking,
 )
 
 FIRING = ("shift", "p", "firing")
@@ -95,6 +96,11 @@ def test_it_resolves_when_reviews_stop():
     assert told(stream.wait(days=2)) == [("shift", "p", "quiet")]
 
 
+def test_a_product_with_a_review_every_ten_days_fires_once():
+    events = rehearse(story(USUAL * 10 + [BAD] * 30, START - 1500 * DAY, 10 * DAY))
+    assert told(events) == [FIRING, ("shift", "p", "lasted")]
+
+
 def test_an_edit_replaces_its_vote_and_its_quote():
     stream, wave = shifted()
     (fired,) = stream.events
@@ -165,10 +171,6 @@ def test_files_need_no_order():
     assert sorted(told(events)) == [("shift", "p0", "firing"), ("shift", "p1", "firing")]
     assert not any(event.incident for event in events)
     assert rehearse(reviews[::-1]) == events
-
-
-def waking(events):
-    return [event for event in events if not event.revision and not event.incident]
 
 
 def test_the_same_shift_in_many_products_is_one_incident():

@@ -10,6 +10,7 @@ from reviewpulse.monitor import watch
 from reviewpulse.monitor.ballots import DAY, milliseconds
 from reviewpulse.monitor.excerpts import complaint_words
 from reviewpulse.monitor.rehearsal import Rehearsal
+from tests.reviewpulse.monitor import simulation
 from tests.reviewpulse.monitor.simulation import START, Stream, rehearse
 from tests.reviewpulse.monitor.stories import (
     BAD,
@@ -118,6 +119,22 @@ def test_nothing_emerges_at_a_cold_start_in_a_backfill_or_with_a_new_model():
     assert emerging(stream.send(reviews[200:], model="retrained")) == []
 
 
+def test_a_word_in_daily_use_is_still_common_after_expiry_and_a_restart():
+    stream = Stream()
+    stream.live(story(ORDINARY * 160, gap=4 * HOUR))
+    now = milliseconds(stream.now)
+    stream.watch.expire(stream.entries(), now - 90 * DAY, now)
+    stream.watch = watch.Watch(stream.state)
+    assert stream.live(story(ORDINARY * 20, stream.now)) == []
+
+
+def test_a_word_with_a_space_can_emerge_and_end(monkeypatch):
+    monkeypatch.setattr(simulation, "complaint", lambda review: ["a b"] * ("green" in review.text))
+    stream = Stream()
+    stream.live(story(ORDINARY * 40 + [f"{BAD} green"] * 7))
+    assert told(emerging(stream.wait(days=8))) == [("emerging", "p", "lasted")]
+
+
 def test_what_is_masked_never_emerges():
     reviews = story(ORDINARY * 40 + [f"{BAD} wang@example.com"] * 30)
     assert emerging(rehearse(reviews)) == []
@@ -140,6 +157,7 @@ def turmoil(seed):
         rate, batch = (0.05, 0.05, 0.9)[step // 10 % 3], []
         for _ in range(choose.randrange(60)):
             text = f"{choose.choice('ab')}={-1 if choose.random() < rate else 1} word{step // 25}"
+            text += f" {choose.choice(['c', 'overall'])}={-1 if '=-' in text else 1}"
             text += " fire" * (choose.random() < 0.01) + f" n{len(sent)}x{step}=0"
             age = HOUR * choose.choice([0, 0, 0, 0, 0.5, 30, 200, -5])
             review = story([text], now - age, product=choose.choice(products))[0]
@@ -170,6 +188,7 @@ def test_events_hold_together_through_turmoil_and_restarts(seed):
             (deleted.add if review.deleted else deleted.discard)(review.id)
         assert not deleted & {name for event in latest.values() for name in quoted(event)}
     assert {event.kind for event in latest.values()} == {"shift", "safety", "emerging"}
+    assert any(event.follows for event in latest.values())
 
     latest.update((event.id, event) for event in steady.wait(days=100))
     assert {event.state for event in latest.values()} == {"resolved"}
