@@ -18,6 +18,10 @@ class Cues:
     """In its sentence, where it stands between < and >."""
     vague: tuple[tuple[re.Pattern[str], re.Pattern[str]], ...]
     """Words that are mostly harmless, and what their sentence must have for them to count."""
+    story: re.Pattern[str]
+    """Elsewhere in the review: it is about a book or a film, and may be retelling it."""
+    own: re.Pattern[str]
+    """In its sentence: it happened to the buyer or to an appliance, whatever the review is of."""
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
@@ -29,14 +33,17 @@ _ZH_THING = (
     "电池|充电|插头|插座|插排|排插|电源|电线|线头|数据线|主板|机器|机身|手机|电脑|平板|耳机|屏幕|后盖|"
     "适配器|电机|外壳|底座|锅|壶|灯|玻璃|瓶|吹风机|电热|加热|风扇|空调|通电|插电|插上|轮胎|罐"
 )
-_ZH_BODY = "手|指|脚|腿|脸|头|嘴|眼|皮肤|牙|胳膊|孩子|宝宝|小孩|女儿|儿子|老人|我"
+_ZH_BODY = (
+    "手|指|脚|腿|脸|头|嘴|眼|皮肤|牙|胳膊|下巴|脖子|耳朵|鼻|舌|膝|腰|肚子|"
+    "孩子|宝宝|小孩|女儿|儿子|老人|我"
+)
 _ZH_AILMENT = "<(?:过敏|红肿|拉肚子|腹泻|起疹子|起红疹|呕吐)>"
 
 MANDARIN = Cues(
     new_statement=_any(r".*(?:[,，~ ]|就|却|但|还是|竟|居然|结果|突然|直接|然后|已经)"),
     denied=_any(
         r"(?:(?<!有)没有?|(?<!会)不是?|未|无|零|别|杜绝|拒绝)"
-        r"(?:再|会|有|用|曾|见|因此|任何|一点|过|太|很|容易|易|怎么|明显|丝毫|什么|的|啥|被|把|让|刺激|发热|发烫|"
+        r"(?:再|会|有|用|曾|见|因此|任何|一点|过|太|很|容易|易|怎么|明显|丝毫|什么|的|啥|被|把|让|我|人|刺激|发热|发烫|"
         r"看到|闻到|感觉|造成|引起|导致|存在|至于|[^,，]{2,4}(?:、|或者?|和)){0,6}"
         r"(?:电池|皮肤|手|孩子|宝宝)?$",
         r"(?:(?<!有)没有?|未|(?<!会)不会|不存在)(?:再|有)?(?:出现|发生|发现|遇到|碰到|像|网上|别人|评论|传说)",
@@ -48,7 +55,7 @@ MANDARIN = Cues(
         r"(?:如果|要是|万一|假如)[^,，]*[,，][^,，]{0,4}(?:就|会|可能)[^,，]{0,4}$",
         r"(?:像|仿佛|感觉快|都快|都要|快要|简直)(?:是|要|快)*$(?<!好像)",
         rf"(?:以前|之前|原来|上一个|旧的?|原装的?)(?:的|那个|用的|买的)(?:(?!这){_C})*$",
-        rf"(?:其他|其它|别的|别家|好多种)(?:(?!这){_C})*$",
+        rf"(?:其他|其它|别的|别家|好多种|(?:朋友|邻居|同事)家)(?:(?!这){_C})*$",
     ),
     undone=_any(
         r"了?(?:一样|似的|般)|[吗么]|不\b",
@@ -64,10 +71,18 @@ MANDARIN = Cues(
         r"(?:脑子|脑袋|大脑|脑回路)[都有点]*<短路",
         r"(?:包装|袋子?|纸箱|墙面?|膜|口袋)[都有点已经]*<(?:鼓|胀)",
         rf"(?:易|爱|经常|季节性?|换季|春天?|本身|本来|因为[^,，]{{0,3}}|适合|对[^,，这该它]{{1,5}}){_ZH_AILMENT}",
-        rf"{_ZH_AILMENT}.{{0,16}}(?:好多了|就好了|好转|缓解|修复|没事|这个没有|这个就?不会?|也能用|可以用)",
+        rf"{_ZH_AILMENT}.{{0,16}}(?:好多了|就好了|好转|缓解|舒缓|修复|没事|这个没有|这个就?不会?|也能用|可以用)",
         r"(?:主板|屏幕)[^<]{0,3}<烧[了坏]|(?:师傅|快递员|小哥).{0,8}<(?:摔伤|受伤)",
         r"哭.{0,12}<红肿|<红肿>[的着]双?眼",
-        r"(?:烤肉|干冰|火锅|铁板|油烟|蚊香|艾灸|加湿).{0,12}<冒",
+        r"(?:烤肉|干冰|火锅|铁板|油烟|蚊香|艾灸|加湿)(?:(?!插|电|线|底座).){0,12}<冒|<冒.{0,14}干冰",
+        r"<打火>[机石器灶]|(?<!差)[烤生点打]<着火|(?:打火机|点火|灶).{0,6}就<着火|<(?:着火|起火|爆炸)了?>了?吗",
+        r"<烧起来>(?:很|比较|特别|有点)?(?:慢|快|旺|没)|(?:菜|饭|肉|蛋)[都也]?<烧[焦糊]",
+        r"(?:音|效果|声|颜值|演技)[都很太也简直]*<(?:炸|爆)",
+        # It happened before the purchase, or was the reason for it.
+        r"(?:以前|之前|去年|曾经|小时候)(?:(?!这|现在|今)[^<,，])*<[^>]*>(?:过|[,，]?这[款个])",
+        rf"(?:以前|之前|曾经)用(?!了)(?:(?!这|现在|今)[^<,，])*{_ZH_AILMENT}",
+        r">了?(?:才|[,，]?(?:所以|特意|专门))买|>了?[,，]?买来.?[涂擦敷治]|>[了后]?买[的来]|>.{0,8}医生(?:推荐|建议|让)[用买]这",
+        r">.{0,4}这[款个次][^,，]{0,2}(?:没有?|不会?)(?:过敏|[,，]|$)|旧[^<,，]{0,5}<.{0,8}换",
     ),
     vague=(
         (
@@ -76,6 +91,7 @@ MANDARIN = Cues(
             ),
             _any(rf"(?:{_ZH_THING}|突然|砰|嘭|冒出)[^<]{{0,14}}<", rf">{_C}{{0,3}}(?:{_ZH_THING})"),
         ),
+        (_any("打火|糊味"), _any("(?:插[头座排]|充电|电[线源机]|线头|机器|通电)[^<]{0,8}<")),
         (
             _any("[划割刮扎夹砸摔炸受][伤破到]|[流出]血|电到|烫[到出起]"),
             _any(
@@ -86,20 +102,26 @@ MANDARIN = Cues(
             ),
         ),
     ),
+    story=_any("小说|情节|剧情|书[里中]|作者|主人公|电影[里中]|这本书"),
+    own=_any(rf"(?:{_ZH_THING}|孩子|宝宝|我)[^<]{{0,8}}<"),
 )
 
 _W = r"(?: [\w'-]+)"
+_EN_POWERED = (
+    r"\b(?:batter(?:y|ies)|charger|charging|plug(?:ged)?|cord|outlet|socket|adapter|motor|unit|"
+    r"power (?:bank|strip|supply)|device|phone|laptop|tablet|heater|warmer|dryer|kettle|toaster|"
+    r"blender|amp|monitor|lamp|bulb|vacuum|cooker|fryer|oven|microwave|iron|toothbrush|breaker)s?\b"
+)
 _EN_THING = (
-    r"\b(?:batter(?:y|ies)|charger|charging|plug(?:ged)?|cord|cable|wires?|outlet|socket|adapter|"
-    r"power|motor|unit|device|phone|laptop|tablet|heater|warmer|dryer|kettle|toaster|blender|"
-    r"machine|amp|monitor|lamp|bulb|fan|vacuum|cooker|fryer|oven|microwave|board|port|case|plastic|"
-    r"glass|bottle|lid|headphones?|earbuds?|speaker|watch|switch|thing|product|"
-    r"turned (?:it )?on)s?\b"
+    rf"(?:{_EN_POWERED}|\b(?:cable|wire|power|machine|fan|board|port|case|pack|plastic|glass|"
+    r"connector|casing|housing|handle|base|cell|remote|controller|console|camera|router|printer|"
+    r"bottle|lid|headphone|earbud|speaker|watch|switch|thing|product|turned (?:it )?on)s?\b)"
 )
 _EN_OURS = r"\b(?:i|me|my|our|we|us|baby|toddler|son|daughter|child|kid)\b"
 _EN_BODY = (
     r"\b(?:finger|thumb|hand|arm|wrist|leg|foot|feet|toe|skin|face|lip|mouth|tongue|scalp|ear|eye|"
-    r"neck|head|myself|baby|son|daughter|child|kid|toddler|wife|husband)s?\b"
+    r"neck|head|chin|cheek|nose|forehead|gum|palm|knuckle|elbow|shoulder|chest|back|stomach|belly|"
+    r"thigh|knee|shin|ankle|heel|myself|baby|son|daughter|child|kid|toddler|wife|husband)s?\b"
 )
 
 ENGLISH = Cues(
@@ -111,9 +133,10 @@ ENGLISH = Cues(
     denied=_any(
         rf"(?:n't|\b(?:not|no|never|without|zero|nor|none|nothing|neither|hardly|cannot|dont|"
         rf"doesnt|didnt|hasnt|wont|free of|less|anti))\b,?(?:,?{_W}){{0,6}}[ -]$",
-        rf"\b(?:could|would|might|may|can|should|going to|gonna|about to){_W}{{0,3}} $",
-        r"\b(?:prevent|keep|avoid|protect|reduc|treat|heal|cure|sooth|reliev|help|"
-        rf"clear)\w*{_W}{{0,5}} $(?<!keeps )",
+        rf"\b(?:could|would|might|may|can|should|will (?:likely|probably)|going to|gonna|"
+        rf"about to){_W}{{0,3}} $",
+        r"\b(?:prevent|keep|stop(?!ped work)|quit|avoid|protect|reduc|treat|heal|cure|sooth|"
+        rf"reliev|help|clear)\w*{_W}{{0,5}} $(?<!keeps )",
     ),
     unreal=_any(
         r"\b(?:if|whether|unless|in case|afraid|worr\w+|fear\w*|scared|nervous|concerned|hope|"
@@ -121,19 +144,27 @@ ENGLISH = Cues(
         r"chance of|"
         r"potential|thought|felt like|feels like|as though)\b(?:(?!\b(?:but|and it|"
         r"and then)\b)[^,])*$",
-        r"^\W*(?:does|do|will|can|is|has) (?:it|this|anyone)\b",
+        r"^\W*(?:does|do|will|would|can|is|has) (?:it|this|anyone)\b",
         r"\bmy (?:old|previous|last|other|original) (?:(?!\bthis\b)[^,])*$",
+        rf"\b(?:keep|stop|protect)s?{_W}{{1,3}} from \w+ing(?: (?:and|or) \w+ing)?(?: an?)? $",
+        r"\bunlike (?:(?!\bthis\b)[^,])*(?:, which )?$",
     ),
     undone=_any(
         r"[ -](?:free|proof|resistant|protection|detector|alarm|cream|ointment|guard|break|shop|"
-        r"flavor|colou?r|gr[ae]y|test)",
+        r"flavor|colou?r|gr[ae]y|test|effect|finish|less)",
         r" (?:my|her|his|our|an?|some|the|\w+'s) (?:\w+ ){0,3}(?:interest|curiosity|imagination|"
         r"joy)",
         r" (?:with|in|into) (?:flavor|joy|laughter|colou?r|popularity|my mouth)",
+        r" with (?:\w+ )?(?:messages|texts|calls|notifications)",
         r" (?:was|is|has|were|are)(?: not|n't| never) ",
     ),
     harmless=_any(
-        r"\b(?:character|hero|heroine|story|novel|plot|author|book|movie|film|scene)s?\b",
+        r"\b(?:character|hero|heroine|novel|plot|author|movie|scene)s?\b",
+        r"<smokes> (?:my|the|any|every|all)\b|<on fire> with",
+        r"<spark> plug|<smoked> (?:salmon|eel|fish|meat|ribs|chicken|turkey|pork|ham|chee|glass)",
+        rf"<blew up> (?:the|my|an?|our){_W}? (?:balloon|mattress|pool|ball|tire|float|headphone)",
+        rf"<choked> (?:up|back|down|(?:it|that|them){_W}? down)",
+        r"\b(?:pull|clear|remov|suck|filter|absorb|vent)\w*(?: the| out| all)* <smoke",
         r"<smok\w+> (?:hot|fast|deal|good|the competition)|cigar|tobacco|bbq|brisket|smoker|"
         r"\bcamp|fireplace",
         r"(?:sales|heart|mind|band|team|mouth|tongue|kitchen staff) (?:\w+ ){0,2}<(?:on fire|"
@@ -143,59 +174,85 @@ ENGLISH = Cues(
         (
             _any("smokes?|smoked|smoking|sparks?|sparked|fires?|flames?|on fire"),
             _any(
-                r"(?:start\w*|began|begun|kept)(?: to| an?)? <",
-                r"(?:caus\w+|emit\w*|shoot\w*|shot|threw|spew\w*|billow\w*|puffs? of|set (?:my|"
+                rf"(?:start\w*|began|begun|kept)(?: to| an?{_W}?)? <",
+                r"catch\w* <(?:on )?fire",
+                r"\b(?:caus\w+|emit\w*|shoot\w*|shot|threw|spew\w*|billow\w*|puffs? of|set (?:my|"
                 r"our|the) \w+|"
-                r"ca(?:ught|tch\w*)) (?:out |an? |\w+ )?<",
+                r"caught) (?:out |an? |\w+ )?<",
                 r"> (?:\w+ )?(?:came|com\w+|pour\w+|flew|fly\w*|shot|billow\w+) (?:out|from|off)",
                 rf"{_EN_THING}[^<]{{0,30}}<(?:smok|spark|on fire|flames)",
                 rf"<(?:smok|spark|flames)\w*>[^<]{{0,30}}{_EN_THING}",
-                r"\bit (?:\w+ )?<(?:smoked|sparked|smoking|on fire)",
+                r"\b(?:it|mine|ours) (?:\w+ )?<(?:smoked|sparked|smoking|on fire)",
             ),
         ),
         (
             _any("shock(?:s|ed)?|hurts?"),
             _any(
                 rf"(?:got|get|gave \w+) an?{_W}? <shock> (?:from|off|every|each)",
+                rf"{_EN_POWERED}{_W}? gave \w+ an?{_W}? <shock>",
+                rf"(?:was|got) <shocked> by (?:the|its){_W}? (?:cord|plug|outlet|wire)s?\b(?!')",
+                r"<shocked> me (?:when|as|every time) i (?:touch|plug|pick|unplug)",
                 rf"{_EN_THING}{_W}? <shock\w*> (?:me|my)\b",
                 rf"{_EN_OURS}{_W}? (?:got|was) (?:badly |seriously )<hurt",
                 r"\bmy \w+ got <hurt",
             ),
         ),
         (
-            _any("melted"),
+            _any("melted|ignited|scorched"),
             _any(rf"{_EN_THING}(?:{_W}){{0,3}} <", rf">(?: \w+)? {_EN_THING}"),
         ),
+        # A signal cable that shorts out has only stopped working.
+        (_any("short.*"), _any(_EN_POWERED, rf"\bit{_W}? <", r"\b(?:caused|had) an? <")),
+        (
+            _any("stitches"),
+            _any(r"\b(?:needed|required|get|got)(?: \d+| two| three| four| five)? <"),
+        ),
+        (_any("swells?"), _any(rf"(?:\bto|{_EN_POWERED}|\bit) <", "> up")),
         (
             _any(
                 "explode[ds]?|explosions?|blew up|swelled|swells?|swollen|swelling|bulg\\w+|"
                 "puffed up"
             ),
             _any(
-                rf"(?:{_EN_THING}|\bit\b)(?:{_W}){{0,5}} <",
+                rf"(?:{_EN_THING}|\b(?:it|mine|ours)\b)(?:{_W}){{0,5}} <",
                 rf">(?: \w+)? {_EN_THING}",
                 rf"{_EN_OURS}.{{0,12}}{_EN_BODY}{_W}{{0,3}} <sw",
+                r"<(?:exploded|blew up)> (?:in (?:my|his|her|our) (?:hand|face|pocket|bag)|while)",
             ),
         ),
         (
-            _any("burn(?:s|ed|t)?|cuts?|sliced|scalded|blisters?|bleeding|bled"),
+            _any("burn(?:s|ed|t)?|cuts?|sliced|scalded|blisters?|bleed(?:ing)?|bled"),
             _any(
                 rf"<(?:burn|cut|slic|scald)\w*> (?:(?:on|open) )?"
                 rf"(?:(?:my|his|her|our) (?:\w+(?:'s)? )?{_EN_BODY}|"
                 rf"myself)(?!(?:'s)?{_W}? (?:hair|nail))",
-                rf"(?:degree|chemical|{_EN_OURS} (?:got|was|were)|gave \w+ an?|left an?) "
+                rf"(?:degree|chemical|suffered|{_EN_OURS} (?:got|was|were)|gave \w+ an?|left an?) "
                 r"(?:\w+ )?<(?:burn|scald|blister)\w*>(?! out)",
                 rf"{_EN_OURS}.{{0,12}}{_EN_BODY}.{{0,24}}<(?:ble|blister)",
+                r"<burn(?:ed|t)> an? (?:\w+ )?hole (?:in|through) (?!my (?:pocket|wallet))",
+            ),
+        ),
+        (
+            _any("broke (?:my|his|her)"),
+            _any(
+                r"> (?:\w+(?:'s)? )?(?:arm|leg|wrist|ankle|finger|toe|foot|nose|hip|ribs?|tooth)\b"
             ),
         ),
         (
             _any("injured|injury|injuries|rash(?:es)?|hives|vomiting|threw up|choked|choking"),
             _any(
-                r"(?:gave|gives|caus\w+|made|broke out|breaks? out|developed|got|"
-                r"ended up)\b[^<]{0,30}<",
+                r"\b(?:gave|gives|caus\w+|made|left|broken? out|breaks? out|developed|got|suffered|"
+                r"ended up)\b(?:(?!\b(?:for|because)\b)[^<]){0,30}<(?!chok)",
                 rf"{_EN_OURS}{_W}{{0,3}} <(?:injured|choked|vomiting|threw up)",
-                rf"<injured> {_EN_OURS}|start\w+ <|<choking> hazard",
+                rf"{_EN_OURS}{_W}{{0,3}} <choking> on",
+                rf"<injured> {_EN_OURS}|start\w+ <",
+                rf"(?:\bis|'s|\bare|became|becomes|\bwas)(?: an?)?{_W}? <choking> hazard",
             ),
         ),
     ),
+    story=_any(
+        r"\b(?:character|heroine|novel|plot|author|romance|protagonist|chapter|book|movie)s?\b",
+        r"(?<!long )\bstor(?:y|ies)\b",
+    ),
+    own=_any(r"\b(?:my|our|me|myself|(?:i|we) (?:was|were|got))\b", _EN_POWERED, rf"\bit{_W}? <"),
 )

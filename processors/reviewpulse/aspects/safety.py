@@ -12,6 +12,7 @@ from reviewpulse.text.vocabulary import UNKNOWN, Encoded
 _ROUNDS = 3
 """A search finds one word in a clause. The next looks on both sides of each that was dismissed."""
 _REACH = 70
+_STORY_REACH = 1500
 _STOP = re.compile(r"[。.!?！？;；\n]")
 
 
@@ -34,8 +35,10 @@ def reviews_with_danger(encoded: Encoded, dangers: Terms) -> dict[int, Span]:
                 (text.starts[first] < start and encoded.word_ids[first] != UNKNOWN)
                 or (text.ends[last] > end and encoded.word_ids[last] != UNKNOWN)
             )
-            if not straddles and _is_report(source.text, start, end, cues):
-                review = int(np.searchsorted(text.review_word_bounds, first, "right")) - 1
+            review = int(np.searchsorted(text.review_word_bounds, first, "right")) - 1
+            head, tail = text.review_word_bounds[review : review + 2]
+            whole = text.starts[head], text.ends[tail - 1]
+            if not straddles and _is_report(source.text, start, end, whole, cues):
                 reviews.setdefault(review, (int(source.origins[start]), int(source.origins[end])))
             else:
                 rest += [(low, start), (end, high)]
@@ -45,7 +48,7 @@ def reviews_with_danger(encoded: Encoded, dangers: Terms) -> dict[int, Span]:
     return reviews
 
 
-def _is_report(text: str, start: int, end: int, cues: Cues) -> bool:
+def _is_report(text: str, start: int, end: int, review: Span, cues: Cues) -> bool:
     before = _STOP.split(text[max(0, start - _REACH) : start])[-1]
     word, after = text[start:end], text[end : end + _REACH].partition("\n")[0]
     statement = cues.new_statement.sub("", before, count=1)
@@ -54,4 +57,7 @@ def _is_report(text: str, start: int, end: int, cues: Cues) -> bool:
     sentence = f"{before}<{word}>{_STOP.split(after)[0]}"
     if cues.harmless.search(sentence):
         return False
-    return all(needs.search(sentence) for words, needs in cues.vague if words.fullmatch(word))
+    if not all(needs.search(sentence) for words, needs in cues.vague if words.fullmatch(word)):
+        return False
+    near = max(review[0], start - _STORY_REACH), min(review[1], end + _STORY_REACH)
+    return not cues.story.search(text, *near) or bool(cues.own.search(sentence))
