@@ -87,6 +87,7 @@ class Broker:
         for record in records:
             arguments = record if isinstance(record, dict) else {"value": record}
             producer.produce(topic, on_delivery=lambda error, _: reports.append(error), **arguments)
+            producer.poll(0)  # A record holds its place in the queue until its report is read.
         assert producer.flush(180) == 0
         assert not any(reports), set(reports)
 
