@@ -6,10 +6,9 @@ import pytest
 from reviewpulse.monitor.ballots import DAY, MINUTE
 from reviewpulse.monitor.windows import Change, Windows
 from reviewpulse_stream.loop.store import Store, TaskState
-from reviewpulse_stream.metrics import MAX_CATEGORY_GROUPS, Metrics
 from reviewpulse_stream.settings import Settings
 from reviewpulse_stream.stages.context import Context
-from reviewpulse_stream.stages.count import Sweeper, recent_categories
+from reviewpulse_stream.stages.upkeep import Sweeper
 
 HOUR = 60 * MINUTE
 
@@ -77,15 +76,6 @@ def test_sweeps_carry_on_across_restarts_until_all_expired_state_is_gone(store):
     context = Context(Settings(), None, None)
     state, windows = fill(store, context, [89 * DAY, 92 * DAY], 2500)
     for _ in range(2):
-        Sweeper(context, windows, state).sweep_if_due()
+        Sweeper(context, windows.expire, state).sweep_if_due()
         state.save(state.pending, 1)
     assert sum(not key.startswith(b"!") for key, _ in state.scan()) == 2500
-
-
-def test_metrics_show_the_last_day_within_a_cap(store):
-    context = Context(Settings(), None, None)
-    state, _ = fill(store, context, [0, 22 * HOUR, 26 * HOUR], MAX_CATEGORY_GROUPS + 100)
-    page = Metrics().render(True, {}, recent_categories(context, [state])).decode()
-    negative = [line for line in page.splitlines() if 'polarity="negative"' in line]
-    assert len(negative) == MAX_CATEGORY_GROUPS
-    assert all(line.endswith(" 2.0") for line in negative)

@@ -34,7 +34,8 @@ class Crashes:
             yield records
             return
         for suspect, run in groupby(records, lambda r: any(a <= r.offset <= b for a, b in near)):
-            yield from ([record] for record in run) if suspect else [list(run)]
+            alike = list(run)
+            yield from ([record] for record in alike) if suspect else [alike]
 
     def is_fatal(self, batch: list[ConsumerRecord]) -> bool:
         return len(batch) == 1 and self._fatal.count(_extent(batch)) >= _DEATHS_ALONE
