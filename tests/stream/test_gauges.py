@@ -44,6 +44,17 @@ def test_categories_are_capped_and_still_add_up(state):
     assert AWKWARD in {vote.labels["category"] for vote in votes}
 
 
+def test_categories_show_the_last_day(state):
+    now, hour = milliseconds(START), 60 * MINUTE
+    changes = [
+        Change("category", "c", now - age * hour, {"g": [0, 0, 1, 0]}) for age in (0, 22, 26)
+    ]
+    Windows(state, hour).apply(changes)
+    state.save(state.pending, 0)
+    text = gauges.category_gauges(Calendar(now, hour), [state])
+    assert sum(vote.value for vote in samples(text, "votes")) == 2
+
+
 def test_a_flood_of_one_kind_shows_its_size_and_hides_no_other_kind(state):
     stream = Stream(START + 24 * HOUR)
     stream.send(story(USUAL * 10 + [BAD] * 12, gap=HOUR / 60, product=AWKWARD))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reviewpulse.arrays import Floats, Ints, rows_of
+from reviewpulse.arrays import Floats, Ints
 from reviewpulse.aspects.proposals import CLAUSE, WORD_END, WORD_START, propose
 from reviewpulse.aspects.rules import COMPOUND, SUBJECT_OBJECT
 from reviewpulse.aspects.spans import UnitSpan, inside_chances, mean_of, overlap, pair_score
@@ -36,7 +36,7 @@ def find_candidates(
     outputs: Floats, encoded: Encoded, parse: Parse, rule_pairs: Ints
 ) -> Candidates:
     units = encoded.units
-    words = rows_of(units.word_bounds)
+    words = units.words
     is_mark = encoded.text.source.kinds[units.starts] > SYMBOL
     layout = np.array(
         [units.clauses, units.word_bounds[words], units.word_bounds[words + 1], is_mark]

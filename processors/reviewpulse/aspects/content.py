@@ -32,7 +32,7 @@ def content_words(encoded: Encoded, tags: Ints, is_modifier: Bools) -> Bools:
 
 def opinion_heads(encoded: Encoded, extraction: Extraction, content: Bools) -> Ints:
     """The word that carries each mention's opinion: 便宜 in 很便宜."""
-    words = rows_of(encoded.units.word_bounds)
+    words = encoded.units.words
     firsts = words[extraction.table[:, OPINION_START]]
     lasts = words[extraction.table[:, OPINION_END] - 1]
     worth = content.astype(np.int64) * (2 + (extraction.parse.tags == ADJECTIVE))
@@ -62,7 +62,7 @@ def topic_documents(
     roles, partners = np.zeros(count, np.uint8), np.full(count, -1)
     _, wholes, parts = extraction.rule_pairs[extraction.rule_pairs[:, 0] >= COMPOUND].T
     explicit = extraction.table[:, ASPECT_END] >= 0
-    aspects = rows_of(encoded.units.word_bounds)[extraction.table[explicit, ASPECT_END] - 1]
+    aspects = encoded.units.words[extraction.table[explicit, ASPECT_END] - 1]
     roles[wholes] = roles[aspects] = Role.ASPECT
     roles[opinions] = np.where(explicit, Role.OPINION, Role.BARE_OPINION)
     partners[opinions[explicit]] = np.where(aspects == opinions[explicit], -1, aspects)

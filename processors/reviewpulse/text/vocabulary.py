@@ -6,7 +6,7 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
-from reviewpulse.arrays import Bytes, Ints
+from reviewpulse.arrays import Bytes, Ints, rows_of
 from reviewpulse.jit import kernel
 from reviewpulse.text.characters import HAN
 from reviewpulse.text.lexicon import Lexicon, digest_spans, digest_words
@@ -35,6 +35,11 @@ class Units:
     """Word `i` holds units `word_bounds[i]` to `word_bounds[i + 1]`."""
     sentence_bounds: Ints
     clauses: Ints
+
+    @cached_property
+    def words(self) -> Ints:
+        """The word that each unit is in."""
+        return rows_of(self.word_bounds)
 
     def positions(self, spans: Ints) -> Ints:
         """Rows of alternating starts and ends in units, as places in the normalised text."""

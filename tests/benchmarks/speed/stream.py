@@ -82,6 +82,7 @@ def one_worker(data):
             print(f"  {stage}: {busy / len(records) * 1e6:.0f} µs of clock time a review")
         recount(stream, records)
         latency(stream, records, rate / 2)
+        latency(stream, records, 100)
         hand_over(stream, worker)
 
 
@@ -118,13 +119,17 @@ def latency(stream, records, rate, seconds=20):
     sent, seen = {}, {"analyzed": {}, "metrics": {}}
     named = [
         (
-            f"timed-{n}",
-            json.loads(record["value"]) | {"id": f"timed-{n}", "product_id": f"timed-{n}"},
+            f"timed-{rate:.0f}-{n}",
+            json.loads(record["value"])
+            | {"id": f"timed-{rate:.0f}-{n}", "product_id": f"timed-{rate:.0f}-{n}"},
         )
         for n, record in enumerate(records[: int(rate * seconds)])
     ]
 
     def stamped():
+        # A new producer takes half a second to connect, which is none of the worker's time.
+        yield json.dumps({"text": ""})
+        time.sleep(2)
         for name, review in paced(named, rate):
             sent[name] = time.monotonic()
             yield {"key": name, "value": json.dumps(review)}
