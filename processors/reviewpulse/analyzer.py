@@ -19,7 +19,7 @@ from reviewpulse.topics.documents import Documents
 from reviewpulse.topics.index import TopicIndex
 
 DELETED = "deleted"
-_CHUNK_CHARACTERS = 64_000
+_CHUNK_CHARACTERS = 50_000
 """Working memory follows this, however large the batch is."""
 
 

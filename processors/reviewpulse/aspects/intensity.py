@@ -44,7 +44,7 @@ _STRONG_IN_ITSELF = re.compile(
 _SOFTENED = re.compile("了[一]?[点些]|一点儿?$")
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 15)
 def strength(phrase: str) -> float:
     """The size of a normalised opinion phrase's intensity. Order matters: 不很贵, 很不便宜."""
     degrees = list(_DEGREE.finditer(phrase))

@@ -15,7 +15,7 @@ from reviewpulse.records.review import Review
 from reviewpulse_stream.cli.output import Progress, counted, say, tally
 
 BATCH_SIZE = 1_000
-BATCH_CHARACTERS = 56_000
+BATCH_CHARACTERS = 44_000
 """Long reviews make short batches, so that memory does not depend on the input."""
 _SHOWN_OF_A_CAUSE = 100
 
