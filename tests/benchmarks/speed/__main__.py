@@ -1,7 +1,7 @@
 """Every interface, side by side with its peers: python -m tests.benchmarks.speed DATA [PART...]
 
 It needs the `benchmark` extra, spaCy's models, Linux and two idle cores. With no PART it runs all
-but `soak` and `training`, which take half an hour each.
+but `training` and the half-hour `soak`.
 """
 
 import compileall
