@@ -3,7 +3,7 @@
 import logging
 import time
 import traceback
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
@@ -12,6 +12,7 @@ from aiokafka import ConsumerRecord
 
 from reviewpulse.intake.errors import BadRecord
 from reviewpulse.monitor.ballots import TOO_OLD, Ballot
+from reviewpulse.monitor.drift import drift_signals
 from reviewpulse.monitor.excerpts import complaint_words
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
@@ -25,7 +26,6 @@ from reviewpulse_stream.loop.store import TaskState
 from reviewpulse_stream.loop.task import Process, Stage
 from reviewpulse_stream.serving import Serving
 from reviewpulse_stream.stages.context import Context
-from reviewpulse_stream.stages.count import send_ballots
 from reviewpulse_stream.stages.crashes import Crashes
 
 Accepted = tuple[ConsumerRecord, Review]
@@ -51,7 +51,7 @@ def analyse_stage(context: Context, serving: Serving) -> Stage:
 
 
 class Analysis:
-    """It keeps nothing between batches, so one serves all of a worker's partitions."""
+    """It keeps nothing of any one partition, so one serves all of a worker's partitions."""
 
     def __init__(self, context: Context, serving: Serving) -> None:
         self._context = context
@@ -71,7 +71,7 @@ class Analysis:
         analyzed = self._topics.analyzed
         partition_of, room = outbox.partitioner(analyzed), self._cluster.room(analyzed)
         cast: list[tuple[Review, Result, Ballot]] = []
-        flags: list[str] = []
+        ballots: dict[int, list[tuple[str, Ballot]]] = defaultdict(list)
 
         for (record, review), result, words in self._survive(crashes, records, outbox):
             result.id = review.id or position(record)
@@ -86,12 +86,23 @@ class Analysis:
                 continue
             outbox.send(analyzed, partition_of(key), key, value)
             cast.append((review, result, ballot))
-            flags += result.flags
+            ballots[self._context.shard(result.id)].append((result.id, ballot))
 
-        send_ballots(self._context, cast, outbox)
-        outbox.count(self._metrics.results, len(cast))
-        for flag, count in Counter(flags).items():
-            outbox.count(self._metrics.flagged.labels(flag), count)
+        for shard, items in ballots.items():
+            outbox.send_packed(self._topics.ballots, shard, items)
+        self._measure(cast, outbox)
+
+    def _measure(self, cast: list[tuple[Review, Result, Ballot]], outbox: Outbox) -> None:
+        metrics = self._metrics
+        outbox.count(metrics.results, len(cast))
+        for signal, count in drift_signals((review, result) for review, result, _ in cast).items():
+            outbox.count(metrics.drift.labels(signal), count)
+        if cast:
+            metrics.waited("analyse", min(ballot.arrived for _, _, ballot in cast))
+            metrics.analysed(max(ballot.time or 0 for _, _, ballot in cast))
+        flags = Counter(flag for _, result, _ in cast for flag in result.flags)
+        for flag, count in flags.items():
+            outbox.count(metrics.flagged.labels(flag), count)
         if TOO_OLD in flags:
             days = self._context.settings.retention_days
             self._notice(TOO_OLD, f"Reviews older than retention_days ({days}) are not counted")

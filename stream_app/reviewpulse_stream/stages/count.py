@@ -6,11 +6,8 @@ import msgspec
 from aiokafka import ConsumerRecord
 
 from reviewpulse.monitor.ballots import Ballot
-from reviewpulse.monitor.drift import drift_signals
 from reviewpulse.monitor.ledger import Ledger
 from reviewpulse.monitor.windows import Change, Windows
-from reviewpulse.records.result import Result
-from reviewpulse.records.review import Review
 from reviewpulse_stream.loop.outbox import Outbox
 from reviewpulse_stream.loop.store import TaskState
 from reviewpulse_stream.loop.task import Process, Stage
@@ -24,22 +21,6 @@ _encode = msgspec.json.Encoder().encode
 # A short wait joins the records of several upstream batches into one transaction.
 _LINGER = 0.25
 _BATCH_BYTES = 2 << 20
-
-
-def send_ballots(
-    context: Context, cast: list[tuple[Review, Result, Ballot]], outbox: Outbox
-) -> None:
-    ballots: dict[int, list[tuple[str | None, Ballot]]] = defaultdict(list)
-    for _, result, ballot in cast:
-        ballots[context.shard(result.id or "")].append((result.id, ballot))
-    for shard, items in ballots.items():
-        outbox.send_packed(context.cluster.topics.ballots, shard, items)
-    metrics = context.metrics
-    for signal, count in drift_signals((review, result) for review, result, _ in cast).items():
-        outbox.count(metrics.drift.labels(signal), count)
-    if cast:
-        metrics.waited("analyse", min(ballot.arrived for _, _, ballot in cast))
-        metrics.analysed(max(ballot.time or 0 for _, _, ballot in cast))
 
 
 def ledger_stage(context: Context) -> Stage:
