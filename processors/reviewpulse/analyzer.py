@@ -77,8 +77,11 @@ class Analyzer:
             result = Result(
                 id=review.id,
                 product_id=review.product_id,
+                product_name=review.product_name,
                 timestamp=review.timestamp,
                 updated_at=review.updated_at,
+                rating=review.rating,
+                attributes=review.attributes,
                 grouping_category=review.category or OTHER,
                 model=self.bundle.version,
             )

@@ -25,6 +25,7 @@ _Plan = list[tuple[str, str, tuple[str, ...], Callable[[Any], Any]]]
 
 log = logging.getLogger(__name__)
 _decode_json = msgspec.json.Decoder().decode
+_decode_review = msgspec.json.Decoder(Review).decode
 
 
 def encode_review(review: Review) -> bytes:
@@ -46,14 +47,12 @@ class ReviewDecoder:
         self._utf8 = codecs.lookup(options.encoding).name in ("utf-8", "utf-8-sig")
         self._plans: dict[tuple[str, ...], _Plan] = {}
         self._unconfirmed = {field: path for field, path in self.fields.chosen.items() if path}
-        self._plain: ReviewDecoder | None = None
-        if self.fields.chosen or not self._utf8:
-            self._plain = ReviewDecoder(InputOptions(max_record_bytes=options.max_record_bytes))
         read_time = TimeReader(options).read
         self._readers: dict[str, Callable[[Any], Any]] = {
             "text": values.read_text,
             "id": values.read_name,
             "product_id": values.read_name,
+            "product_name": values.read_label,
             "timestamp": read_time,
             "rating": values.read_rating,
             "category": values.read_name,
@@ -70,8 +69,11 @@ class ReviewDecoder:
             return Review(text="", id=self._deleted_id(key), deleted=True)
         if len(value) > self.options.max_record_bytes:
             raise oversized(self.options.max_record_bytes)
-        if self._plain and is_normalized(value):
-            return self._plain.decode(value, key)
+        if is_normalized(value):
+            try:
+                return _decode_review(value)
+            except (msgspec.MsgspecError, UnicodeError) as error:
+                raise BadRecord("malformed_json", f"malformed JSON: {error}") from None
         return self.from_record(self.parse(value), key)
 
     def parse(self, value: bytes) -> object:
@@ -106,7 +108,12 @@ class ReviewDecoder:
             raise self.fields.missing_text(keys)
         elif self._unconfirmed:
             self._warn_of_absent_fields(found)
-        return Review(**found)
+        attributes = {
+            field.partition(".")[2]: value
+            for field in [field for field in found if "." in field]
+            if (value := found.pop(field))
+        }
+        return Review(**found, attributes=attributes)
 
     def _warn_of_absent_fields(self, found: dict[str, Any]) -> None:
         """Once, since a mistyped path looks just like a field that a record leaves out."""
@@ -117,7 +124,10 @@ class ReviewDecoder:
 
     def _plan(self, keys: tuple[str, ...]) -> _Plan:
         routes = self.fields.routes(keys)
-        plan = [(field, *route, self._readers[field]) for field, route in routes.items()]
+        plan = [
+            (field, *route, self._readers.get(field, values.read_label))
+            for field, route in routes.items()
+        ]
         if len(self._plans) >= _MAX_PLANS:
             self._plans.clear()
         if sum(map(len, keys)) <= _MAX_PLANNED_KEY_LENGTH:

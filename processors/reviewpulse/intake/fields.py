@@ -17,6 +17,7 @@ USUAL_NAMES = {
     "id": "id review_id comment_id 评论id 评价id 评论编号 评价编号 評論id",
     "product_id": "product_id sku sku_id item_id goods_id asin 商品id 产品id 商品编号 产品编号 "
     "商品编码 商品編號 product product_name 商品 产品 商品名称 产品名称",
+    "product_name": "product_name product_title item_name goods_name 商品名称 产品名称",
     "timestamp": "timestamp unix_review_time review_time review_date comment_time created_at "
     "create_time creation_time datetime date time 评论时间 评价时间 评论日期 评价日期 "
     "发布时间 创建时间 时间 日期 評論時間 時間",
@@ -27,6 +28,13 @@ USUAL_NAMES = {
     "deleted": "deleted is_deleted 已删除 是否删除",
     "sentiment": "sentiment 情感 情感倾向",
     "mentions": "mentions",
+}
+USUAL_ATTRIBUTES = {
+    "version": "version app_version app_version_name review_created_version 版本 版本号",
+    "region": "region country province marketplace location 地区 省份 国家 ip属地",
+    "seller": "seller seller_name shop_name store_name seller_id shop_id 卖家 店铺 店铺名称 商家",
+    "variant": "variant variation product_color 规格 颜色",
+    "channel": "channel platform 渠道 平台",
 }
 
 ABSENT: Any = object()
@@ -42,12 +50,19 @@ def _plain(name: str) -> str:
 
 
 _USUAL = {field: [_plain(name) for name in names.split()] for field, names in USUAL_NAMES.items()}
+_USUAL |= {
+    f"attributes.{attribute}": [_plain(name) for name in names.split()]
+    for attribute, names in USUAL_ATTRIBUTES.items()
+}
 
 
 class FieldFinder:
     def __init__(self, options: InputOptions) -> None:
         chosen = {field: getattr(options, f"{field}_field") for field in USUAL_NAMES}
         self.chosen: dict[str, str] = {f: path for f, path in chosen.items() if path is not None}
+        for entry in options.attribute_fields:
+            name, equals, path = entry.partition("=")
+            self.chosen[f"attributes.{name}"] = path if equals else name
 
     def routes(self, keys: Iterable[str]) -> dict[str, Route]:
         """The way to each field that a record with these keys has."""
@@ -69,6 +84,10 @@ class FieldFinder:
             found = [known[name] for name in names if name in known and known[name] not in taken]
             if found and field not in self.chosen:
                 routes[field] = found[0], ()
+        if "attributes" in known:
+            for field in (*_USUAL, *self.chosen):
+                if field.startswith("attributes.") and field not in routes:
+                    routes[field] = known["attributes"], (field.partition(".")[2],)
         return routes
 
     def missing_text(self, keys: Iterable[str]) -> BadRecord:

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import msgspec
 
 from reviewpulse.errors import ReviewPulseError
+from reviewpulse.records.review import MAX_ATTRIBUTES
 
 
 class InputOptions(msgspec.Struct, kw_only=True):
@@ -13,6 +14,7 @@ class InputOptions(msgspec.Struct, kw_only=True):
     text_field: str | None = None
     id_field: str | None = None
     product_id_field: str | None = None
+    product_name_field: str | None = None
     timestamp_field: str | None = None
     rating_field: str | None = None
     category_field: str | None = None
@@ -21,6 +23,8 @@ class InputOptions(msgspec.Struct, kw_only=True):
     deleted_field: str | None = None
     sentiment_field: str | None = None
     mentions_field: str | None = None
+    attribute_fields: tuple[str, ...] = ()
+    """Further attributes to keep, each as NAME or NAME=PATH. `region=` turns a usual one off."""
 
     timezone: str | None = None
     """The zone of times that name none, such as Asia/Shanghai. Without it they are UTC."""
@@ -42,5 +46,7 @@ class InputOptions(msgspec.Struct, kw_only=True):
             raise ReviewPulseError(
                 f"timezone: {self.timezone!r} is unknown; use a name such as Asia/Shanghai"
             ) from None
+        if len(self.attribute_fields) > MAX_ATTRIBUTES:
+            raise ReviewPulseError(f"attribute_fields: name at most {MAX_ATTRIBUTES}")
         if self.max_record_bytes < 1:
             raise ReviewPulseError("max_record_bytes must be at least 1")

@@ -12,7 +12,12 @@ from uuid import UUID
 import msgspec
 
 from reviewpulse.intake.errors import BadRecord, excerpt
-from reviewpulse.records.review import MAX_TEXT_LENGTH, LabelledMention, Polarity
+from reviewpulse.records.review import (
+    MAX_ATTRIBUTE_LENGTH,
+    MAX_TEXT_LENGTH,
+    LabelledMention,
+    Polarity,
+)
 
 MAX_NAME_LENGTH = 256
 
@@ -47,6 +52,14 @@ def read_name(value: object) -> str | None:
         # Different ids would become one, and replace each other.
         raise BadRecord("bad_field", f"{excerpt(name)} lost its last digits; export it as text")
     return None if name in _NULLS else name
+
+
+def read_label(value: object) -> str | None:
+    """A product's name or an attribute. The review counts without it, so none is refused."""
+    if isinstance(value, dict | list):
+        return None
+    label = " ".join(str(value).split())[:MAX_ATTRIBUTE_LENGTH]
+    return None if label in _NULLS else label
 
 
 def read_flag(value: object) -> bool:

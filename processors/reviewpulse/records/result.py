@@ -45,8 +45,12 @@ class Result(msgspec.Struct, kw_only=True, gc=False):
     schema: Literal[1] = 1
     id: str | None = None
     product_id: str | None = None
+    product_name: str | None = None
     timestamp: datetime | None = None
     updated_at: datetime | None = None
+    rating: float | None = None
+    """The review's own. `sentiment.stars` is the prediction."""
+    attributes: dict[str, str] = {}
     language: str | None = None
     sentiment: Sentiment | None = None
     category: Category | None = None

@@ -10,6 +10,9 @@ Span = tuple[int, int]
 """[start, end) in code points of the text exactly as received."""
 
 MAX_TEXT_LENGTH = 100_000
+MAX_ATTRIBUTES = 16
+MAX_ATTRIBUTE_LENGTH = 100
+"""Of an attribute's name or value. A longer value is cut."""
 
 
 class LabelledMention(msgspec.Struct, kw_only=True, frozen=True):
@@ -27,9 +30,12 @@ class Review(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True):
     text: str
     id: str | None = None
     product_id: str | None = None
+    product_name: str | None = None
     timestamp: datetime | None = None
     rating: float | None = None
     category: str | None = None
+    attributes: dict[str, str] = {}
+    """What reviews can be split by, such as {"version": "5.3", "region": "CA"}."""
     updated_at: datetime | None = None
     """Orders the versions of one review."""
     follow_up: bool = False

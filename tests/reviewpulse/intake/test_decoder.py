@@ -200,3 +200,11 @@ def test_any_record_is_refused_or_survives_sending(record):
     with contextlib.suppress(BadRecord):
         review = decode({"text": "a", **record})
         assert ReviewDecoder(InputOptions()).decode(encode_review(review)) == review
+
+
+def test_attributes_are_found_and_survive_sending():
+    record = {"text": "a", "appVersion": "5.3", "国家": "CA", "门店": "西单", "userName": "Li"}
+    assert decode(record).attributes == {"version": "5.3", "region": "CA"}
+    review = decode(record, attribute_fields=("store=门店", "region="))
+    assert review.attributes == {"version": "5.3", "store": "西单"}
+    assert decode(encode_review(review)) == review
