@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 from reviewpulse.intake.options import InputOptions
 from reviewpulse_stream.cli.reading import ReviewFiles
+from reviewpulse_stream.demo import SAMPLE
 from reviewpulse_stream.demo.replay import moved_to
-from reviewpulse_stream.demo.session import SAMPLE
-from reviewpulse_stream.feed import open_feed
+from reviewpulse_stream.kafka.feed import open_feed
 from reviewpulse_stream.settings import load_settings
 
 

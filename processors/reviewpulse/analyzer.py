@@ -16,7 +16,7 @@ from reviewpulse.text.language import find_languages
 from reviewpulse.text.normalise import normalise
 from reviewpulse.text.segment import segment
 from reviewpulse.topics.documents import Documents
-from reviewpulse.topics.index import TopicIndex
+from reviewpulse.topics.online.index import TopicIndex
 
 DELETED = "deleted"
 _CHUNK_CHARACTERS = 50_000

@@ -17,7 +17,7 @@ from faust.web.base import BlueprintManager
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from reviewpulse.errors import ReviewPulseError
-from reviewpulse_stream.connection import ClientOptions, client_options
+from reviewpulse_stream.kafka.connection import ClientOptions, client_options
 from reviewpulse_stream.page.follower import Source
 from reviewpulse_stream.page.routes import Page
 from reviewpulse_stream.page.watcher import Watcher

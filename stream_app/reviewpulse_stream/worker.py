@@ -10,20 +10,20 @@ from aiokafka.errors import KafkaError
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
-from reviewpulse_stream.cluster import prepare
-from reviewpulse_stream.connection import REQUEST_SECONDS, ClientOptions
-from reviewpulse_stream.loop.group import Group
-from reviewpulse_stream.loop.store import Store, default_state_dir
-from reviewpulse_stream.loop.task import DENIED, Stage, Task
-from reviewpulse_stream.metrics import Metrics
-from reviewpulse_stream.scrape import Scraper
+from reviewpulse_stream.kafka.cluster import prepare
+from reviewpulse_stream.kafka.connection import DENIED, REQUEST_SECONDS, ClientOptions
+from reviewpulse_stream.metrics.counters import Metrics
+from reviewpulse_stream.releases.swapping import BundleSwapper
+from reviewpulse_stream.runtime.context import StageContext
+from reviewpulse_stream.runtime.group import WorkerGroup
+from reviewpulse_stream.runtime.scrape import Scraper
+from reviewpulse_stream.runtime.store import StateStore, default_state_dir
+from reviewpulse_stream.runtime.task import Stage, Task
 from reviewpulse_stream.settings import Settings
 from reviewpulse_stream.stages.alert import alerts_stage
 from reviewpulse_stream.stages.analyse import analyse_stage
-from reviewpulse_stream.stages.context import Context
 from reviewpulse_stream.stages.count import ledger_stage, windows_stage
 from reviewpulse_stream.stages.learn import follow_snapshots, learn_stage
-from reviewpulse_stream.swapping import Swapper
 
 if TYPE_CHECKING:
     from reviewpulse.analyzer import Analyzer
@@ -49,7 +49,7 @@ class Worker:
         self._embedded = embedded
         self._metrics = Metrics()
         self._scraper = Scraper(self._metrics)
-        self._group: Group | None = None
+        self._group: WorkerGroup | None = None
         self._job: asyncio.Task[None] | None = None
 
     @property
@@ -78,8 +78,8 @@ class Worker:
                 cluster = await prepare(self._settings, self._options, self._embedded)
         except (KafkaError, TimeoutError) as error:
             raise _explained(error) from None
-        self.context = Context(self._settings, cluster, self._metrics)
-        self._job = asyncio.create_task(self._run(Swapper(self.context, self._analyzer)))
+        self.context = StageContext(self._settings, cluster, self._metrics)
+        self._job = asyncio.create_task(self._run(BundleSwapper(self.context, self._analyzer)))
 
     async def wait(self) -> None:
         """Until it stops. Raises the error that stopped it, if one did."""
@@ -103,7 +103,7 @@ class Worker:
             raise ReviewPulseError("the model is not loaded yet")
         return await self._analyse.compute(lambda: self._serving.analyzer.analyze(reviews))
 
-    async def _run(self, swapper: Swapper) -> None:
+    async def _run(self, swapper: BundleSwapper) -> None:
         try:
             async with asyncio.TaskGroup() as jobs:
                 jobs.create_task(swapper.watch())
@@ -114,15 +114,15 @@ class Worker:
                 error = error.exceptions[0]
             raise _explained(error) if isinstance(error, KafkaError) else error from None
 
-    async def _serve(self, swapper: Swapper) -> None:
+    async def _serve(self, swapper: BundleSwapper) -> None:
         context, cluster = self.context, self.context.cluster
         # Before joining the group: compiling holds the GIL, and heartbeats would be missed.
         serving = self._serving = await swapper.first()
         analyse = self._analyse = analyse_stage(context, serving)
         counting = ledger_stage(context), windows_stage(context), alerts_stage(context)
         stages = [analyse, *counting, learn_stage(context, serving)]
-        store = await asyncio.to_thread(Store, state_folder(self._settings), cluster.plan.id)
-        group = self._group = Group(
+        store = await asyncio.to_thread(StateStore, state_folder(self._settings), cluster.layout.id)
+        group = self._group = WorkerGroup(
             cluster,
             stages,
             lambda stage, number: Task(stage, number, cluster, store, self._metrics),
@@ -139,7 +139,7 @@ class Worker:
             self._group = None
             await asyncio.to_thread(_close, stages, store)
 
-    async def _report_readiness(self, group: Group) -> None:
+    async def _report_readiness(self, group: WorkerGroup) -> None:
         was_ready = False
         while True:
             if group.ready and not was_ready:
@@ -150,7 +150,7 @@ class Worker:
             await asyncio.sleep(0.5)
 
 
-def _close(stages: list[Stage], store: Store) -> None:
+def _close(stages: list[Stage], store: StateStore) -> None:
     for stage in stages:
         # Stages without state do not touch the store, so their last batch need not be awaited.
         stage.thread.shutdown(wait=stage.changelog is not None, cancel_futures=True)

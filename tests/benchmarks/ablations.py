@@ -17,12 +17,16 @@ import torch
 from gensim.models.doc2vec import Doc2Vec, TaggedDocument
 
 from reviewpulse.scoring.classifiers import STAR_COLUMNS
-from reviewpulse_train.classifiers import presets
-from reviewpulse_train.classifiers.neural import fit_network, predict
-from reviewpulse_train.classifiers.task import SENTIMENT_LABELS, category_task, sentiment_task
-from reviewpulse_train.convex import minimise
-from reviewpulse_train.corpus import Corpus, build_vocabulary, segment_reviews
-from reviewpulse_train.embeddings import initialise, train_word2vec
+from reviewpulse_train.data.corpus import LabelledCorpus, build_vocabulary, segment_reviews
+from reviewpulse_train.fitting.classifiers import presets
+from reviewpulse_train.fitting.classifiers.neural import fit_network, predict
+from reviewpulse_train.fitting.classifiers.task import (
+    SENTIMENT_LABELS,
+    category_task,
+    sentiment_task,
+)
+from reviewpulse_train.fitting.convex import minimise
+from reviewpulse_train.networks.embeddings import initialise, train_word2vec
 from reviewpulse_train.starter.sources import Sources
 
 SEEDS = (0, 1, 2)
@@ -58,7 +62,7 @@ def main(data, measure, corpus, preset):
     text = segment_reviews(splits[0], language)
     vocabulary = build_vocabulary(text, 26_000)
     vectors, words = train_word2vec(text, vocabulary, epochs=15, seed=0), vocabulary.word_count
-    corpora = [Corpus.of(reviews, language, vocabulary) for reviews in splits]
+    corpora = [LabelledCorpus.of(reviews, language, vocabulary) for reviews in splits]
     if measure == "stars":
         train, dev, test = map(sentiment_task, corpora)
         columns, schedule = STAR_COLUMNS, presets.SENTIMENT_SCHEDULES[preset]

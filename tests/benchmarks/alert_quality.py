@@ -21,7 +21,7 @@ from statistics import median
 import msgspec
 
 from reviewpulse.records.alert import Alert
-from tests.reviewpulse.monitor.simulation import START, Shop, rehearse
+from tests.reviewpulse.alerts.simulation import START, Shop, rehearse
 
 TEXTS = (
     "电池很耐用 续航很给力 续航不错，一天一充 待机时间很长，满意 电池续航很好 充电很快，电池也耐用",

@@ -16,10 +16,11 @@ from pathlib import Path
 
 import msgspec
 
-from reviewpulse.monitor.ballots import DAY, MINUTE, UNIT, Ballot, Sighting, moment
-from reviewpulse.monitor.excerpts import Excerpt, Remark
+from reviewpulse.counting.excerpts import Excerpt, ExcerptMention
+from reviewpulse.counting.versions import UNIT, ReviewChange, ReviewVersion
+from reviewpulse.epoch import DAY, MINUTE, moment
 from reviewpulse.records.aggregate import Aggregate
-from reviewpulse_stream.connection import client_options
+from reviewpulse_stream.kafka.connection import client_options
 from reviewpulse_stream.page.follower import Source
 from reviewpulse_stream.page.watcher import Query, Watcher
 from reviewpulse_stream.settings import Settings
@@ -56,15 +57,15 @@ def aggregates(products):
             yield {"key": value.key(), "value": msgspec.json.encode(value), "timestamp": start}
 
 
-def sightings(products):
+def review_changes(products):
     for start, reviews in hours(products):
         seen = []
         for product, votes in reviews:
-            remarks = [Remark(group, "negative", (6, 8), (8, 10)) for group in votes]
+            remarks = [ExcerptMention(group, "negative", (6, 8), (8, 10)) for group in votes]
             excerpt = Excerpt(TEXT, remarks, None, [], "zh", "model")
-            ballot = Ballot(start, product, "c0", votes, None, False, start, True, 0, start)
-            ballot.time, ballot.excerpt = start, excerpt
-            seen.append(Sighting(f"{product}-{start}", ballot, [], start))
+            version = ReviewVersion(start, product, "c0", votes, None, False, start, True, 0, start)
+            version.time, version.excerpt = start, excerpt
+            seen.append(ReviewChange(f"{product}-{start}", version, [], start))
         for first in range(0, len(seen), 500):
             yield {"value": msgspec.msgpack.encode(seen[first : first + 500]), "timestamp": start}
 
@@ -107,7 +108,7 @@ def catalogue(kafka, folder, products):
     settings = Settings(broker=kafka.address, pipeline=f"of-{products}")
     for suffix, partitions, records in [
         ("metrics", 4, aggregates(products)),
-        ("internal.sightings", 1, sightings(products)),
+        ("internal.sightings", 1, review_changes(products)),
     ]:
         kafka.create_topic(f"{settings.pipeline}.{suffix}", partitions, {"retention.ms": "-1"})
         kafka.produce(f"{settings.pipeline}.{suffix}", records)

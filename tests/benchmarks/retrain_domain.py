@@ -19,7 +19,7 @@ import msgspec
 from unseen_domain import DOMAIN, base_bundle
 
 from reviewpulse import Analyzer
-from reviewpulse_train.evaluation import score
+from reviewpulse_train.evaluation.scores import score
 from reviewpulse_train.starter.sources import Sources
 
 REVIEWS = 5_000

@@ -1,6 +1,6 @@
 """The memory and restore time of one real worker that holds 5 million reviews' state.
 
-The ballots are written straight to their topic, since analysis adds nothing to the state.
+The versions are written straight to their topic, since analysis adds nothing to the state.
 Run it from the top of the checkout: python -m tests.benchmarks.state_scale [REVIEWS]
 """
 
@@ -14,8 +14,9 @@ from statistics import median
 
 import msgspec
 
-from reviewpulse.monitor.ballots import MINUTE, UNIT, Ballot
-from reviewpulse.monitor.excerpts import Excerpt, Remark
+from reviewpulse.counting.excerpts import Excerpt, ExcerptMention
+from reviewpulse.counting.versions import UNIT, ReviewVersion
+from reviewpulse.epoch import MINUTE
 from tests.integration.broker import Broker, wait_for
 from tests.integration.workers import REAL, Pipeline
 
@@ -27,7 +28,7 @@ TEXT = "".join(map(chr, random.Random(1).choices(range(0x4E00, 0x5600), k=100_00
 CPU = "process_cpu_seconds_total"
 
 
-def ballots(count):
+def versions(count):
     """In order of time over 89 days, with two votes each. Products are equally popular."""
     choose, now = random.Random(1), int(time.time() * 1000)
     groups = [f"group{number}" for number in range(40)]
@@ -38,9 +39,11 @@ def ballots(count):
             name, product = f"{choose.getrandbits(64):016x}", choose.randrange(PRODUCTS)
             votes = {choose.choice(groups): choose.randrange(-UNIT // 6, UNIT) for _ in range(2)}
             place = written - written % HOUR, f"sku-{product}", f"category{product % 20}"
-            ballot = Ballot(*place, votes, None, False, written, True, 0, now, written, number)
-            ballot.excerpt = excerpt(choose, votes)
-            shards[zlib.crc32(name.encode()) % SHARDS].append((name, ballot))
+            version = ReviewVersion(
+                *place, votes, None, False, written, True, 0, now, written, number
+            )
+            version.excerpt = excerpt(choose, votes)
+            shards[zlib.crc32(name.encode()) % SHARDS].append((name, version))
         for shard, items in enumerate(shards):
             yield {"value": msgspec.msgpack.encode(items), "partition": shard}
 
@@ -49,7 +52,7 @@ def excerpt(choose, votes):
     """60 characters. One vote in seven is negative, and a complaint has 8 words of 50,000."""
     start = choose.randrange(len(TEXT) - 60)
     remarks = [
-        Remark(group, "negative" if vote < 0 else "positive", (0, 2), (2, 5))
+        ExcerptMention(group, "negative" if vote < 0 else "positive", (0, 2), (2, 5))
         for group, vote in votes.items()
     ]
     words = [f"w{int(50_000 ** choose.random())}" for _ in range(8 * (min(votes.values()) < 0))]
@@ -91,7 +94,7 @@ def main(count):
     ):
         worker = start(stream, "first", "no state")
         cpu = worker.metric(CPU)
-        broker.produce("reviews.internal.ballots", ballots(count))
+        broker.produce("reviews.internal.ballots", versions(count))
         wait_for(lambda: not stream.backlog(), 3600, pause=5)
         cost = (worker.metric(CPU) - cpu) / count * 1e6
         print(f"{count:,} reviews at {cost:.0f} µs each, with a peak of {worker.memory():.0f} MB")

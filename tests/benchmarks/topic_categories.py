@@ -9,8 +9,8 @@ import numpy as np
 from reviewpulse import Analyzer
 from reviewpulse.topics.corpus import by_language
 from reviewpulse.topics.identity import top
-from reviewpulse.topics.settings import Settings
-from reviewpulse.topics.survey import Plan
+from reviewpulse.topics.sampling.settings import SamplerSettings
+from reviewpulse.topics.survey import SurveyPlan
 from tests.benchmarks import topic_data as data
 
 
@@ -37,10 +37,10 @@ def main():
         corpora = by_language(Analyzer.load().analyze_for_learning(unlabelled)[1])
         whole, test = corpora[name[:2]], data.analysed(options, name, "test")
         associations = data.mined(whole)
-        parts = [part for _, part in Plan(corpora, by_category=True).parts]
-        size = Settings.topics
+        parts = [part for _, part in SurveyPlan(corpora, by_category=True).parts]
+        size = SamplerSettings.topics
         for sets, topics in (([whole], size), ([whole], size * len(parts)), (parts, size)):
-            settings, scores = Settings(topics), []
+            settings, scores = SamplerSettings(topics), []
             for corpus in sets:
                 model = data.fit("sws", corpus, associations, settings, options.sweeps)
                 coherence = data.npmi(data.top_words(model, 10), test)

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from reviewpulse import Analyzer
-from reviewpulse.aspects.mining import Evidence, mine
 from reviewpulse.intake.files import read_reviews
 from reviewpulse.intake.options import InputOptions
 from reviewpulse.topics.corpus import Corpus, by_language
 from reviewpulse.topics.identity import top
-from reviewpulse.topics.index import topic_shares
+from reviewpulse.topics.mining import Evidence, mine
 from reviewpulse.topics.model import TopicModel
-from reviewpulse.topics.settings import Settings
+from reviewpulse.topics.online.index import topic_shares
+from reviewpulse.topics.sampling.settings import SamplerSettings
 from reviewpulse.topics.survey import sampler_for
 
 
@@ -68,7 +68,9 @@ def fit(method, corpus, associations, settings, sweeps, seed=0):
 def tomotopy_lda(corpus, topics):
     import tomotopy
 
-    model = tomotopy.LDAModel(k=topics, alpha=Settings.alpha, eta=Settings.beta, seed=1)
+    model = tomotopy.LDAModel(
+        k=topics, alpha=SamplerSettings.alpha, eta=SamplerSettings.beta, seed=1
+    )
     model.optim_interval = 0
     for words in filter(None, texts(corpus)):
         model.add_doc(words)
@@ -107,7 +109,7 @@ def held_out_log_chances(model, corpus, vocabulary):
     Every model is scored on the same `vocabulary`. A word that it has dropped gets only β.
     """
     ids = {word: i for i, word in enumerate(vocabulary)}
-    counts = np.full((len(ids), model.topics), Settings.beta, np.float32)
+    counts = np.full((len(ids), model.topics), SamplerSettings.beta, np.float32)
     shared = [i for i, word in enumerate(model.words) if word in ids]
     counts[[ids[model.words[i]] for i in shared]] += model.counts[shared]
     chances = counts / counts.sum(axis=0)
@@ -115,7 +117,7 @@ def held_out_log_chances(model, corpus, vocabulary):
     hidden = ((np.arange(len(words)) - corpus.bounds[corpus.reviews]) % 2 == 1) & (words >= 0)
     shown = np.where(hidden, -1, words)
     lengths = np.bincount(corpus.reviews, shown >= 0, len(corpus))[:, None]
-    mixtures = topic_shares(chances, shown, corpus.bounds, 30) * lengths + Settings.alpha
+    mixtures = topic_shares(chances, shown, corpus.bounds, 30) * lengths + SamplerSettings.alpha
     mixtures /= mixtures.sum(axis=1, keepdims=True)
     return np.log((mixtures[corpus.reviews[hidden]] * chances[words[hidden]]).sum(axis=1))
 

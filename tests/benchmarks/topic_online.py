@@ -9,14 +9,15 @@ from unittest.mock import patch
 
 import numpy as np
 
-from reviewpulse.topics import messages, storage
+from reviewpulse.topics import storage
 from reviewpulse.topics.documents import Documents
 from reviewpulse.topics.fitting import SWEEPS, fit_bundle_topics
-from reviewpulse.topics.index import TopicIndex
-from reviewpulse.topics.learner import MAX_WAIT, Learner, warm_up
 from reviewpulse.topics.model import AVERAGED_SWEEPS, TopicModel
-from reviewpulse.topics.sampler import Sampler
-from reviewpulse.topics.settings import Settings
+from reviewpulse.topics.online import messages
+from reviewpulse.topics.online.index import TopicIndex
+from reviewpulse.topics.online.learner import MAX_WAIT, Learner, warm_up
+from reviewpulse.topics.sampling.sampler import Sampler
+from reviewpulse.topics.sampling.settings import SamplerSettings
 from tests.benchmarks import topic_data as data
 
 DEFECT = "新故障"
@@ -32,9 +33,9 @@ class Feed:
 
     def send(self, values):
         self._now += self._step
-        lesson = self._learner.learn(values, self._now)
-        self.state = {key: value for key, value in (self.state | lesson.state).items() if value}
-        self.topics |= dict(lesson.topics)
+        update = self._learner.learn(values, self._now)
+        self.state = {key: value for key, value in (self.state | update.state).items() if value}
+        self.topics |= dict(update.topics)
 
     def send_corpus(self, corpus):
         self.send([messages.encode(part) for part in messages.split(corpus.trimmed())])
@@ -65,11 +66,11 @@ def fit_quality(train, test, associations):
     feed.send([])
     logs, coherences = {}, {}
     for category, corpus in train.trimmed().by_category(train.categories).items():
-        theirs = data.tomotopy_lda(corpus, Settings.topics)
+        theirs = data.tomotopy_lda(corpus, SamplerSettings.topics)
         theirs.train(SWEEPS, workers=1)
-        sampler = Sampler(corpus, associations, Settings(), seed=0)
+        sampler = Sampler(corpus, associations, SamplerSettings(), seed=0)
         sampler.sweep(SWEEPS)
-        batch = TopicModel.of(corpus, sampler.topics, Settings.topics)
+        batch = TopicModel.of(corpus, sampler.topics, SamplerSettings.topics)
         online = feed.state[storage.model_key(train.language, category)]
         for name, model in {
             "sws, one online pass": storage.unpack_model(online),
@@ -121,7 +122,7 @@ def detection(train, associations):
             data.row(category, start, found, len(false))
 
 
-@patch("reviewpulse.topics.allowance.RATE", 4000)  # So that it learns from every review.
+@patch("reviewpulse.topics.online.token_bucket.RATE", 4000)  # So that it learns from every review.
 def endurance(train, associations, reviews):
     """Replay the corpus. On each pass a tenth of its words are replaced by new ones."""
     known, parts = {train.language: associations}, batches(train, 1000)

@@ -13,19 +13,19 @@ import numpy as np
 
 from reviewpulse.topics.documents import Role
 from reviewpulse.topics.polarity import membership
-from reviewpulse.topics.settings import Settings
+from reviewpulse.topics.sampling.settings import SamplerSettings
 from tests.benchmarks import topic_data as data
 
 CORPORA = ["zh-cosmetics", "zh-produce", "zh-restaurant", "en-restaurant", "en-laptop"]
 RIVALS = ["lda", "jst", "asum"]
 VARIANTS = {
-    **{name: (name, Settings) for name in [*RIVALS, "sws"]},
-    "sws, no links": ("sws", lambda k: Settings(k, link=0)),
-    "sws, mined links only": ("sws", lambda k: Settings(k, parsed_strength=0)),
-    "sws, no gathering": ("sws", lambda k: Settings(k, gather=0)),
-    "sws, no membership": ("sws", lambda k: Settings(k, member=0)),
-    "sws, no balance": ("sws", lambda k: Settings(k, balance=0)),
-    "sws, paper preset": ("sws", Settings.paper),
+    **{name: (name, SamplerSettings) for name in [*RIVALS, "sws"]},
+    "sws, no links": ("sws", lambda k: SamplerSettings(k, link=0)),
+    "sws, mined links only": ("sws", lambda k: SamplerSettings(k, parsed_strength=0)),
+    "sws, no gathering": ("sws", lambda k: SamplerSettings(k, gather=0)),
+    "sws, no membership": ("sws", lambda k: SamplerSettings(k, member=0)),
+    "sws, no balance": ("sws", lambda k: SamplerSettings(k, balance=0)),
+    "sws, paper preset": ("sws", SamplerSettings.paper),
 }
 HEADINGS = ["aspect P", "R", "opinion P", "R", "pair P", "R", "polarity"]
 
@@ -81,8 +81,8 @@ class Gold:
         if method in ("jst", "asum"):
             positive = np.arange(model.topics) < model.topics / 2
         ids = {word: i for i, word in enumerate(model.words)}
-        totals = model.counts.sum(axis=0) + Settings.beta * len(ids)
-        logs, votes = np.log((model.counts + Settings.beta) / totals), defaultdict(list)
+        totals = model.counts.sum(axis=0) + SamplerSettings.beta * len(ids)
+        logs, votes = np.log((model.counts + SamplerSettings.beta) / totals), defaultdict(list)
         for words, is_positive in self.mentions:
             if known := [ids[word] for word in words if word in ids]:
                 votes[(logs[known].sum(axis=0) + np.log(totals)).argmax()].append(is_positive)

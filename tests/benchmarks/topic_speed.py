@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 from scipy.special import gammaln
 
-from reviewpulse.topics.settings import Settings
+from reviewpulse.topics.sampling.settings import SamplerSettings
 from reviewpulse.topics.survey import sampler_for
 from tests.benchmarks import topic_data as data
 
@@ -26,8 +26,8 @@ def log_likelihood(corpus, topics, size):
         each = (gammaln(cells + prior) - gammaln(prior)).sum()
         return each - (gammaln(np.bincount(rows) + width * prior) - gammaln(width * prior)).sum()
 
-    words = urns(topics, corpus.words, len(corpus.vocabulary), Settings.beta)
-    return (words + urns(corpus.reviews, topics, size, Settings.alpha)) / len(topics)
+    words = urns(topics, corpus.words, len(corpus.vocabulary), SamplerSettings.beta)
+    return (words + urns(corpus.reviews, topics, size, SamplerSettings.alpha)) / len(topics)
 
 
 def main():
@@ -41,7 +41,7 @@ def main():
     for size in options.k:
         theirs = data.tomotopy_lda(corpus, size)
         lda, sws = (
-            sampler_for(method, corpus, associations, Settings(size), 0, threads)
+            sampler_for(method, corpus, associations, SamplerSettings(size), 0, threads)
             for method in ("lda", "sws")
         )
         runs, seconds = [partial(theirs.train, workers=threads), lda.sweep, sws.sweep], np.zeros(3)

@@ -13,9 +13,9 @@ from pathlib import Path
 import torch
 
 from reviewpulse.aspects.extractor import Extractor
-from reviewpulse_train import parts
+from reviewpulse_train.fitting import parts
+from reviewpulse_train.fitting.tagging.calibration import aspect_f1
 from reviewpulse_train.starter.recipe import Recipe
-from reviewpulse_train.tagging.calibration import aspect_f1
 
 
 def main(data, language, left_out, work):

@@ -17,11 +17,11 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from reviewpulse import Mention, Result, Review, ReviewPulseError
 from reviewpulse.records.result import Sentiment
 from reviewpulse.topics.documents import Documents
-from reviewpulse.topics.index import TopicIndex
+from reviewpulse.topics.online.index import TopicIndex
 from reviewpulse_stream.cli.run import serve
-from reviewpulse_stream.cluster import Cluster
-from reviewpulse_stream.loop import task
-from reviewpulse_stream.loop.outbox import Outbox
+from reviewpulse_stream.kafka.cluster import Cluster
+from reviewpulse_stream.runtime import task
+from reviewpulse_stream.runtime.outbox import Outbox
 from reviewpulse_stream.settings import load_settings
 
 

@@ -37,7 +37,7 @@ def alerts(stream):
 def test_alerts_and_their_metrics_outlive_a_worker(stream):
     now = int(time.time())
     first = stream.start(watch_products="calm, p").wait_until_ready()
-    # A ballot as the first release wrote it, with neither a time nor an excerpt.
+    # A version as the first release wrote it, with neither a time nor an excerpt.
     old = [(now - now % HOUR) * 1000, "p", "phone", {"screen": -1}, None, False, 0, False, 0, now]
     packed = {"value": msgspec.msgpack.encode([("old", old)]), "partition": zlib.crc32(b"old") % 4}
     stream.broker.produce(f"{stream.name}.internal.ballots", [packed])

@@ -8,7 +8,7 @@ import pytest
 
 from tests.integration.broker import wait_for
 from tests.stream.command import run_command, write_lines
-from tests.stream.registry import REVIEW, framed, serving_registry
+from tests.stream.kafka.registry import REVIEW, framed, serving_registry
 
 pytestmark = pytest.mark.kafka
 

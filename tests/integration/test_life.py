@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
-from reviewpulse_stream.dead_letters import POSITION
+from reviewpulse_stream.kafka.dead_letters import POSITION
 
 pytestmark = pytest.mark.kafka
 

@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 
 from reviewpulse import Review
 from reviewpulse.records.topic import Topic, TopicWord
+from reviewpulse_stream.demo import SAMPLE
 from reviewpulse_stream.demo.replay import moved_to
-from reviewpulse_stream.demo.session import SAMPLE
 from tests.browser import chromium
 from tests.integration.workers import REAL, Pipeline
 

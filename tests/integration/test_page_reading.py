@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from reviewpulse.records.aggregate import Aggregate
-from reviewpulse_stream.connection import client_options
+from reviewpulse_stream.kafka.connection import client_options
 from reviewpulse_stream.page import follower
 from reviewpulse_stream.page.follower import Source
 from reviewpulse_stream.page.watcher import Query, Watcher

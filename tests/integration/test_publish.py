@@ -11,8 +11,8 @@ from confluent_kafka import Producer
 
 from reviewpulse import ReviewPulseError
 from reviewpulse.records.model import Release
-from reviewpulse_stream import models
-from reviewpulse_stream.models import OWN, Announced, announce, read_announced
+from reviewpulse_stream.releases import announcements
+from reviewpulse_stream.releases.announcements import OWN, Announcement, announce, read_announced
 from reviewpulse_stream.settings import Settings
 from tests.integration.broker import wait_for
 from tests.integration.bundles import Publisher, renamed
@@ -97,17 +97,17 @@ def test_a_publish_that_died_before_its_commit_does_not_count_or_block(publisher
 
 
 def test_rollbacks_undo_publishes_in_order_and_the_record_is_bounded(monkeypatch):
-    choose, announced, stack = random.Random(1), Announced(), []
+    choose, announced, stack = random.Random(1), Announcement(), []
     for _ in range(300):
         version = f"v{choose.randrange(5)}"
         if stack and choose.random() < 0.5:
-            announced = Announced(announced.rolled_back())
+            announced = Announcement(announced.rolled_back())
             stack.pop()
         elif version not in stack[-1:]:
-            announced = Announced(announced.published(release(version), "store", False))
+            announced = Announcement(announced.published(release(version), "store", False))
             stack.append(version)
         assert announced.release == (release(stack[-1]) if stack else OWN)
-    assert len(announced.model.history) == models.MAX_HISTORY
+    assert len(announced.model.history) == announcements.MAX_HISTORY
 
 
 def test_mistakes_are_named_and_change_nothing(publisher, stream, kafka, tmp_path):

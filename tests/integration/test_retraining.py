@@ -9,7 +9,7 @@ import pytest
 from reviewpulse import Review, ReviewPulseError
 from reviewpulse.bundle.folder import Bundle
 from reviewpulse_stream.cli.training_data import from_topic, gate_reviews
-from reviewpulse_stream.publishing import find_active
+from reviewpulse_stream.releases.publishing import find_active
 from reviewpulse_stream.settings import Settings
 from tests.training.shop import command, shop_reviews, shuffled_stars
 

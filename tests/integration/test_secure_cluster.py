@@ -14,7 +14,7 @@ from confluent_kafka.admin import (
     UserScramCredentialUpsertion,
 )
 
-from reviewpulse_stream.layout import Topics
+from reviewpulse_stream.kafka.topics import PipelineTopics
 from reviewpulse_stream.settings import Settings
 from tests.integration.broker import Broker, free_port, wait_for
 from tests.integration.bundles import renamed
@@ -167,7 +167,7 @@ def test_the_documented_rights_are_enough_without_the_right_to_create(stream, se
     assert "cannot create the topics" in refusal
     assert f"{stream.name}.internal.ledger" in refusal
 
-    for topic in Topics(Settings(pipeline=stream.name, partitions=1)).all():
+    for topic in PipelineTopics(Settings(pipeline=stream.name, partitions=1)).all():
         secure.create_topic(topic.name, topic.partitions, topic.config)
     assert "Kafka denies access" in stream.start(**guest).error()
 

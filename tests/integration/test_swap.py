@@ -14,9 +14,9 @@ from fsspec.implementations.local import LocalFileSystem
 from reviewpulse.aspects.taxonomy import DEFAULT_TAXONOMY
 from reviewpulse.bundle.manifest import sha256
 from reviewpulse.bundle.store import BundleStore
-from reviewpulse.bundle.trial import tried
 from reviewpulse.topics import storage
-from reviewpulse_stream.serving import Serving
+from reviewpulse.verification import load_verified
+from reviewpulse_stream.releases.serving import Serving
 from tests.integration.broker import wait_for
 from tests.integration.bundles import Publisher, renamed, starter
 from tests.integration.s3 import SECRET
@@ -248,8 +248,8 @@ def test_a_new_worker_starts_on_the_active_bundle_in_s3_or_not_at_all(
 
 
 def test_a_replaced_analyser_is_freed_without_the_cycle_collector():
-    serving = Serving(tried(starter()))
-    old, new = weakref.ref(serving.analyzer), tried(starter())
+    serving = Serving(load_verified(starter()))
+    old, new = weakref.ref(serving.analyzer), load_verified(starter())
     gc.disable()
     try:
         serving.replace(new)

@@ -13,7 +13,7 @@ import msgspec
 import pytest
 
 from reviewpulse.topics import storage
-from reviewpulse_stream.stages.chunks import Joiner
+from reviewpulse_stream.kafka.chunks import ChunkJoiner
 from tests.integration.broker import wait_for
 from tests.integration.recount import differences, recount_results
 from tests.integration.workers import REAL
@@ -42,7 +42,7 @@ def restore(stream):
 
 
 def reviews_learnt(stream):
-    snapshots = Joiner()
+    snapshots = ChunkJoiner()
     for message in stream.read("internal.snapshots"):
         snapshots.add(message.key(), message.value())
     return storage.unpack_model(snapshots.values["zh/model/phone"]).learnt

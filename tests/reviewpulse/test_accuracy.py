@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from reviewpulse_train.evaluation import score
+from reviewpulse_train.evaluation.scores import score
 from reviewpulse_train.starter.sources import Sources
 
 # A little under the figures in the model card, to catch a change that harms serving.

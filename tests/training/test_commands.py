@@ -7,8 +7,8 @@ import pytest
 from reviewpulse import Analyzer
 from reviewpulse.bundle.folder import Bundle
 from reviewpulse.topics import storage
-from reviewpulse_train.evaluation import score
-from reviewpulse_train.gate import compare
+from reviewpulse_train.evaluation.gate import compare
+from reviewpulse_train.evaluation.scores import score
 from tests.training.shop import ADDRESS, NAME, PHONE, PROGRAM, command, shop_reviews, write_reviews
 
 MEASURES = ("sentiment_accuracy", "star_accuracy", "category_accuracy", "aspect_f1")

@@ -6,9 +6,9 @@ import pytest
 from reviewpulse import Review, ReviewPulseError
 from reviewpulse_stream.cli.training_data import from_files
 from reviewpulse_stream.settings import Settings
-from reviewpulse_train.gate.check_set import check_reviews
-from reviewpulse_train.splits import side_of
-from reviewpulse_train.uncertain import least_certain
+from reviewpulse_train.data.splits import side_of
+from reviewpulse_train.data.uncertain import least_certain
+from reviewpulse_train.evaluation.gate.check_set import check_reviews
 from tests.training.shop import PHONE, command
 
 HEADER = "text,aspect,opinion,polarity,checked\n"

@@ -7,8 +7,8 @@ import torch
 from reviewpulse.arrays import bounds_of
 from reviewpulse.scoring.batching import length_batches, with_padding
 from reviewpulse.scoring.network import Network
-from reviewpulse_train.classifiers.presets import att_tcnn, attention_bilstm
-from reviewpulse_train.export import export, restore
+from reviewpulse_train.fitting.classifiers.presets import att_tcnn, attention_bilstm
+from reviewpulse_train.networks.export import export, restore
 from reviewpulse_train.networks.tagger import Tagger
 
 LENGTHS = [1, 2, 5, 9, 9, 33, 130]

@@ -8,11 +8,11 @@ import pytest
 
 from reviewpulse import Analyzer, Review, ReviewPulseError
 from reviewpulse.bundle.folder import Bundle
-from reviewpulse_train.chance import baseless
-from reviewpulse_train.gate import compare, speed
-from reviewpulse_train.gate.accuracy import Comparison, _paired
-from reviewpulse_train.gate.check_set import check_reviews
-from reviewpulse_train.splits import SEEN, Seen, side_of
+from reviewpulse_train.data.splits import SEEN, SeenTexts, side_of
+from reviewpulse_train.evaluation.chance import labels_at_chance
+from reviewpulse_train.evaluation.gate import compare, speed
+from reviewpulse_train.evaluation.gate.accuracy import Comparison, _paired
+from reviewpulse_train.evaluation.gate.check_set import check_reviews
 from reviewpulse_train.starter.sources import Sources
 from tests.training.shop import shop_reviews
 
@@ -24,7 +24,8 @@ def altered(analyzer, name, change):
 
 def test_an_equal_bundle_passes_without_torch():
     code = (
-        "import sys; from reviewpulse import Analyzer; from reviewpulse_train.gate import compare\n"
+        "import sys; from reviewpulse import Analyzer\n"
+        "from reviewpulse_train.evaluation.gate import compare\n"
         "import reviewpulse_stream.cli.training_data\n"
         "assert compare(Analyzer.load(), Analyzer.load()).passed\n"
         "assert not {'torch', 'gensim', 'onnx'} & sys.modules.keys()"
@@ -89,7 +90,7 @@ def test_the_held_out_reviews_never_change():
 
 def test_a_damaged_record_of_texts_is_refused():
     with pytest.raises(ReviewPulseError, match="damaged"):
-        Seen.by(Bundle("x", {SEEN: Seen().to_bytes()[:-20]}))
+        SeenTexts.by(Bundle("x", {SEEN: SeenTexts().to_bytes()[:-20]}))
 
 
 @pytest.mark.parametrize(("loss", "least", "most"), [(0, 0, 0.015), (0.04, 0.97, 1)])
@@ -125,6 +126,6 @@ def test_labels_are_baseless_only_if_enough_of_them_match_no_better_than_chance(
     labels = [str(review.rating > 3) for review in check_reviews()]
     weak = [(label, label if chance.random() < 0.7 else "True") for label in labels]
     unrelated = list(zip(labels, chance.sample(labels, len(labels)), strict=True))
-    assert baseless("x", [unrelated, [(label, "True") for label in labels]])
-    assert not baseless("x", [unrelated, weak])
-    assert not baseless("x", [unrelated[:12], []])
+    assert labels_at_chance("x", [unrelated, [(label, "True") for label in labels]])
+    assert not labels_at_chance("x", [unrelated, weak])
+    assert not labels_at_chance("x", [unrelated[:12], []])

@@ -3,10 +3,10 @@ import pytest
 from reviewpulse import Review, ReviewPulseError
 from reviewpulse.aspects.intensity import NEGATION
 from reviewpulse.records.review import LabelledMention
-from reviewpulse_train.labels import checked
-from reviewpulse_train.measures import F1, same_aspect
+from reviewpulse_train.data.labels import checked
+from reviewpulse_train.data.matching import F1, same_aspect
+from reviewpulse_train.data.written import parse_line, read_written
 from reviewpulse_train.starter.augment import augment
-from reviewpulse_train.starter.written import parse_line, read_written
 
 
 def words(review):

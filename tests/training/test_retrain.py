@@ -4,19 +4,19 @@ from msgspec.structs import replace
 from reviewpulse import Analyzer, Review
 from reviewpulse.aspects.taxonomy import DEFAULT_TAXONOMY
 from reviewpulse.bundle.folder import MODEL_CARD, TAXONOMY, Bundle
-from reviewpulse_train.evaluation import score
-from reviewpulse_train.gate import compare
-from reviewpulse_train.gate.check_set import check_reviews
-from reviewpulse_train.lessons import TooLittleData, make_plan
-from reviewpulse_train.retrain import retrain
-from reviewpulse_train.splits import Seen, fingerprint, side_of
-from reviewpulse_train.starter.written import read_written
-from reviewpulse_train.work import Work
+from reviewpulse_train.data.plan import TooLittleData, make_plan
+from reviewpulse_train.data.splits import SeenTexts, fingerprint, side_of
+from reviewpulse_train.data.written import read_written
+from reviewpulse_train.evaluation.gate import compare
+from reviewpulse_train.evaluation.gate.check_set import check_reviews
+from reviewpulse_train.evaluation.scores import score
+from reviewpulse_train.finetune.retrain import retrain
+from reviewpulse_train.fitting.work import WorkFolder
 from tests.training.shop import shop_reviews, shuffled_stars
 
 
 def trained_on(reviews, base, folder, preset="default"):
-    bundle = retrain(make_plan(reviews, base), base, preset, 0, Work(folder))
+    bundle = retrain(make_plan(reviews, base), base, preset, 0, WorkFolder(folder))
     return Analyzer(bundle, bundle.taxonomy())
 
 
@@ -42,7 +42,7 @@ def test_a_retrained_bundle_is_retrained_and_keeps_what_it_had(trained, tmp_path
         assert [m.aspect_span for m in after.mentions] == [m.aspect_span for m in before.mentions]
     assert second.bundle.files[TAXONOMY] == first.files[TAXONOMY]
     assert second.bundle.files[MODEL_CARD].count(b"## Training data and terms") == 1
-    seen = Seen.by(second.bundle)
+    seen = SeenTexts.by(second.bundle)
     for review in shop_reviews(100, 0) + ladders:
         assert (review.text in seen) == (side_of(review.text) != "comparison")
 
@@ -61,7 +61,7 @@ def test_the_paper_preset_trains_anew(analyzer, tmp_path):
 
 def test_one_class_is_explained_and_carried_over(analyzer):
     plan = make_plan([replace(review, rating=5) for review in shop_reviews(80, 0)], analyzer)
-    assert "sentiment" not in plan.lessons["zh"]
+    assert "sentiment" not in plan.labelled_by_part["zh"]
     assert "zh sentiment: carried over; it needs two classes" in plan.notes[1]
 
 

@@ -7,7 +7,7 @@ import pytest
 from reviewpulse import Review
 from reviewpulse_stream.cli.training_data import from_files
 from reviewpulse_stream.settings import Settings
-from reviewpulse_train.sampling import Sample
+from reviewpulse_train.data.sampling import ReviewSample
 from tests.training.shop import write_reviews
 
 
@@ -24,7 +24,7 @@ def test_only_last_versions_are_kept_whatever_their_order(seed, limit):
         records += [last[name]] * chance.choice([1, 2])
     samples = []
     for _ in range(2):
-        sample = Sample(limit)
+        sample = ReviewSample(limit)
         for review in chance.sample(records, len(records)):
             sample.add(review, chance.randrange(4), chance.randrange(1000))
         samples.append(sample.reviews())
@@ -34,14 +34,14 @@ def test_only_last_versions_are_kept_whatever_their_order(seed, limit):
 
 
 def test_long_reviews_make_a_smaller_sample():
-    sample = Sample(1000)
+    sample = ReviewSample(1000)
     for number in range(1000):
         sample.add(Review(id=str(number), text="长" * 50_000))
     assert len(sample.reviews()) == 19
 
 
 def test_a_follow_up_stands_beside_its_review_and_goes_with_it():
-    sample = Sample(10)
+    sample = ReviewSample(10)
     sample.add(Review(id="a", text="好"))
     sample.add(Review(id="a", text="坏了", follow_up=True))
     assert [review.text for review in sample.reviews()] == ["好", "坏了"]

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from reviewpulse.arrays import Floats, Ints
+from reviewpulse.aspects.parse import Parse
 from reviewpulse.aspects.proposals import CLAUSE, WORD_END, WORD_START, propose
 from reviewpulse.aspects.rules import COMPOUND, SUBJECT_OBJECT
 from reviewpulse.aspects.spans import UnitSpan, inside_chances, mean_of, overlap, pair_score
 from reviewpulse.jit import kernel
 from reviewpulse.scoring import heads
 from reviewpulse.text.characters import SYMBOL
-from reviewpulse.text.parse import Parse
 from reviewpulse.text.vocabulary import Encoded
 
 ASPECT_START, ASPECT_END, OPINION_START, OPINION_END, POLARITY, KIND = range(6)

@@ -17,9 +17,9 @@ from reviewpulse.aspects.candidates import (
     Candidates,
     find_candidates,
 )
+from reviewpulse.aspects.parse import Parse, parse
 from reviewpulse.aspects.rules import apply_rules
 from reviewpulse.scoring.network import Network
-from reviewpulse.text.parse import Parse, parse
 from reviewpulse.text.vocabulary import Encoded
 
 # By kind. F1 is greatest where the threshold is about half of it, but an opinion that adds no

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-from reviewpulse.aspects.associations import Associations
 from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.bundle.manifest import FORMAT, MANIFEST, Manifest, Versioned, digests, sha256
 from reviewpulse.errors import ReviewPulseError
+from reviewpulse.topics.associations import Associations
 
 STARTER = Path(__file__).with_name("starter")
 LANGUAGES = ("zh", "en")

@@ -25,9 +25,11 @@ class Blend(msgspec.Struct):
     """By opinion, then by label."""
     bias: list[float]
 
-    def logits(self, opinions: list[Floats]) -> Floats:
+    def logits(self, branch_logits: list[Floats]) -> Floats:
         weights = np.array(self.weights, np.float32)[:, None]
-        blended: Floats = (np.stack(opinions) * weights).sum(0) + np.array(self.bias, np.float32)
+        blended: Floats = (np.stack(branch_logits) * weights).sum(0) + np.array(
+            self.bias, np.float32
+        )
         return blended
 
 
@@ -38,7 +40,7 @@ class SentimentModel:
         self._ngrams = NgramModel.from_bytes(files["sentiment-ngrams.npz"])
         self.blend = msgspec.json.decode(files["sentiment-blend.json"], type=Blend)
 
-    def opinions(
+    def branch_logits(
         self, encoded: Encoded, ngrams: Ngrams, mentioned: Floats
     ) -> tuple[list[Floats], Floats]:
         """The logits to blend, and each sentence's attention weight.
@@ -54,8 +56,8 @@ class SentimentModel:
         self, encoded: Encoded, ngrams: Ngrams, mentioned: Floats
     ) -> tuple[Ints, Floats, Ints, Ints]:
         """Each review's polarity, score, stars and key sentence."""
-        opinions, attention = self.opinions(encoded, ngrams, mentioned)
-        logits = self.blend.logits(opinions)
+        branch_logits, attention = self.branch_logits(encoded, ngrams, mentioned)
+        logits = self.blend.logits(branch_logits)
         chances = softmax(logits[:, POLARITY_COLUMNS])
         polarities = chances.argmax(1)
         stars = (softmax(logits[:, STAR_COLUMNS]) * _FITTING_STARS[polarities]).argmax(1) + 1
@@ -71,11 +73,11 @@ class CategoryModel:
         self.blend = msgspec.json.decode(files["category-blend.json"], type=Blend)
         self.labels = self.blend.labels
 
-    def opinions(self, encoded: Encoded, ngrams: Ngrams) -> list[Floats]:
+    def branch_logits(self, encoded: Encoded, ngrams: Ngrams) -> list[Floats]:
         read = self._network.run(encoded.word_ids, encoded.text.review_word_bounds)
         return [read["rows"], self._ngrams.logits(ngrams)]
 
     def predict(self, encoded: Encoded, ngrams: Ngrams) -> tuple[Ints, Floats]:
         """Each review's best label, as an index, and its probability."""
-        chances = softmax(self.blend.logits(self.opinions(encoded, ngrams)))
+        chances = softmax(self.blend.logits(self.branch_logits(encoded, ngrams)))
         return chances.argmax(1), chances.max(1)

@@ -4,15 +4,15 @@ from datetime import datetime
 
 import numpy as np
 
-from reviewpulse.aspects.associations import Associations
 from reviewpulse.records.review import Polarity
 from reviewpulse.records.topic import EmergingWord, Topic, TopicPair, TopicWord, first_topic_id
 from reviewpulse.topics import polarity
-from reviewpulse.topics.constraints import are_global
+from reviewpulse.topics.associations import Associations
 from reviewpulse.topics.documents import Role
 from reviewpulse.topics.identity import top
 from reviewpulse.topics.model import RECENT_HALF_LIFE, TopicModel
 from reviewpulse.topics.pairs import summed
+from reviewpulse.topics.sampling.constraints import are_global
 from reviewpulse.topics.trends import Trends
 
 TOP_WORDS = 20

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from reviewpulse.aspects.associations import Associations
 from reviewpulse.records.result import OTHER
 from reviewpulse.topics import storage
+from reviewpulse.topics.associations import Associations
 from reviewpulse.topics.categories import MAX_MODELS, MIN_REVIEWS
 from reviewpulse.topics.corpus import Corpus, by_language
 from reviewpulse.topics.documents import Documents
 from reviewpulse.topics.identity import alignment, renewed, signatures
 from reviewpulse.topics.model import TopicModel
-from reviewpulse.topics.sampler import Sampler
-from reviewpulse.topics.settings import Settings
+from reviewpulse.topics.sampling.sampler import Sampler
+from reviewpulse.topics.sampling.settings import SamplerSettings
 
 SWEEPS = 500
 MAX_REVIEWS = 20_000
@@ -41,9 +41,11 @@ def fit_bundle_topics(
         corpus = whole.trimmed()
         for category, reviews in _training_sets(corpus, set(models)).items():
             chosen = corpus.select(random.permutation(reviews)[:MAX_REVIEWS])
-            sampler = Sampler(chosen, associations.get(language, Associations()), Settings(), seed)
+            sampler = Sampler(
+                chosen, associations.get(language, Associations()), SamplerSettings(), seed
+            )
             sampler.sweep(SWEEPS)
-            model = TopicModel.of(chosen, sampler.topics, Settings.topics)
+            model = TopicModel.of(chosen, sampler.topics, SamplerSettings.topics)
             key = storage.model_key(language, category)
             if key in models:
                 _align(model, storage.unpack_model(models[key]))

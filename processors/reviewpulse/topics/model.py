@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from reviewpulse.arrays import Floats, Ints
-from reviewpulse.aspects.associations import Associations
-from reviewpulse.topics.constraints import are_global
+from reviewpulse.topics.associations import Associations
 from reviewpulse.topics.corpus import Corpus
 from reviewpulse.topics.documents import Role
 from reviewpulse.topics.identity import Identity, top
 from reviewpulse.topics.pairs import PAIR, count_pairs, summed
 from reviewpulse.topics.polarity import opinion_masses
-from reviewpulse.topics.sampler import History, Sampler
-from reviewpulse.topics.settings import Settings
+from reviewpulse.topics.sampling.constraints import are_global
+from reviewpulse.topics.sampling.sampler import History, Sampler
+from reviewpulse.topics.sampling.settings import SamplerSettings
 
 HALF_LIFE = 10_000
 """Reviews after which a count has halved."""
@@ -70,7 +70,7 @@ class TopicModel:
     def topics(self) -> int:
         return int(self.counts.shape[1])
 
-    def learn(self, corpus: Corpus, associations: Associations, settings: Settings) -> None:
+    def learn(self, corpus: Corpus, associations: Associations, settings: SamplerSettings) -> None:
         """Sample each mini-batch against the faded counts, and add it to them."""
         for reviews in np.array_split(np.arange(len(corpus)), len(corpus) // MINI_BATCH + 1):
             batch = corpus.select(reviews)

@@ -6,16 +6,16 @@ from typing import Literal
 
 import msgspec
 
-from reviewpulse.aspects.associations import Associations
-from reviewpulse.aspects.mining import Evidence, mine
 from reviewpulse.records.topic import Topic
-from reviewpulse.topics.baselines import JointSampler
+from reviewpulse.topics.associations import Associations
 from reviewpulse.topics.categories import MAX_MODELS, MIN_REVIEWS
 from reviewpulse.topics.corpus import Corpus
 from reviewpulse.topics.describe import describe
+from reviewpulse.topics.mining import Evidence, mine
 from reviewpulse.topics.model import TopicModel
-from reviewpulse.topics.sampler import Sampler
-from reviewpulse.topics.settings import Method, Settings
+from reviewpulse.topics.sampling.baselines import JointSampler
+from reviewpulse.topics.sampling.sampler import Sampler
+from reviewpulse.topics.sampling.settings import Method, SamplerSettings
 
 ALL = "all"
 """The category of a model that was fitted to every category."""
@@ -33,7 +33,7 @@ class Survey(msgspec.Struct, kw_only=True):
     topics: list[Topic] = []
 
 
-class Plan:
+class SurveyPlan:
     """The models to fit. A stray few reviews in another language or category get none."""
 
     def __init__(self, corpora: Mapping[str, Corpus], *, by_category: bool) -> None:
@@ -48,10 +48,10 @@ class Plan:
 
 
 def survey(
-    plan: Plan,
+    plan: SurveyPlan,
     known: Mapping[str, Associations],
     method: Method,
-    settings: Settings,
+    settings: SamplerSettings,
     *,
     sweeps: int,
     seed: int,
@@ -83,7 +83,7 @@ def sampler_for(
     method: Method,
     corpus: Corpus,
     associations: Associations,
-    settings: Settings,
+    settings: SamplerSettings,
     seed: int,
     threads: int = 1,
 ) -> Sampler | JointSampler:

@@ -37,10 +37,10 @@ def aggregate(
     import msgspec
 
     import reviewpulse
-    from reviewpulse.monitor.aggregator import Aggregator
-    from reviewpulse.monitor.ballots import FUTURE
-    from reviewpulse.monitor.excerpts import complaint_words
-    from reviewpulse.monitor.rehearsal import Rehearsal
+    from reviewpulse.alerts.replay import AlertReplay
+    from reviewpulse.counting.aggregator import Aggregator
+    from reviewpulse.counting.excerpts import complaint_words
+    from reviewpulse.counting.versions import FUTURE
     from reviewpulse_stream.cli.reading import ReviewFiles
     from reviewpulse_stream.cli.threads import in_order
     from reviewpulse_stream.cli.writing import open_output, to_terminal
@@ -58,12 +58,12 @@ def aggregate(
     with ReviewFiles(files, settings) as reviews, open_output(output, files) as stream:
         analyzer = reviewpulse.Analyzer.load(settings.model, settings.taxonomy)
         aggregator = Aggregator(settings.window_minutes)
-        rehearsal = Rehearsal(settings.false_alerts_per_million)
+        replay = AlertReplay(settings.false_alerts_per_million)
         future = undated = 0
         analysed = in_order(analyzer.analyze_for_learning, reviews.batches())
         for batch, (results, documents) in analysed:
             if alerts:
-                rehearsal.add(batch, results, complaint_words(results, documents))
+                replay.add(batch, results, complaint_words(results, documents))
             else:
                 aggregator.add(batch, results)
             future += sum(FUTURE in result.flags for result in results)
@@ -80,12 +80,12 @@ def aggregate(
             from reviewpulse_stream.cli import summary
 
             if alerts:
-                summary.show_alerts(Console(), list(rehearsal.alerts()))
+                summary.show_alerts(Console(), list(replay.alerts()))
             else:
                 summary.show_summary(Console(), aggregator.aggregates())
             what = "alert" if alerts else "aggregate"
             say(f"For every {what} as JSON Lines, use -o FILE or a pipe.")
         else:
-            records = rehearsal.alerts() if alerts else aggregator.aggregates()
+            records = replay.alerts() if alerts else aggregator.aggregates()
             while lines := msgspec.json.Encoder().encode_lines(islice(records, 1_000)):
                 stream.write(lines)

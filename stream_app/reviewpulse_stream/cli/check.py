@@ -9,8 +9,8 @@ import typer
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.records.review import Review
 from reviewpulse_stream.cli import options
-from reviewpulse_stream.cli.kafka import run_on_kafka
 from reviewpulse_stream.cli.output import counted, printable
+from reviewpulse_stream.kafka.blocking import run_on_kafka
 
 if TYPE_CHECKING:
     from reviewpulse.intake.decoder import ReviewDecoder
@@ -99,13 +99,13 @@ def _check_model(report: _Report, settings: "Settings") -> None:
 
 
 def _check_active_bundle(report: _Report, settings: "Settings") -> None:
-    from reviewpulse.bundle.trial import tried
-    from reviewpulse_stream.publishing import find_active
+    from reviewpulse.verification import load_verified
+    from reviewpulse_stream.releases.publishing import find_active
 
     try:
         active = find_active(settings)
         if active.announced.model.version:
-            analyzer = tried(active.bundle, settings.taxonomy)
+            analyzer = load_verified(active.bundle, settings.taxonomy)
             report.line(True, "active bundle", analyzer.bundle.version)
     except ReviewPulseError as error:
         report.line(False, "active bundle", error)
@@ -125,12 +125,12 @@ def _check_file(report: _Report, settings: "Settings", path: Path, count: int) -
 
 async def _check_broker(report: _Report, settings: "Settings", count: int) -> None:
     from reviewpulse.intake.decoder import is_normalized
-    from reviewpulse_stream.avro import decoder_for
-    from reviewpulse_stream.connection import client_options, connect
-    from reviewpulse_stream.layout import Topics
-    from reviewpulse_stream.tail import open_tail
+    from reviewpulse_stream.kafka.avro import decoder_for
+    from reviewpulse_stream.kafka.connection import client_options, connect
+    from reviewpulse_stream.kafka.tail import open_tail
+    from reviewpulse_stream.kafka.topics import PipelineTopics
 
-    connection, topics = client_options(settings), Topics(settings)
+    connection, topics = client_options(settings), PipelineTopics(settings)
     async with connect(connection) as admin:
         brokers = (await admin.describe_cluster())["brokers"]
         existing = set(await admin.list_topics())

@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reviewpulse_stream import dead_letters as header
 from reviewpulse_stream.cli import options
-from reviewpulse_stream.cli.kafka import run_on_kafka
 from reviewpulse_stream.cli.output import Progress, counted, printable, say, tally
+from reviewpulse_stream.kafka import dead_letters as header
+from reviewpulse_stream.kafka.blocking import run_on_kafka
 
 if TYPE_CHECKING:
     from contextlib import AbstractAsyncContextManager
 
     from aiokafka import ConsumerRecord
 
-    from reviewpulse_stream.feed import Message
+    from reviewpulse_stream.kafka.feed import InputMessage
+    from reviewpulse_stream.kafka.tail import Tail
     from reviewpulse_stream.settings import Settings
-    from reviewpulse_stream.tail import Tail
 
 
 def dead_letters(
@@ -47,11 +47,11 @@ def dead_letters(
 
 def _open(settings: "Settings") -> "AbstractAsyncContextManager[Tail]":
     """The group's offset marks what was replayed."""
-    from reviewpulse_stream.connection import client_options
-    from reviewpulse_stream.layout import Topics
-    from reviewpulse_stream.tail import open_tail
+    from reviewpulse_stream.kafka.connection import client_options
+    from reviewpulse_stream.kafka.tail import open_tail
+    from reviewpulse_stream.kafka.topics import PipelineTopics
 
-    topics = Topics(settings)
+    topics = PipelineTopics(settings)
     return open_tail(client_options(settings), topics.dead.name, group=f"{topics.group}.replay")
 
 
@@ -73,7 +73,7 @@ async def _list(settings: "Settings", everything: bool, raw: bool) -> None:
 async def _replay(settings: "Settings", everything: bool) -> None:
     from aiokafka import TopicPartition
 
-    from reviewpulse_stream.feed import open_feed
+    from reviewpulse_stream.kafka.feed import open_feed
 
     cut = 0
     async with _open(settings) as tail, open_feed(settings) as feed:
@@ -102,14 +102,14 @@ def _arrived(record: "ConsumerRecord") -> int:
     return int(stated if stated.isdecimal() else record.timestamp)
 
 
-def _original(record: "ConsumerRecord") -> "Message":
-    from reviewpulse_stream.feed import Message
+def _original(record: "ConsumerRecord") -> "InputMessage":
+    from reviewpulse_stream.kafka.feed import InputMessage
 
     position = dict(record.headers).get(header.POSITION)
     # A record without a key was given its position as one.
     key = None if record.key == position else record.key
     headers = [(header.POSITION, position)] if position else None
-    return Message(record.value, key, _arrived(record), headers)
+    return InputMessage(record.value, key, _arrived(record), headers)
 
 
 def _describe(record: "ConsumerRecord", facts: dict[str, str]) -> bytes:

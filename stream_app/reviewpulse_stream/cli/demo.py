@@ -7,7 +7,7 @@ import typer
 
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse_stream.cli import options
-from reviewpulse_stream.cli.kafka import run_on_kafka
+from reviewpulse_stream.kafka.blocking import run_on_kafka
 
 
 def demo(
@@ -31,8 +31,9 @@ def demo(
 ) -> None:
     """See it all work: a broker, a worker and the live page."""
     from reviewpulse.intake.options import InputOptions
+    from reviewpulse_stream.cli.demo_session import run_demo
     from reviewpulse_stream.cli.reading import ReviewFiles
-    from reviewpulse_stream.demo.session import SAMPLE, run_demo
+    from reviewpulse_stream.demo import SAMPLE
 
     settings = options.settings_from(
         config,

@@ -7,8 +7,8 @@ import typer
 
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse_stream.cli import options
-from reviewpulse_stream.cli.kafka import run_on_kafka
 from reviewpulse_stream.cli.output import printable, say
+from reviewpulse_stream.kafka.blocking import run_on_kafka
 
 if TYPE_CHECKING:
     from reviewpulse.records.model import Release
@@ -42,7 +42,7 @@ def publish(
     from reviewpulse.aspects.taxonomy import Taxonomy
     from reviewpulse.bundle.folder import Bundle
     from reviewpulse_stream.cli.training_data import gate_reviews
-    from reviewpulse_stream.publishing import Refused, find_active, publish_bundle
+    from reviewpulse_stream.releases.publishing import BundleRefused, find_active, publish_bundle
 
     if not (folder or taxonomy):
         raise ReviewPulseError("nothing to publish; give a bundle's folder, or --taxonomy FILE")
@@ -56,11 +56,12 @@ def publish(
             settings,
             candidate or active.bundle,
             active,
+            say,
             reviews=reviews,
             taxonomy=groups,
             force=force,
         )
-    except Refused as refusal:
+    except BundleRefused as refusal:
         say(f"error: {refusal}. --force overrides this")
         raise typer.Exit(REFUSED_STATUS) from None
 
@@ -73,7 +74,7 @@ def rollback(
     config: options.Config = None,
 ) -> None:
     """Switch running workers to the bundle before. Run it again to go further back."""
-    from reviewpulse_stream.models import announce, read_announced
+    from reviewpulse_stream.releases.announcements import announce, read_announced
 
     settings = options.settings_from(config, broker=broker)
     announced = run_on_kafka(read_announced(settings))
@@ -92,7 +93,7 @@ def history(
     """List what was published and rolled back, newest first."""
     import msgspec
 
-    from reviewpulse_stream.models import read_announced
+    from reviewpulse_stream.releases.announcements import read_announced
 
     model, unreadable = run_on_kafka(read_announced(options.settings_from(config, broker=broker)))
     if unreadable:

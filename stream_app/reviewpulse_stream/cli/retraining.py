@@ -43,8 +43,8 @@ def retrain(
     from reviewpulse.analyzer import Analyzer
     from reviewpulse_stream.cli.training_data import from_files, from_topic
     from reviewpulse_stream.cli.training_run import resumable
-    from reviewpulse_stream.publishing import Refused, find_active, publish_bundle
-    from reviewpulse_train.lessons import TooLittleData, make_plan
+    from reviewpulse_stream.releases.publishing import BundleRefused, find_active, publish_bundle
+    from reviewpulse_train.data.plan import TooLittleData, make_plan
 
     settings = options.settings_from(config, fields, broker=broker, store=store, model=model)
     own, _ = from_files(files or [], settings, rating_scale, max_reviews)
@@ -58,13 +58,13 @@ def retrain(
     try:
         with resumable(work, settings, base.bundle, choices, own, read) as (run, reviews):
             plan = make_plan(reviews, base, LEAST_NEW_REVIEWS)
-            from reviewpulse_train import retrain as training
+            from reviewpulse_train.finetune import retrain as training
 
             candidate = training.retrain(plan, base, "default", seed, run)
             shutil.rmtree(refused, ignore_errors=True)
             try:
-                version = publish_bundle(settings, candidate, active, reviews=plan.all_reviews)
-            except Refused as refusal:
+                version = publish_bundle(settings, candidate, active, say, reviews=plan.all_reviews)
+            except BundleRefused as refusal:
                 candidate.save(refused)
                 say(f"{refusal}. It is in {refused}, with its report; `publish --force` takes it")
                 report("refused", version=candidate.version, reason=str(refusal))

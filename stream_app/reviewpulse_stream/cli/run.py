@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reviewpulse_stream.cli.kafka import without_repeated_errors
 from reviewpulse_stream.cli.options import (
     Broker,
     Config,
@@ -17,6 +16,7 @@ from reviewpulse_stream.cli.options import (
     settings_from,
 )
 from reviewpulse_stream.cli.output import quiet_libraries
+from reviewpulse_stream.kafka.blocking import without_repeated_errors
 
 if TYPE_CHECKING:
     from reviewpulse.analyzer import Analyzer
@@ -57,11 +57,11 @@ def serve(settings: "Settings", analyzer: "Analyzer | None" = None) -> None:
     import sys
 
     from reviewpulse_stream.app import running
-    from reviewpulse_stream.swapping import Swapper
+    from reviewpulse_stream.releases.swapping import BundleSwapper
     from reviewpulse_stream.worker import Worker
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    for name in (__name__, Worker.__module__, Swapper.__module__):
+    for name in (__name__, Worker.__module__, BundleSwapper.__module__):
         logging.getLogger(name).setLevel(logging.INFO)
     quiet_libraries()
     # The analysis takes the GIL back hundreds of times a batch. At 5 ms each, any other stage's

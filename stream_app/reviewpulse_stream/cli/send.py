@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from reviewpulse_stream.cli import options
-from reviewpulse_stream.cli.kafka import run_on_kafka
 from reviewpulse_stream.cli.output import counted, say
+from reviewpulse_stream.kafka.blocking import run_on_kafka
 
 if TYPE_CHECKING:
     from reviewpulse_stream.cli.reading import ReviewFiles
@@ -32,7 +32,7 @@ def send(
 
 
 async def _send(reviews: "ReviewFiles", settings: "Settings") -> None:
-    from reviewpulse_stream.feed import open_feed
+    from reviewpulse_stream.kafka.feed import open_feed
 
     oldest = datetime.now(UTC) - timedelta(days=settings.retention_days)
     too_old = 0

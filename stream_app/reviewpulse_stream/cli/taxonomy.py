@@ -21,7 +21,7 @@ def taxonomy(
 
     source = DEFAULT_TAXONOMY.read_bytes()
     if active or broker or store:
-        from reviewpulse_stream.publishing import find_active
+        from reviewpulse_stream.releases.publishing import find_active
 
         settings = options.settings_from(config, broker=broker, store=store)
         source = find_active(settings).bundle.taxonomy(settings.taxonomy).source

@@ -61,8 +61,8 @@ def topics(
     from reviewpulse.analyzer import Analyzer
     from reviewpulse.topics.corpus import by_language
     from reviewpulse.topics.report import report
-    from reviewpulse.topics.settings import Settings
-    from reviewpulse.topics.survey import Plan, survey
+    from reviewpulse.topics.sampling.settings import SamplerSettings
+    from reviewpulse.topics.survey import SurveyPlan, survey
     from reviewpulse_stream.cli.reading import ReviewFiles
 
     settings = settings_from(
@@ -75,7 +75,7 @@ def topics(
     with ReviewFiles(files, settings) as reviews:
         analyzer = Analyzer.load(settings.model, settings.taxonomy)
         batches = (analyzer.analyze_for_learning(batch)[1] for batch in reviews.batches())
-        plan = Plan(
+        plan = SurveyPlan(
             by_language(part for batch in batches for part in batch), by_category=by_category
         )
         if not plan.parts:
@@ -87,7 +87,7 @@ def topics(
                 plan,
                 analyzer.bundle.associations,
                 method.value,
-                Settings.paper(size) if paper else Settings(size),
+                SamplerSettings.paper(size) if paper else SamplerSettings(size),
                 sweeps=sweeps,
                 seed=seed,
                 threads=threads,

@@ -14,7 +14,7 @@ from reviewpulse_stream.cli import options
 from reviewpulse_stream.cli.output import printable, say
 
 if TYPE_CHECKING:
-    from reviewpulse_train.evaluation import Evaluation
+    from reviewpulse_train.evaluation.scores import Evaluation
 
 Seed = Annotated[int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="Makes it repeatable.")]
 MaxReviews = Annotated[int, typer.Option(metavar="N", min=50, help="More than this are sampled.")]
@@ -69,7 +69,7 @@ def train(
     from reviewpulse.bundle.folder import Bundle, check_free
     from reviewpulse_stream.cli.training_data import from_files, from_topic, time_range
     from reviewpulse_stream.cli.training_run import resumable
-    from reviewpulse_train.lessons import make_plan
+    from reviewpulse_train.data.plan import make_plan
 
     settings = options.settings_from(
         config, fields, broker=broker, encoding=encoding, timezone=timezone, time_format=time_format
@@ -86,7 +86,7 @@ def train(
     try:
         with resumable(folder, settings, bundle, choices, own, read) as (work, reviews):
             plan = make_plan(reviews, analyzer)
-            from reviewpulse_train.retrain import retrain
+            from reviewpulse_train.finetune.retrain import retrain
 
             trained = retrain(plan, analyzer, preset.value, seed, work)
             trained.save(output)
@@ -115,8 +115,8 @@ def evaluate(
 
     from reviewpulse.analyzer import Analyzer
     from reviewpulse_stream.cli.reading import ReviewFiles
-    from reviewpulse_train.evaluation import Evaluation
-    from reviewpulse_train.labels import checked
+    from reviewpulse_train.data.labels import checked
+    from reviewpulse_train.evaluation.scores import Evaluation
 
     settings = options.settings_from(
         config, fields, model=model, taxonomy=taxonomy, encoding=encoding, time_format=time_format

@@ -9,23 +9,23 @@ from pathlib import Path
 from aiokafka import ConsumerRecord
 from msgspec.structs import replace
 
+from reviewpulse.epoch import milliseconds
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.intake.errors import BadRecord
 from reviewpulse.intake.times import TimeReader
-from reviewpulse.monitor.ballots import milliseconds
 from reviewpulse.records.review import Review
-from reviewpulse_stream.avro import decoder_for
-from reviewpulse_stream.cli.kafka import run_on_kafka
 from reviewpulse_stream.cli.output import Progress, counted, say, tally
 from reviewpulse_stream.cli.reading import ReviewFiles
-from reviewpulse_stream.connection import client_options
-from reviewpulse_stream.dead_letters import position, replayed_from
-from reviewpulse_stream.layout import Topics
+from reviewpulse_stream.kafka.avro import decoder_for
+from reviewpulse_stream.kafka.blocking import run_on_kafka
+from reviewpulse_stream.kafka.connection import client_options
+from reviewpulse_stream.kafka.dead_letters import position, replayed_from
+from reviewpulse_stream.kafka.tail import MissingTopic, Tail, open_tail
+from reviewpulse_stream.kafka.topics import PipelineTopics
 from reviewpulse_stream.settings import Settings
-from reviewpulse_stream.tail import MissingTopic, Tail, open_tail
-from reviewpulse_train.corrections import is_corrections, read_corrections
-from reviewpulse_train.labels import checked, has_label
-from reviewpulse_train.sampling import Sample
+from reviewpulse_train.data.corrections import is_corrections, read_corrections
+from reviewpulse_train.data.labels import checked, has_label
+from reviewpulse_train.data.sampling import ReviewSample
 
 _GATE_REVIEWS, _NEWEST_REVIEWS = 20_000, 5_000
 _STRAY_LABELS = 0.02
@@ -41,7 +41,7 @@ def from_files(
     others = [path for path in files if path not in sheets]
     reader = ReviewFiles(others, settings)
     # Mentions are few and dear, so a flood of other reviews must not crowd them out.
-    sample, marked = Sample(limit), Sample(limit)
+    sample, marked = ReviewSample(limit), ReviewSample(limit)
     for review in (checked(review, rating_scale) for review in reader):
         sample.add(review)
         (marked.amend if review.mentions is None and not review.deleted else marked.add)(review)
@@ -104,8 +104,8 @@ def gate_reviews(settings: Settings, files: Sequence[Path], rating_scale: int = 
 
 class _TopicReader:
     def __init__(self, settings: Settings, limit: int) -> None:
-        self.topic = Topics(settings).input.name
-        self._decoder, self._sample = decoder_for(settings), Sample(limit)
+        self.topic = PipelineTopics(settings).input.name
+        self._decoder, self._sample = decoder_for(settings), ReviewSample(limit)
         self._refused: Counter[str] = Counter()
 
     async def read(self, tail: Tail, since: int, until: int | None) -> None:
@@ -146,7 +146,7 @@ class _TopicReader:
         return sound
 
 
-def _taken(sample: Sample, source: str) -> list[Review]:
+def _taken(sample: ReviewSample, source: str) -> list[Review]:
     reviews = sample.reviews()
     if not sample.is_whole:
         say(f"note: took an even sample of {counted(len(reviews), 'review')} from {source}")

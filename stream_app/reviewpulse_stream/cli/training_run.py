@@ -10,11 +10,11 @@ import msgspec
 from reviewpulse.bundle.folder import Bundle
 from reviewpulse.intake.options import InputOptions
 from reviewpulse.records.review import Review
-from reviewpulse_stream.layout import Topics
+from reviewpulse_stream.kafka.topics import PipelineTopics
 from reviewpulse_stream.settings import Settings
-from reviewpulse_train.lessons import TooLittleData
+from reviewpulse_train.data.plan import TooLittleData
+from reviewpulse_train.fitting.work import WorkFolder
 from reviewpulse_train.progress import say
-from reviewpulse_train.work import Work
 
 _TOPIC_SECONDS = 12 * 3600
 """A run that was stopped longer ago reads the topic again, since reviews get deleted."""
@@ -28,12 +28,12 @@ def resumable(
     choices: object,
     from_files: list[Review],
     read_topic: Callable[[], list[Review]] | None,
-) -> Iterator[tuple[Work, list[Review]]]:
+) -> Iterator[tuple[WorkFolder, list[Review]]]:
     """A stopped run goes on if its base, its files' reviews and its `choices` are the same."""
     reading = [getattr(settings, name) for name in InputOptions.__struct_fields__]
-    source = settings.broker, Topics(settings).input.name, reading
+    source = settings.broker, PipelineTopics(settings).input.name, reading
     inputs = version("reviewpulse"), base.digest, choices, from_files, source
-    work = Work.of_run(folder, inputs, _TOPIC_SECONDS if read_topic else float("inf"))
+    work = WorkFolder.of_run(folder, inputs, _TOPIC_SECONDS if read_topic else float("inf"))
     try:
         from_topic = []
         if read_topic:

@@ -26,7 +26,7 @@ def uncertain(
     from reviewpulse.analyzer import Analyzer
     from reviewpulse_stream.cli.reading import ReviewFiles
     from reviewpulse_stream.cli.writing import open_output
-    from reviewpulse_train.uncertain import least_certain, write_sheet
+    from reviewpulse_train.data.uncertain import least_certain, write_sheet
 
     if output.suffix.lower() != ".xlsx":
         raise ReviewPulseError(f"{output}: the name must end in .xlsx")

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 
 from confluent_kafka import Producer
 
-from reviewpulse_stream.layout import Topics
+from reviewpulse_stream.kafka.topics import PipelineTopics
 
 
 @contextmanager
-def embedded_broker(topics: Topics) -> Iterator[str]:
+def embedded_broker(topics: PipelineTopics) -> Iterator[str]:
     """Its address, on loopback. The cluster lives as long as the client that holds it."""
     holder = Producer({"test.mock.num.brokers": 1, "log_level": 0})
     for topic in topics.all():

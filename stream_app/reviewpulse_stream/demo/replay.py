@@ -11,11 +11,10 @@ from aiokafka import AIOKafkaConsumer
 
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.records.review import Review
-from reviewpulse_stream.cli.output import Progress
-from reviewpulse_stream.connection import closing
-from reviewpulse_stream.feed import Feed, open_feed
-from reviewpulse_stream.loop.task import Task
+from reviewpulse_stream.kafka.connection import closing
+from reviewpulse_stream.kafka.feed import Feed, open_feed
 from reviewpulse_stream.page.watcher import Watcher
+from reviewpulse_stream.runtime.task import Task
 from reviewpulse_stream.settings import Settings
 from reviewpulse_stream.worker import Worker
 
@@ -45,14 +44,16 @@ def moved_to(now: datetime, reviews: list[Review], window: timedelta) -> list[Re
     ]
 
 
-class Replay:
+class DemoReplay:
     def __init__(self, feed: Feed, ends: AIOKafkaConsumer, worker: Worker, page: Watcher) -> None:
         self._feed = feed
         self._ends = ends
         self._worker = worker
         self._page = page
 
-    async def play(self, batches: Iterable[list[Review]], pause: float, progress: Progress) -> None:
+    async def play(
+        self, batches: Iterable[list[Review]], pause: float, on_sent: Callable[[int], None]
+    ) -> None:
         """Returns when every stage has taken them all, and the page has all that came out."""
         try:
             async with asyncio.TaskGroup() as jobs:
@@ -62,16 +63,22 @@ class Replay:
                         await flights.popleft()
                     await asyncio.gather(self._feed.send_reviews(batch), asyncio.sleep(pause))
                     flights.append(jobs.create_task(self._drain()))
-                    progress.advance(len(batch))
+                    on_sent(len(batch))
         except* TimeoutError:
-            raise ReviewPulseError(f"the demo stalled at {progress.done:,} reviews") from None
+            raise ReviewPulseError(
+                f"the demo stalled at {self._feed.confirmed:,} reviews"
+            ) from None
 
     async def _drain(self) -> None:
         topics = self._worker.context.cluster.topics
         async with asyncio.timeout(_PATIENCE_SECONDS):
             await _until(lambda: self._worker.ready)
             # In the order of the flow. The learner is left out, since it samples a backlog.
-            for sources in ([topics.input], [topics.ballots], [topics.changes, topics.sightings]):
+            for sources in (
+                [topics.input],
+                [topics.versions],
+                [topics.changes, topics.review_changes],
+            ):
                 await self._pass([t for t in self._worker.tasks if t.stage.source in sources])
             await self._page.catch_up()
 
@@ -87,8 +94,10 @@ async def _until(done: Callable[[], bool]) -> None:
 
 
 @asynccontextmanager
-async def open_replay(settings: Settings, worker: Worker, page: Watcher) -> AsyncIterator[Replay]:
+async def open_replay(
+    settings: Settings, worker: Worker, page: Watcher
+) -> AsyncIterator[DemoReplay]:
     consumer = worker.context.cluster.consumer()
     async with open_feed(settings, embedded=True) as feed, closing(consumer):
         await consumer.start()
-        yield Replay(feed, consumer, worker, page)
+        yield DemoReplay(feed, consumer, worker, page)

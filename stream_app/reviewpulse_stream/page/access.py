@@ -37,7 +37,7 @@ def check_site(request: Request) -> None:
         raise Refusal(403, "Requests from other sites are refused.")
 
 
-class Gate:
+class AccessControl:
     def __init__(self, token: Secret | None, pipeline: str) -> None:
         self._token = _bytes(token.reveal().strip()) if token else b""
         # Browsers share cookies between the ports of a host.

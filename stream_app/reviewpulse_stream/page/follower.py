@@ -14,10 +14,10 @@ from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaError
 
 from reviewpulse.errors import ReviewPulseError
-from reviewpulse_stream.connection import ClientOptions
+from reviewpulse_stream.kafka.connection import ClientOptions
+from reviewpulse_stream.kafka.tail import Tail, open_tail
 from reviewpulse_stream.page.database import Database
 from reviewpulse_stream.page.tables import Reply
-from reviewpulse_stream.tail import Tail, open_tail
 
 IDLE_SECONDS = 300
 KEEP_SECONDS = 6 * 3600
@@ -31,14 +31,14 @@ _REUSE = 20
 """An answer is reused for this many times what it cost, which caps its share of the CPU."""
 
 
-class Table(Protocol):
+class FollowedTable(Protocol):
     def take(self, records: list[ConsumerRecord]) -> None: ...
 
     def tidy(self) -> float:
         """Drops what is too old. Returns the Kafka time before which no record matters."""
 
 
-Held = TypeVar("Held", bound=Table)
+Held = TypeVar("Held", bound=FollowedTable)
 Answer = TypeVar("Answer")
 
 

@@ -10,7 +10,7 @@ _CLEAR_RISE = 4.0
 """In standard errors. It is high because the best of many splits is taken, in many rows."""
 
 
-class Rise(msgspec.Struct):
+class RisePoint(msgspec.Struct):
     """The point after which complaints were clearly more common."""
 
     since: datetime
@@ -27,7 +27,7 @@ class Row(msgspec.Struct, kw_only=True):
     negative: int = 0
     trend: list[tuple[int, int]]
     """Negative votes and all votes, in each step of the period."""
-    rise: Rise | None = None
+    rise: RisePoint | None = None
 
     @property
     def votes(self) -> int:
@@ -41,7 +41,7 @@ class Ranking(msgspec.Struct, kw_only=True):
     rows: list[Row]
 
 
-def find_rise(trend: list[tuple[int, int]], first: int, step: int) -> Rise | None:
+def find_rise(trend: list[tuple[int, int]], first: int, step: int) -> RisePoint | None:
     sums = list(accumulate(trend, lambda a, b: (a[0] + b[0], a[1] + b[1])))
     all_negative, all_votes = sums[-1]
     if not 0 < all_negative < all_votes:
@@ -54,5 +54,5 @@ def find_rise(trend: list[tuple[int, int]], first: int, step: int) -> Rise | Non
             error = math.sqrt(variance * (1 / votes + 1 / after[1]))
             if (score := (after[0] / after[1] - negative / votes) / error) >= best:
                 since = datetime.fromtimestamp(first + steps * step, UTC)
-                best, rise = score, Rise(since, (negative, votes), after)
+                best, rise = score, RisePoint(since, (negative, votes), after)
     return rise

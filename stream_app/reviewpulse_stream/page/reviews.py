@@ -5,14 +5,15 @@ from typing import Literal
 import msgspec
 from aiokafka import ConsumerRecord
 
-from reviewpulse.monitor.ballots import Ballot, Sighting, moment
-from reviewpulse.monitor.excerpts import Excerpt, Remark
+from reviewpulse.counting.excerpts import Excerpt, ExcerptMention
+from reviewpulse.counting.versions import ReviewChange, ReviewVersion
+from reviewpulse.epoch import moment
 from reviewpulse.records.review import Span
 from reviewpulse_stream.page.database import Database
 from reviewpulse_stream.page.tables import Period, Reply, as_json
 from reviewpulse_stream.stages.upkeep import unpack
 
-_SIGHTINGS = msgspec.msgpack.Decoder(list[Sighting])
+_REVIEW_CHANGES = msgspec.msgpack.Decoder(list[ReviewChange])
 
 
 class Filter(msgspec.Struct, frozen=True):
@@ -37,13 +38,13 @@ class ReviewTable:
     def take(self, records: list[ConsumerRecord]) -> None:
         start = self._period.start() * 1000
         gone, rows = [], dict[tuple[object, ...], tuple[object, ...]]()
-        for sighting in unpack(records, _SIGHTINGS):
-            for old in sighting.withdrawn:
-                gone.append(key := _key(sighting, old))
+        for review_change in unpack(records, _REVIEW_CHANGES):
+            for old in review_change.withdrawn:
+                gone.append(key := _key(review_change, old))
                 rows.pop(key, None)
-            new = sighting.added
+            new = review_change.added
             if new and new.excerpt and new.time is not None and new.time >= start:
-                key = _key(sighting, new)
+                key = _key(review_change, new)
                 rows[key] = (*key, new.time, new.category, *_columns(new, new.excerpt))
         # Without the inner SELECT, SQLite would read the whole table.
         self._database.write(
@@ -101,22 +102,22 @@ class ReviewTable:
         return {"reviews": reviews, "more": len(found) > limit, "cut": self._cut}
 
 
-def _key(sighting: Sighting, ballot: Ballot) -> tuple[object, ...]:
+def _key(review_change: ReviewChange, version: ReviewVersion) -> tuple[object, ...]:
     """In SQL no null equals another, so what is absent is empty."""
-    follow_up = "" if ballot.follow_up is None else ballot.follow_up
-    return ballot.product_id or "", sighting.id or "", follow_up
+    follow_up = "" if version.follow_up is None else version.follow_up
+    return version.product_id or "", review_change.id or "", follow_up
 
 
-def _columns(ballot: Ballot, excerpt: Excerpt) -> tuple[object, ...]:
+def _columns(version: ReviewVersion, excerpt: Excerpt) -> tuple[object, ...]:
     """A complaint is a negative vote, so that a list of them is as long as the figure says."""
-    groups = f" {' '.join(ballot.votes)} "
-    complaints = "".join([f" {group} " for group, vote in ballot.votes.items() if vote < 0])
+    groups = f" {' '.join(version.votes)} "
+    complaints = "".join([f" {group} " for group, vote in version.votes.items() if vote < 0])
     spans = as_json((excerpt.remarks, excerpt.danger))
     return groups, complaints, excerpt.danger is not None, excerpt.text, spans
 
 
 def _spans(stored: str) -> Reply:
-    remarks, danger = msgspec.json.decode(stored, type=tuple[list[Remark], Span | None])
+    remarks, danger = msgspec.json.decode(stored, type=tuple[list[ExcerptMention], Span | None])
     return {
         "mentions": [msgspec.structs.asdict(remark) for remark in remarks],
         "danger_span": danger,

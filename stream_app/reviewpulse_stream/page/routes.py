@@ -12,7 +12,7 @@ from aiohttp.web import HTTPRequestEntityTooLarge, Request, Response
 from faust.web import View
 
 from reviewpulse.errors import ReviewPulseError
-from reviewpulse_stream.page.access import Gate, Refusal, check_site
+from reviewpulse_stream.page.access import AccessControl, Refusal, check_site
 from reviewpulse_stream.page.tables import Reply
 from reviewpulse_stream.page.trial import MAX_CHARACTERS, Trial
 from reviewpulse_stream.page.watcher import MAX_LIMIT, Query, Watcher
@@ -47,7 +47,7 @@ class Page:
         self._settings = settings
         self._worker = worker
         self._watcher = watcher
-        self._gate = Gate(settings.page_token, settings.pipeline)
+        self._gate = AccessControl(settings.page_token, settings.pipeline)
         self._trial = Trial(worker.analyze)
         static = files("reviewpulse_stream.page") / "static"
         self._assets = {asset.name: asset.read_bytes() for asset in static.iterdir()}

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 from aiokafka import ConsumerRecord
 
-from reviewpulse.monitor.ballots import CLOCK_ERROR
+from reviewpulse.counting.versions import CLOCK_ERROR
 
 Record = TypeVar("Record")
 Reply = dict[str, Any]

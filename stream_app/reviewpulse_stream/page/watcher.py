@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.records.alert import Kind
-from reviewpulse_stream.layout import Topics
+from reviewpulse_stream.kafka.topics import PipelineTopics
 from reviewpulse_stream.page.alerts import AlertTable
 from reviewpulse_stream.page.follower import Follower, Held, Source
 from reviewpulse_stream.page.reviews import Filter, ReviewTable
@@ -43,7 +43,7 @@ class Watcher:
         # The demo must hold everything from the start, and a shorter period is part of that.
         held = [self.periods[longest]] if source.embedded else self.periods.values()
         follower = partial(Follower, source)
-        names = Topics(settings)
+        names = PipelineTopics(settings)
         # Alerts are few and urgent, so they wait for nothing.
         urgent = Source(source.options, source.folder, source.embedded)
         self._alerts = Follower(
@@ -52,7 +52,7 @@ class Watcher:
         self._topics = follower(names.topics.name, TopicTable)
         self._votes = {p.days: follower(names.metrics.name, partial(VoteTable, p)) for p in held}
         self._reviews = {
-            p.days: follower(names.sightings.name, partial(ReviewTable, p)) for p in held
+            p.days: follower(names.review_changes.name, partial(ReviewTable, p)) for p in held
         }
 
     async def alerts(self, query: Query) -> Reply:

@@ -1,8 +1,8 @@
 """What each stage does with a batch.
 
-reviews -> analyse -> ballots, by review id -> ledger -> changes, by product -> windows -> metrics
-              |  ^                              |
-      documents  snapshots                      sightings -> alerts
+reviews -> analyse -> versions, by review id -> ledger -> changes, by product -> windows -> metrics
+              |  ^                               |
+      documents  snapshots                       review changes -> alerts
               v  |
               learn -> topics
 """

@@ -1,4 +1,4 @@
-"""From input records to results, dead letters, ballots and the learner's documents."""
+"""From input records to results, dead letters, versions and the learner's documents."""
 
 import logging
 import time
@@ -10,23 +10,23 @@ from functools import cache, partial
 import msgspec
 from aiokafka import ConsumerRecord
 
+from reviewpulse.counting.excerpts import complaint_words
+from reviewpulse.counting.versions import TOO_OLD, ReviewVersion
 from reviewpulse.intake.errors import BadRecord
-from reviewpulse.monitor.ballots import TOO_OLD, Ballot
-from reviewpulse.monitor.drift import drift_signals
-from reviewpulse.monitor.excerpts import complaint_words
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
-from reviewpulse.topics.allowance import Allowance
 from reviewpulse.topics.documents import Documents
-from reviewpulse.topics.messages import to_messages
-from reviewpulse_stream.avro import RegistryUnavailable, decoder_for
-from reviewpulse_stream.dead_letters import dead_letter, position, replayed_from
-from reviewpulse_stream.loop.outbox import Outbox
-from reviewpulse_stream.loop.store import TaskState
-from reviewpulse_stream.loop.task import Process, Stage
-from reviewpulse_stream.serving import Serving
-from reviewpulse_stream.stages.context import Context
-from reviewpulse_stream.stages.crashes import Crashes
+from reviewpulse.topics.online.messages import to_messages
+from reviewpulse.topics.online.token_bucket import TokenBucket
+from reviewpulse_stream.kafka.avro import RegistryUnavailable, decoder_for
+from reviewpulse_stream.kafka.dead_letters import dead_letter, position, replayed_from
+from reviewpulse_stream.metrics.drift import drift_signals
+from reviewpulse_stream.releases.serving import Serving
+from reviewpulse_stream.runtime.context import StageContext
+from reviewpulse_stream.runtime.outbox import Outbox
+from reviewpulse_stream.runtime.store import TaskState
+from reviewpulse_stream.runtime.task import Process, Stage
+from reviewpulse_stream.stages.crashes import CrashLog
 
 Accepted = tuple[ConsumerRecord, Review]
 Analysed = tuple[Accepted, Result, Sequence[str]]
@@ -38,10 +38,10 @@ _NOTICE_SECONDS = 60
 log = logging.getLogger(__name__)
 
 
-def analyse_stage(context: Context, serving: Serving) -> Stage:
+def analyse_stage(context: StageContext, serving: Serving) -> Stage:
     topics = context.cluster.topics
-    analysis, crashes = Analysis(context, serving), cache(Crashes)
-    sinks = [topics.analyzed, topics.dead, topics.ballots, topics.documents]
+    analysis, crashes = Analysis(context, serving), cache(CrashLog)
+    sinks = [topics.analyzed, topics.dead, topics.versions, topics.documents]
 
     def start(state: TaskState, partition: int) -> Process:
         return partial(analysis.process, crashes(state.store.crashes))
@@ -53,7 +53,7 @@ def analyse_stage(context: Context, serving: Serving) -> Stage:
 class Analysis:
     """It keeps nothing of any one partition, so one serves all of a worker's partitions."""
 
-    def __init__(self, context: Context, serving: Serving) -> None:
+    def __init__(self, context: StageContext, serving: Serving) -> None:
         self._context = context
         self._cluster = context.cluster
         self._topics = context.cluster.topics
@@ -61,45 +61,45 @@ class Analysis:
         self._serving = serving
         self._decoder = decoder_for(context.settings)
         self._encode = msgspec.json.Encoder().encode
-        self._allowance = Allowance()
+        self._bucket = TokenBucket()
         self._next_notice: dict[str, float] = {}
 
-    def process(self, crashes: Crashes, records: list[ConsumerRecord], outbox: Outbox) -> None:
+    def process(self, crashes: CrashLog, records: list[ConsumerRecord], outbox: Outbox) -> None:
         if not records:
             return
-        calendar = self._context.calendar()
+        time_policy = self._context.time_policy()
         analyzed = self._topics.analyzed
         partition_of, room = outbox.partitioner(analyzed), self._cluster.room(analyzed)
-        cast: list[tuple[Review, Result, Ballot]] = []
-        ballots: dict[int, list[tuple[str, Ballot]]] = defaultdict(list)
+        cast: list[tuple[Review, Result, ReviewVersion]] = []
+        versions: dict[int, list[tuple[str, ReviewVersion]]] = defaultdict(list)
 
         for (record, review), result, words in self._survive(crashes, records, outbox):
             result.id = review.id or position(record)
-            arrived = record.timestamp if (record.timestamp or 0) > 0 else calendar.now
+            arrived = record.timestamp if (record.timestamp or 0) > 0 else time_policy.now
             # A replayed dead letter is old news, wherever it now stands in the partition.
             source = None if replayed_from(record) else record.partition
-            ballot = calendar.cast(review, result, source, arrived, words)
+            version = time_policy.version_of(review, result, source, arrived, words)
             key, value = result.id.encode(), self._encode(result)
             if len(key) + len(value) > room:
                 message = f"its result of {len(value):,} bytes does not fit {analyzed.name}"
                 self._refuse(record, "result_too_large", message, outbox)
                 continue
             outbox.send(analyzed, partition_of(key), key, value)
-            cast.append((review, result, ballot))
-            ballots[self._context.shard(result.id)].append((result.id, ballot))
+            cast.append((review, result, version))
+            versions[self._context.shard(result.id)].append((result.id, version))
 
-        for shard, items in ballots.items():
-            outbox.send_packed(self._topics.ballots, shard, items)
+        for shard, items in versions.items():
+            outbox.send_packed(self._topics.versions, shard, items)
         self._measure(cast, outbox)
 
-    def _measure(self, cast: list[tuple[Review, Result, Ballot]], outbox: Outbox) -> None:
+    def _measure(self, cast: list[tuple[Review, Result, ReviewVersion]], outbox: Outbox) -> None:
         metrics = self._metrics
         outbox.count(metrics.results, len(cast))
         for signal, count in drift_signals((review, result) for review, result, _ in cast).items():
             outbox.count(metrics.drift.labels(signal), count)
         if cast:
-            metrics.waited("analyse", min(ballot.arrived for _, _, ballot in cast))
-            metrics.analysed(max(ballot.time or 0 for _, _, ballot in cast))
+            metrics.waited("analyse", min(version.arrived for _, _, version in cast))
+            metrics.analysed(max(version.time or 0 for _, _, version in cast))
         flags = Counter(flag for _, result, _ in cast for flag in result.flags)
         for flag, count in flags.items():
             outbox.count(metrics.flagged.labels(flag), count)
@@ -108,7 +108,7 @@ class Analysis:
             self._notice(TOO_OLD, f"Reviews older than retention_days ({days}) are not counted")
 
     def _survive(
-        self, crashes: Crashes, records: list[ConsumerRecord], outbox: Outbox
+        self, crashes: CrashLog, records: list[ConsumerRecord], outbox: Outbox
     ) -> list[Analysed]:
         analysed: list[Analysed] = []
         for batch in crashes.batches(records):
@@ -140,7 +140,7 @@ class Analysis:
             results, documents = self._serving.analyzer.analyze_for_learning(
                 [item[1] for item in batch]
             )
-            messages = self._lessons(documents, outbox)
+            messages = self._learner_messages(documents, outbox)
         except Exception as error:
             if len(batch) > 1:
                 yield from self._analyse(batch[: len(batch) // 2], outbox)
@@ -157,13 +157,15 @@ class Analysis:
                 self._notice("documents", f"{self._topics.documents.name} needs records of 1 MB")
         yield from zip(batch, results, complaint_words(results, documents), strict=True)
 
-    def _lessons(self, documents: list[Documents], outbox: Outbox) -> list[tuple[bytes, bytes]]:
+    def _learner_messages(
+        self, documents: list[Documents], outbox: Outbox
+    ) -> list[tuple[bytes, bytes]]:
         """For the learner. Packing more than it will take would be wasted."""
         reviews = sum(len(part.categories) for part in documents)
-        if self._allowance.available(time.monotonic()) <= 0:
+        if self._bucket.available(time.monotonic()) <= 0:
             outbox.count(self._metrics.learned.labels("skipped"), reviews)
             return []
-        self._allowance.spend(reviews)
+        self._bucket.spend(reviews)
         return [message for part in documents for message in to_messages(part)]
 
     def _refuse(self, record: ConsumerRecord, cause: str, message: str, outbox: Outbox) -> None:

@@ -5,17 +5,17 @@ from collections import defaultdict
 import msgspec
 from aiokafka import ConsumerRecord
 
-from reviewpulse.monitor.ballots import Ballot
-from reviewpulse.monitor.ledger import Ledger
-from reviewpulse.monitor.windows import Change, Windows
-from reviewpulse_stream.loop.outbox import Outbox
-from reviewpulse_stream.loop.store import TaskState
-from reviewpulse_stream.loop.task import Process, Stage
-from reviewpulse_stream.stages.context import Context
+from reviewpulse.counting.ledger import Ledger
+from reviewpulse.counting.versions import ReviewVersion
+from reviewpulse.counting.windows import WindowChange, Windows
+from reviewpulse_stream.runtime.context import StageContext
+from reviewpulse_stream.runtime.outbox import Outbox
+from reviewpulse_stream.runtime.store import TaskState
+from reviewpulse_stream.runtime.task import Process, Stage
 from reviewpulse_stream.stages.upkeep import Sweeper, unpack
 
-_BALLOTS = msgspec.msgpack.Decoder(list[tuple[str, Ballot]])
-_CHANGES = msgspec.msgpack.Decoder(list[Change])
+_VERSIONS = msgspec.msgpack.Decoder(list[tuple[str, ReviewVersion]])
+_CHANGES = msgspec.msgpack.Decoder(list[WindowChange])
 _encode = msgspec.json.Encoder().encode
 
 # A short wait joins the records of several upstream batches into one transaction.
@@ -23,7 +23,7 @@ _LINGER = 0.25
 _BATCH_BYTES = 2 << 20
 
 
-def ledger_stage(context: Context) -> Stage:
+def ledger_stage(context: StageContext) -> Stage:
     topics, metrics = context.cluster.topics, context.metrics
 
     def start(state: TaskState, shard: int) -> Process:
@@ -32,11 +32,11 @@ def ledger_stage(context: Context) -> Stage:
 
         def process(records: list[ConsumerRecord], outbox: Outbox) -> None:
             sweeper.sweep_if_due()
-            changes: dict[int, list[Change]] = defaultdict(list)
-            for change in ledger.record(unpack(records, _BALLOTS)):
+            changes: dict[int, list[WindowChange]] = defaultdict(list)
+            for change in ledger.record(unpack(records, _VERSIONS)):
                 changes[context.shard(change.subject)].append(change)
-            if sightings := ledger.take_sightings():
-                outbox.send_packed(topics.sightings, 0, sightings)
+            if review_changes := ledger.take_review_changes():
+                outbox.send_packed(topics.review_changes, 0, review_changes)
             for target, items in changes.items():
                 outbox.send_packed(topics.changes, target, items)
             outbox.count(metrics.outdated, ledger.outdated)
@@ -47,20 +47,20 @@ def ledger_stage(context: Context) -> Stage:
 
         return process
 
-    shards, sinks = context.cluster.plan.shards, [topics.changes, topics.sightings]
+    shards, sinks = context.cluster.layout.shards, [topics.changes, topics.review_changes]
     return Stage(
-        "ledger", topics.ballots, sinks, start, topics.ledger, shards, _BATCH_BYTES, _LINGER
+        "ledger", topics.versions, sinks, start, topics.ledger, shards, _BATCH_BYTES, _LINGER
     )
 
 
-def windows_stage(context: Context) -> Stage:
-    topics, metrics, plan = context.cluster.topics, context.metrics, context.cluster.plan
+def windows_stage(context: StageContext) -> Stage:
+    topics, metrics, layout = context.cluster.topics, context.metrics, context.cluster.layout
 
     def start(state: TaskState, shard: int) -> Process:
-        windows = Windows(state, context.calendar().window)
+        windows = Windows(state, context.time_policy().window)
         sweeper = Sweeper(context, windows.expire, state)
         # A key never changes partition, so its last record is always the newest.
-        partition = shard % plan.metrics_partitions
+        partition = shard % layout.metrics_partitions
 
         def process(records: list[ConsumerRecord], outbox: Outbox) -> None:
             sweeper.sweep_if_due()
@@ -77,5 +77,5 @@ def windows_stage(context: Context) -> Stage:
 
     sinks = [topics.metrics]
     return Stage(
-        "windows", topics.changes, sinks, start, topics.windows, plan.shards, linger=_LINGER
+        "windows", topics.changes, sinks, start, topics.windows, layout.shards, linger=_LINGER
     )

@@ -16,7 +16,7 @@ _REMEMBERED = 100
 _LINE = 64
 
 
-class Crashes:
+class CrashLog:
     """A file of equal lines: a partition, and the first and last offset of a fatal batch."""
 
     def __init__(self, path: Path) -> None:

@@ -8,27 +8,27 @@ from datetime import UTC, datetime
 import msgspec
 from aiokafka import ConsumerRecord
 
-from reviewpulse.topics.learner import Learner, warm_up
-from reviewpulse_stream.cluster import Cluster
-from reviewpulse_stream.gauges import keep_topic_shares
-from reviewpulse_stream.layout import Topic
-from reviewpulse_stream.loop.outbox import Outbox
-from reviewpulse_stream.loop.store import TaskState
-from reviewpulse_stream.loop.task import Process, Stage
-from reviewpulse_stream.serving import Serving
-from reviewpulse_stream.stages.chunks import Joiner, chunk_key, split
-from reviewpulse_stream.stages.context import Context
-from reviewpulse_stream.tail import follow
+from reviewpulse.topics.online.learner import Learner, warm_up
+from reviewpulse_stream.kafka.chunks import ChunkJoiner, chunk_key, split
+from reviewpulse_stream.kafka.cluster import Cluster
+from reviewpulse_stream.kafka.tail import follow
+from reviewpulse_stream.kafka.topics import KafkaTopic
+from reviewpulse_stream.metrics.gauges import keep_topic_shares
+from reviewpulse_stream.releases.serving import Serving
+from reviewpulse_stream.runtime.context import StageContext
+from reviewpulse_stream.runtime.outbox import Outbox
+from reviewpulse_stream.runtime.store import TaskState
+from reviewpulse_stream.runtime.task import Process, Stage
 
 log = logging.getLogger(__name__)
 
 
-def learn_stage(context: Context, serving: Serving) -> Stage:
+def learn_stage(context: StageContext, serving: Serving) -> Stage:
     cluster, topics, metrics = context.cluster, context.cluster.topics, context.metrics
 
     def start(state: TaskState, partition: int) -> Process:
         def restored() -> Learner:
-            stored = Joiner()
+            stored = ChunkJoiner()
             for key, chunk in state.scan():
                 stored.add(key, chunk)
             values = {name: value for name, value in stored.values.items() if value is not None}
@@ -45,17 +45,17 @@ def learn_stage(context: Context, serving: Serving) -> Stage:
                 # learnt, so learning must start from that model, or its ids would change meaning.
                 bundle = serving.analyzer.bundle
                 learner = restored()
-            lesson = learner.learn([record.value or b"" for record in records], datetime.now(UTC))
-            keep_topic_shares(state, lesson.topics)
-            state.pending.update(_chunks(lesson.state, cluster, topics.learner, state))
-            for key, chunk in _chunks(lesson.snapshots, cluster, topics.snapshots, state):
+            update = learner.learn([record.value or b"" for record in records], datetime.now(UTC))
+            keep_topic_shares(state, update.topics)
+            state.pending.update(_chunks(update.state, cluster, topics.learner, state))
+            for key, chunk in _chunks(update.snapshots, cluster, topics.snapshots, state):
                 outbox.send(topics.snapshots, 0, key, chunk)
-            for name, topic in lesson.topics:
+            for name, topic in update.topics:
                 value = msgspec.json.encode(topic) if topic else None
                 outbox.send(topics.topics, 0, name.encode(), value)
-            outbox.count(metrics.learned.labels("learned"), lesson.learned)
-            outbox.count(metrics.learned.labels("skipped"), lesson.skipped)
-            if lesson.unreadable:
+            outbox.count(metrics.learned.labels("learned"), update.learned)
+            outbox.count(metrics.learned.labels("skipped"), update.skipped)
+            if update.unreadable:
                 log.warning("%s holds records that are not from a worker", topics.documents.name)
 
         return process
@@ -68,7 +68,7 @@ def learn_stage(context: Context, serving: Serving) -> Stage:
 
 
 def _chunks(
-    values: Mapping[str, bytes | None], cluster: Cluster, topic: Topic, state: TaskState
+    values: Mapping[str, bytes | None], cluster: Cluster, topic: KafkaTopic, state: TaskState
 ) -> Iterator[tuple[bytes, bytes | None]]:
     """Each value's chunks, and tombstones for those that only its last version had."""
     for name, value in values.items():
@@ -86,7 +86,7 @@ async def follow_snapshots(
     cluster: Cluster, serving: Serving, analyse: Stage, ready: asyncio.Event
 ) -> None:
     """Hands each new snapshot to the analyser, between its batches."""
-    joiner = Joiner()
+    joiner = ChunkJoiner()
 
     def update(values: Mapping[str, bytes | None]) -> None:
         for name, value in values.items():

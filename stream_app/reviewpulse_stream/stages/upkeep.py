@@ -9,10 +9,10 @@ from typing import TypeVar
 import msgspec
 from aiokafka import ConsumerRecord
 
-from reviewpulse.monitor.ballots import DAY
-from reviewpulse.monitor.book import Entries
-from reviewpulse_stream.loop.store import TaskState
-from reviewpulse_stream.stages.context import Context
+from reviewpulse.epoch import DAY
+from reviewpulse.state.base import Entries
+from reviewpulse_stream.runtime.context import StageContext
+from reviewpulse_stream.runtime.store import TaskState
 
 Item = TypeVar("Item")
 
@@ -40,7 +40,7 @@ class Sweeper:
     """Walks through the state about once a day, a slice at a time, and forgets what has expired."""
 
     def __init__(
-        self, context: Context, expire: Callable[[Entries, int], None], state: TaskState
+        self, context: StageContext, expire: Callable[[Entries, int], None], state: TaskState
     ) -> None:
         self._context = context
         self._expire = expire
@@ -55,10 +55,10 @@ class Sweeper:
         size = max(_LEAST_SWEEP, self._state.worker_key_count() // _SWEEPS_A_DAY)
         cursor = self._state.get(_CURSOR)
         entries = list(itertools.islice(self._state.scan(cursor or b""), size))
-        calendar = self._context.calendar()
-        # The extra day is for ballots that were accepted in time and are still on their way.
-        kept = (self._context.settings.retention_days + 1) * DAY + calendar.window
-        self._expire(entries, calendar.now - kept)
+        time_policy = self._context.time_policy()
+        # The extra day is for versions that were accepted in time and are still on their way.
+        kept = (self._context.settings.retention_days + 1) * DAY + time_policy.window
+        self._expire(entries, time_policy.now - kept)
         if len(entries) == size:
             self._state[_CURSOR] = entries[-1][0]
         elif cursor:

@@ -13,9 +13,9 @@ from reviewpulse import Analyzer, analyzer, pipeline
 from reviewpulse.aspects import extractor
 from reviewpulse.scoring import network
 from reviewpulse.scoring.ngrams import NgramModel
-from reviewpulse_train.export import restore
 from reviewpulse_train.networks.att_tcnn import AttTCNN
 from reviewpulse_train.networks.attention_bilstm import ReviewBiLSTM, SentenceLSTM
+from reviewpulse_train.networks.export import restore
 from reviewpulse_train.networks.tagger import Tagger
 from tests.benchmarks.speed.measure import CORPORA, SHOP, rate, repeated, texts_of
 

@@ -17,9 +17,9 @@ import torch
 from reviewpulse.bundle.folder import Bundle
 from reviewpulse.scoring import heads
 from reviewpulse.text import vocabulary
-from reviewpulse_train.export import restore
 from reviewpulse_train.networks.att_tcnn import AttTCNN
 from reviewpulse_train.networks.attention_bilstm import ReviewBiLSTM, SentenceLSTM
+from reviewpulse_train.networks.export import restore
 from reviewpulse_train.networks.tagger import Tagger
 from tests.benchmarks.speed.measure import SHOP, texts_of
 

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from reviewpulse import Review
-from reviewpulse.monitor.aggregator import Aggregator
+from reviewpulse.counting.aggregator import Aggregator
 from reviewpulse.records.schemas import write_schemas
 
 PUBLISHED = Path(__file__).parents[3] / "docs" / "schemas"

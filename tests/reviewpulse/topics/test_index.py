@@ -1,10 +1,10 @@
 import pytest
 
-from reviewpulse.aspects.associations import Associations
 from reviewpulse.topics import storage
+from reviewpulse.topics.associations import Associations
 from reviewpulse.topics.describe import describe
 from reviewpulse.topics.fitting import fit_bundle_topics
-from reviewpulse.topics.index import TopicIndex
+from reviewpulse.topics.online.index import TopicIndex
 from tests.reviewpulse.topics.made_up import documents, planted, subject_of
 
 

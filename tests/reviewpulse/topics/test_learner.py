@@ -4,13 +4,14 @@ from itertools import product
 import msgspec
 import pytest
 
-from reviewpulse.aspects.associations import Associations
 from reviewpulse.records.review import Review
 from reviewpulse.records.topic import Topic
-from reviewpulse.topics import allowance, categories, learner, storage
-from reviewpulse.topics.index import TopicIndex
-from reviewpulse.topics.learner import Learner
-from reviewpulse.topics.messages import to_messages
+from reviewpulse.topics import categories, storage
+from reviewpulse.topics.associations import Associations
+from reviewpulse.topics.online import learner, token_bucket
+from reviewpulse.topics.online.index import TopicIndex
+from reviewpulse.topics.online.learner import Learner
+from reviewpulse.topics.online.messages import to_messages
 from tests.reviewpulse.topics.made_up import SUBJECTS, documents, planted, subject_of
 
 
@@ -28,13 +29,13 @@ class Stream:
 
     def step(self, values=(), seconds=1):
         self.now += timedelta(seconds=seconds)
-        lesson = self.learner.learn(values, self.now)
-        for table, changes in ((self.state, lesson.state.items()), (self.topics, lesson.topics)):
+        update = self.learner.learn(values, self.now)
+        for table, changes in ((self.state, update.state.items()), (self.topics, update.topics)):
             for key, value in changes:
                 table.pop(key, None) if value is None else table.update({key: value})
-        for key, snapshot in lesson.snapshots.items():
+        for key, snapshot in update.snapshots.items():
             self.index.update(key, snapshot)
-        return lesson
+        return update
 
     def send(self, reviews, category="phone"):
         return self.step([value for _, value in to_messages(documents(reviews, category))])
@@ -114,7 +115,7 @@ def test_one_review_then_silence_is_learnt_within_seconds(stream):
     stream.send(["电池 耐用:1"])
     assert sum(stream.step().learned for _ in range(3)) == 1
     assert not [key for key in stream.state if "/queue/" in key]
-    assert stream.step(seconds=1000) == learner.Lesson()
+    assert stream.step(seconds=1000) == learner.LearnerUpdate()
     for key, topic in stream.topics.items():
         assert msgspec.json.decode(msgspec.json.encode(topic), type=Topic) == topic
         assert msgspec.json.decode(key) == ["zh", topic.category, topic.id]
@@ -160,15 +161,15 @@ def test_a_new_category_keeps_its_own_words_and_none_of_the_bundles(bundle_topic
 
 
 def test_a_flood_is_sampled_and_says_so(monkeypatch):
-    monkeypatch.setattr(allowance, "BURST", 100)
+    monkeypatch.setattr(token_bucket, "BURST", 100)
     stream = Stream(b"")
     assert stream.send(planted(250)).skipped == 150
     assert stream.step(seconds=5).learned == 100
 
 
 def test_a_lasting_flood_is_learnt_at_a_bounded_rate(monkeypatch):
-    monkeypatch.setattr(allowance, "BURST", 100)
-    monkeypatch.setattr(allowance, "RATE", 20)
+    monkeypatch.setattr(token_bucket, "BURST", 100)
+    monkeypatch.setattr(token_bucket, "RATE", 20)
     stream, messages = Stream(b""), [v for _, v in to_messages(documents(planted(60), "phone"))]
     skipped = [stream.step(messages, seconds).skipped for seconds in (1, 1, 1, 0, 60)]
     assert skipped == [0, 0, 40, 60, 0]

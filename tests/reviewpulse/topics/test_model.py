@@ -3,12 +3,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reviewpulse.aspects.associations import Associations
-from reviewpulse.topics import messages, storage
+from reviewpulse.topics import storage
+from reviewpulse.topics.associations import Associations
 from reviewpulse.topics.corpus import MAX_REPEATS, MAX_REVIEW_WORDS, Corpus
 from reviewpulse.topics.describe import describe
 from reviewpulse.topics.model import HALF_LIFE, MAX_PAIRS, MAX_WORDS, TopicModel
-from reviewpulse.topics.settings import Settings
+from reviewpulse.topics.online import messages
+from reviewpulse.topics.sampling.settings import SamplerSettings
 from tests.reviewpulse.topics.made_up import corpus, documents, planted
 
 TOKENS = st.sampled_from(["a", "b", "c", "d", "+e", "f:0.5", "g:-0.5", "a:1", ",", "."])
@@ -18,7 +19,7 @@ quick = settings(max_examples=60, deadline=None, derandomize=True, database=None
 
 
 def learn(model, text):
-    model.learn(text, Associations(), Settings(model.topics))
+    model.learn(text, Associations(), SamplerSettings(model.topics))
 
 
 def content(text):

@@ -7,10 +7,10 @@ from math import exp, lgamma, log
 import numpy as np
 import pytest
 
-from reviewpulse.aspects.associations import Associations
-from reviewpulse.topics.baselines import JointSampler
-from reviewpulse.topics.sampler import History, Sampler
-from reviewpulse.topics.settings import Settings
+from reviewpulse.topics.associations import Associations
+from reviewpulse.topics.sampling.baselines import JointSampler
+from reviewpulse.topics.sampling.sampler import History, Sampler
+from reviewpulse.topics.sampling.settings import SamplerSettings
 from tests.reviewpulse.topics.made_up import corpus
 
 DRAWS = 40_000
@@ -56,7 +56,7 @@ def chain_step(sampler, reviews):
     ids=["several reviews", "one full vector", "three vectors"],
 )
 def test_lda_with_a_history(reviews, size):
-    text, settings = corpus(reviews), Settings(size, alpha=0.2, beta=0.1).unconstrained()
+    text, settings = corpus(reviews), SamplerSettings(size, alpha=0.2, beta=0.1).unconstrained()
     earlier = np.random.default_rng(0).gamma(0.3, 2, (len(text.vocabulary) + 1, size))
     earlier = earlier.astype(np.float32)
     nothing = np.zeros((2, size), np.float32)
@@ -73,7 +73,9 @@ def test_lda_with_a_history(reviews, size):
 def test_sws_with_every_constraint():
     text = corpus(["相机 , 镜头 +灰尘 差:-0.1", "差:0.2"])
     mined = Associations(sub_aspects={"镜头": {"灰尘": 1.0}}, global_aspects=["相机"])
-    settings = Settings(2, alpha=0.4, beta=0.3, gamma=0.7, link=2, parsed_strength=0.5, phrase=4)
+    settings = SamplerSettings(
+        2, alpha=0.4, beta=0.3, gamma=0.7, link=2, parsed_strength=0.5, phrase=4
+    )
     sampler = Sampler(text, mined, settings, seed=2)
     step = chain_step(sampler, len(text))
     member, gather = np.array([[0.8, 0.3], [0.2, 0.7]]), np.array([1.5, 0.5])
@@ -100,7 +102,7 @@ def test_sws_with_every_constraint():
 )
 def test_rivals(by_sentence, units):
     text = corpus(["a a . b", "a"])
-    settings = Settings(3, alpha=0.4, beta=0.3, gamma=0.7)
+    settings = SamplerSettings(3, alpha=0.4, beta=0.3, gamma=0.7)
     sampler = JointSampler(text, settings, seed=3, by_sentence=by_sentence)
 
     def log_joint(chosen):

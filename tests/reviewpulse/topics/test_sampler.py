@@ -3,22 +3,29 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from reviewpulse.aspects.associations import Associations
 from reviewpulse.topics import polarity
+from reviewpulse.topics.associations import Associations
 from reviewpulse.topics.corpus import by_language
 from reviewpulse.topics.report import report
-from reviewpulse.topics.sampler import Sampler
-from reviewpulse.topics.settings import Settings
-from reviewpulse.topics.survey import Plan, sampler_for, survey
+from reviewpulse.topics.sampling.sampler import Sampler
+from reviewpulse.topics.sampling.settings import SamplerSettings
+from reviewpulse.topics.survey import SurveyPlan, sampler_for, survey
 from tests.reviewpulse.topics.made_up import SUBJECTS, corpus, documents, planted, subject_of
 
 METHODS = ["sws", "lda", "jst", "asum"]
 
 
 def surveyed(batches, method="sws", size=10, by_category=False, threads=1):
-    plan = Plan(by_language(batches), by_category=by_category)
+    plan = SurveyPlan(by_language(batches), by_category=by_category)
     return survey(
-        plan, {}, method, Settings(size), sweeps=200, seed=0, threads=threads, on_sweep=lambda: None
+        plan,
+        {},
+        method,
+        SamplerSettings(size),
+        sweeps=200,
+        seed=0,
+        threads=threads,
+        on_sweep=lambda: None,
     )
 
 
@@ -42,7 +49,9 @@ def test_planted_topics_are_recovered_with_their_polarity(method, threads):
 @pytest.mark.parametrize("size", [1, 15, 16, 33])
 def test_counts_equal_a_recount(size, threads):
     text = corpus([*planted(50), "", "屏幕 " + "清晰:1 " * 500])
-    sampler = Sampler(text, Associations(global_aspects=["屏幕"]), Settings(size), 0, None, threads)
+    sampler = Sampler(
+        text, Associations(global_aspects=["屏幕"]), SamplerSettings(size), 0, None, threads
+    )
     sampler.sweep(12)
     recount = np.zeros_like(sampler.chain.counts)
     np.add.at(recount, (text.words, sampler.topics), 1)
@@ -54,7 +63,7 @@ def test_counts_equal_a_recount(size, threads):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_seed_fixes_the_chain(method):
     def topics(seed, reviews):
-        sampler = sampler_for(method, corpus(reviews), Associations(), Settings(), seed)
+        sampler = sampler_for(method, corpus(reviews), Associations(), SamplerSettings(), seed)
         sampler.sweep(3)
         return sampler.topics.tolist()
 
@@ -63,7 +72,7 @@ def test_a_seed_fixes_the_chain(method):
 
 
 def sampled(reviews, associations, **weights):
-    settings = replace(Settings(10, alpha=1.0).unconstrained(), **weights)
+    settings = replace(SamplerSettings(10, alpha=1.0).unconstrained(), **weights)
     sampler = Sampler(corpus(reviews), associations, settings, seed=0)
     sampler.sweep(50)
     return sampler.topics
@@ -128,7 +137,7 @@ def test_stray_categories_and_languages_get_no_model():
     found = surveyed(batches, by_category=True)
     assert {topic.category for topic in found.topics} == {"phone", "tablet", "other"}
     assert found.tokens == sum(len(batch.words) for batch in batches[:3])
-    assert Plan(by_language(batches), by_category=False).left_out == {"en": 1}
+    assert SurveyPlan(by_language(batches), by_category=False).left_out == {"en": 1}
 
 
 def test_the_report_keeps_words_as_text():

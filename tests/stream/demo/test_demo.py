@@ -7,8 +7,8 @@ import urllib.request
 from datetime import UTC, datetime, timedelta
 
 from reviewpulse import Review
+from reviewpulse_stream.demo import SAMPLE
 from reviewpulse_stream.demo.replay import moved_to
-from reviewpulse_stream.demo.session import SAMPLE
 from tests.integration.broker import free_port, wait_for
 from tests.stream.command import write_lines
 

@@ -6,16 +6,17 @@ import msgspec
 import pytest
 
 from reviewpulse import Review
-from reviewpulse.monitor.ballots import DAY, MINUTE, Calendar
-from reviewpulse.monitor.ledger import Ledger
+from reviewpulse.counting.ledger import Ledger
+from reviewpulse.counting.versions import TimePolicy
+from reviewpulse.epoch import DAY, MINUTE
 from reviewpulse.records.alert import Affected, Alert
 from reviewpulse_stream.page.alerts import AlertTable
 from reviewpulse_stream.page.database import Database
 from reviewpulse_stream.page.reviews import Filter, ReviewTable
 from reviewpulse_stream.page.tables import Period
 from tests.integration.scripted import scripted_result
-from tests.reviewpulse.monitor.simulation import Stream
-from tests.reviewpulse.monitor.stories import BAD, USUAL, story
+from tests.reviewpulse.alerts.simulation import Stream
+from tests.reviewpulse.alerts.stories import BAD, USUAL, story
 
 WEEK = Period(7, 3600)
 NOW = datetime.now(UTC)
@@ -32,11 +33,12 @@ class Shelf:
         self.table, self.ledger = ReviewTable(WEEK, Database(**limit)), Ledger({})
 
     def send(self, *batch):
-        calendar = Calendar(int(time.time() * 1000), 60 * MINUTE, 90 * DAY)
+        time_policy = TimePolicy(int(time.time() * 1000), 60 * MINUTE, 90 * DAY)
         self.ledger.record(
-            (one.id, calendar.cast(one, scripted_result(one), 0, calendar.now)) for one in batch
+            (one.id, time_policy.version_of(one, scripted_result(one), 0, time_policy.now))
+            for one in batch
         )
-        self.table.take([record(msgspec.msgpack.encode(self.ledger.take_sightings()))])
+        self.table.take([record(msgspec.msgpack.encode(self.ledger.take_review_changes()))])
 
     def texts(self, **wanted):
         found = self.table.find(WEEK.start(), Filter(**wanted), 50)

@@ -5,8 +5,8 @@ from torch import Tensor, nn
 
 from reviewpulse.arrays import Ints
 from reviewpulse.scoring.batching import length_batches
-from reviewpulse_train.devices import beside
 from reviewpulse_train.networks.base import Exportable, ForgetfulEmbedding, SequenceDropout
+from reviewpulse_train.networks.devices import to_device
 
 
 class SentenceLSTM(Exportable):
@@ -63,11 +63,11 @@ class AttentionBiLSTM(nn.Module):
         real = sentences >= 0
         starts = sentence_bounds[sentences[real]]
         lengths = sentence_bounds[sentences[real] + 1] - starts
-        places = beside(self, real.ravel().nonzero()[0])
+        places = to_device(self, real.ravel().nonzero()[0])
         vectors = torch.zeros(sentences.size, self.reviews.lstm.input_size, device=places.device)
         for rows, indexes in length_batches(starts, lengths, budget=1 << 20):
-            vectors[places[beside(self, rows)]] = self.sentences(
-                beside(self, word_ids[indexes])
+            vectors[places[to_device(self, rows)]] = self.sentences(
+                to_device(self, word_ids[indexes])
             ).float()
         logits: Tensor = self.reviews(vectors.view(*sentences.shape, -1))[0]
         return logits

@@ -11,7 +11,7 @@ _STATE_LIMIT = 6.0
 _FINAL_LIMIT = 12.0
 
 
-class Window(nn.Module):
+class WindowConvolution(nn.Module):
     """A convolution of width 3, as one matrix product: ONNX Runtime runs that faster."""
 
     def __init__(self, width: int, dilation: int) -> None:
@@ -33,7 +33,7 @@ class Recurrence(nn.Module):
         return product(self.widen, self.lstm(states)[0], limit=1.0)
 
 
-class Summary(nn.Module):
+class SentenceSummary(nn.Module):
     """Tells every unit what the whole sentence holds, at almost no cost."""
 
     def __init__(self, width: int, inner: int) -> None:
@@ -45,7 +45,7 @@ class Summary(nn.Module):
         return summary.unsqueeze(1)
 
 
-_LAYERS = {"window": Window, "recurrence": Recurrence, "summary": Summary}
+_LAYERS = {"window": WindowConvolution, "recurrence": Recurrence, "summary": SentenceSummary}
 
 
 class Tagger(Exportable):

@@ -10,10 +10,10 @@ from reviewpulse.analyzer import Analyzer
 from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.bundle.folder import ASSOCIATIONS, LANGUAGES, MODEL_CARD, Bundle, check_free
 from reviewpulse.records.result import OTHER
-from reviewpulse_train.assemble import with_topics
-from reviewpulse_train.card import model_card, scores_section
-from reviewpulse_train.evaluation import score
-from reviewpulse_train.splits import SEEN
+from reviewpulse_train.data.splits import SEEN
+from reviewpulse_train.evaluation.scores import score
+from reviewpulse_train.finetune.assemble import with_topics
+from reviewpulse_train.reporting.card import model_card, scores_section
 from reviewpulse_train.starter.recipe import SEED, Recipe
 from reviewpulse_train.starter.sources import training_texts
 

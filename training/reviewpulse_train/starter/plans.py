@@ -5,13 +5,13 @@ A mix maps a corpus to how much of it is used: 0.5 is half of it, and 2 is all o
 
 from dataclasses import dataclass
 
-from reviewpulse_train.loop import Schedule
+from reviewpulse_train.fitting.loop import Schedule
 
 Mix = dict[str, float]
 
 
 @dataclass(frozen=True)
-class Plan:
+class StarterPlan:
     words: Mix
     """The vocabulary and word2vec."""
     word2vec_epochs: int
@@ -37,7 +37,7 @@ class Plan:
 
 
 PLANS = {
-    "zh": Plan(
+    "zh": StarterPlan(
         words=dict.fromkeys(
             ["shop", "jd-stars", "restaurant", "gadgets", "cosmetics", "produce", "written"], 1
         ),
@@ -70,7 +70,7 @@ PLANS = {
         categories="shop",
         no_category={"restaurant": 0.05, "cosmetics": 0.05},
     ),
-    "en": Plan(
+    "en": StarterPlan(
         words={"amazon": 1, "yelp": 1, "imdb": 0.3, "laptop": 1, "restaurant": 1, "written": 1},
         word2vec_epochs=6,
         teacher={"restaurant": 1.5, "laptop": 2, "written": 1},

@@ -9,7 +9,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from reviewpulse.arrays import Floats
 from reviewpulse.text.vocabulary import FIRST_CHARACTER, FIRST_WORD, Vocabulary
-from reviewpulse_train.embeddings import unit_rows
+from reviewpulse_train.networks.embeddings import unit_rows
 
 ENCODERS = {"zh": "google-bert/bert-base-chinese", "en": "FacebookAI/roberta-base"}
 PARSERS = {"zh": "zh_core_web_md", "en": "en_core_web_sm"}

@@ -15,11 +15,17 @@ from reviewpulse.records.result import OTHER
 from reviewpulse.records.review import Review
 from reviewpulse.scoring import heads
 from reviewpulse.text.vocabulary import Vocabulary
-from reviewpulse_train import parts
-from reviewpulse_train.classifiers import presets
-from reviewpulse_train.classifiers.task import Task, category_task, sentiment_task
-from reviewpulse_train.corpus import Corpus, build_vocabulary, segment_reviews
-from reviewpulse_train.embeddings import initialise, train_word2vec
+from reviewpulse_train.data.corpus import LabelledCorpus, build_vocabulary, segment_reviews
+from reviewpulse_train.fitting import parts
+from reviewpulse_train.fitting.classifiers import presets
+from reviewpulse_train.fitting.classifiers.task import (
+    ClassificationTask,
+    category_task,
+    sentiment_task,
+)
+from reviewpulse_train.fitting.tagging.targets import Targets, labelled_targets, taught_targets
+from reviewpulse_train.fitting.work import Files, WorkFolder
+from reviewpulse_train.networks.embeddings import initialise, train_word2vec
 from reviewpulse_train.networks.tagger import Tagger
 from reviewpulse_train.progress import say
 from reviewpulse_train.starter.augment import augment, one_sided
@@ -28,8 +34,6 @@ from reviewpulse_train.starter.pretrained import pretrained_vectors
 from reviewpulse_train.starter.sources import Sources
 from reviewpulse_train.starter.syntax import parsed_syntax
 from reviewpulse_train.starter.teacher import Teacher
-from reviewpulse_train.tagging.targets import Targets, labelled_targets, taught_targets
-from reviewpulse_train.work import Files, Work
 
 SEED = 0
 VOCABULARY_SIZE = 26_000
@@ -40,7 +44,7 @@ _TEACHER_HELD_OUT = 250
 class Recipe:
     def __init__(self, data: Path, work: Path, language: str) -> None:
         self.language, self.plan = language, PLANS[language]
-        self.sources, self._work = Sources(data, language), Work(work / language)
+        self.sources, self._work = Sources(data, language), WorkFolder(work / language)
 
     def files(self) -> Files:
         files = {"vocabulary.json": msgspec.json.encode(self.vocabulary)}
@@ -61,8 +65,8 @@ class Recipe:
         content = self.stage(name, lambda: {"array.npy": _to_bytes(build())})["array.npy"]
         return _from_bytes(content)
 
-    def corpus(self, reviews: list[Review]) -> Corpus:
-        return Corpus.of(reviews, self.language, self.vocabulary)
+    def corpus(self, reviews: list[Review]) -> LabelledCorpus:
+        return LabelledCorpus.of(reviews, self.language, self.vocabulary)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -86,7 +90,7 @@ class Recipe:
 
         return self.stage("words", build)
 
-    def _sentiment_held_out(self) -> Task:
+    def _sentiment_held_out(self) -> ClassificationTask:
         return sentiment_task(self.corpus(self.sources.mix(self.plan.sentiment_held_out, "dev")))
 
     def _sentiment(self) -> Files:
@@ -155,7 +159,7 @@ class Recipe:
         initialise(network.piece_embedding, self.vectors("pieces"))
         return network
 
-    def tagger_held_out(self) -> Corpus:
+    def tagger_held_out(self) -> LabelledCorpus:
         return self.corpus(self.sources.mix(self.plan.tagger_held_out, "dev"))
 
     def _tagger(self) -> Files:

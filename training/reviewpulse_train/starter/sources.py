@@ -8,9 +8,9 @@ from reviewpulse.intake.errors import BadRecord
 from reviewpulse.intake.files import read_reviews
 from reviewpulse.intake.options import InputOptions
 from reviewpulse.records.review import Review
-from reviewpulse_train.labels import checked
-from reviewpulse_train.splits import Seen
-from reviewpulse_train.starter.written import is_dev, read_written
+from reviewpulse_train.data.labels import checked
+from reviewpulse_train.data.splits import SeenTexts
+from reviewpulse_train.data.written import is_dev, read_written
 
 WRITTEN = "written"
 
@@ -49,8 +49,8 @@ class Sources:
         return [checked(review, 10 if corpus == "imdb" else 5) for review in reviews]
 
 
-def training_texts(folder: Path) -> Seen:
-    seen = Seen()
+def training_texts(folder: Path) -> SeenTexts:
+    seen = SeenTexts()
     for path in folder.glob("*/train.jsonl.gz"):
         seen.add(review.text for review in _read(path))
     return seen

@@ -7,12 +7,12 @@ import spacy
 from spacy.tokens import Doc, Token
 
 from reviewpulse.arrays import Ints
+from reviewpulse.aspects.parse import Parse
 from reviewpulse.scoring import heads
-from reviewpulse.text.parse import Parse
 from reviewpulse.text.vocabulary import Encoded
+from reviewpulse_train.fitting.tagging.targets import syntax_targets
 from reviewpulse_train.progress import steps
 from reviewpulse_train.starter.pretrained import PARSERS
-from reviewpulse_train.tagging.targets import syntax_targets
 
 # By the start of a Penn tag, Chinese or English. The first match wins.
 _TAGS = {

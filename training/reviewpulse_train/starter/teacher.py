@@ -8,12 +8,12 @@ from transformers import AutoModel
 from reviewpulse.arrays import Floats, Ints
 from reviewpulse.scoring import heads
 from reviewpulse.text.vocabulary import Encoded
-from reviewpulse_train.corpus import Corpus
-from reviewpulse_train.loop import Schedule
+from reviewpulse_train.data.corpus import LabelledCorpus
+from reviewpulse_train.fitting.loop import Schedule
+from reviewpulse_train.fitting.tagging.calibration import UNFITTED, aspect_f1
+from reviewpulse_train.fitting.tagging.neural import fit_tagging, tag
+from reviewpulse_train.fitting.tagging.targets import labelled_targets
 from reviewpulse_train.starter.pretrained import ENCODERS, SUBWORDS, subword_ids, tokenizer_for
-from reviewpulse_train.tagging.calibration import UNFITTED, aspect_f1
-from reviewpulse_train.tagging.neural import fit_tagging, tag
-from reviewpulse_train.tagging.targets import labelled_targets
 
 # Layers kept and, of those, layers frozen: what two CPU cores can train within the hour.
 _DEPTHS = {"zh": (8, 2), "en": (10, 2)}
@@ -61,7 +61,7 @@ class Teacher(nn.Module):
         outputs: Tensor = _HEAD_GAIN * self.heads(states)
         return outputs[torch.arange(len(ids), device=ids.device)[:, None], places[:, ::SUBWORDS]]
 
-    def learn(self, train: Corpus, held_out: Corpus, schedule: Schedule) -> None:
+    def learn(self, train: LabelledCorpus, held_out: LabelledCorpus, schedule: Schedule) -> None:
         targets = labelled_targets(train)
         targets.features = self.features(train.encoded)
 

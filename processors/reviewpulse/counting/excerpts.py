@@ -1,0 +1,157 @@
+"""What is kept of a review's text, for quotes and for the page. It is masked and short."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from reviewpulse.privacy import mask
+from reviewpulse.records.result import Result
+from reviewpulse.records.review import Polarity, Review, Span
+
+if TYPE_CHECKING:
+    from reviewpulse.topics.documents import Documents
+
+WHOLE_TEXT = 400
+"""A longer review is cut."""
+MAX_WORDS = 24
+_MAX_PIECES = 8
+_LEAST_MARGIN = 40
+_NEAR = 15
+_CUT = "…"
+
+
+class ExcerptMention(msgspec.Struct, array_like=True, gc=False):
+    """A mention, with its spans in the excerpt."""
+
+    group: str
+    polarity: Polarity
+    aspect_span: Span | None
+    opinion_span: Span
+
+
+_pack = msgspec.msgpack.Encoder().encode
+_unpack = msgspec.msgpack.Decoder(list[ExcerptMention]).decode
+
+
+class Excerpt(msgspec.Struct, array_like=True, gc=False):
+    text: str
+    packed_remarks: msgspec.Raw
+    """Few are ever read, so they pass through the stages as bytes."""
+    danger: Span | None
+    words: list[str]
+    """Its content words, if it is a complaint."""
+    language: str | None
+    model: str
+
+    @property
+    def remarks(self) -> list[ExcerptMention]:
+        return _unpack(self.packed_remarks)
+
+    def group_near(self, place: int) -> str | None:
+        """The group of the nearest complaint, if one is near."""
+        distances = [
+            (max(span[0] - place, place - span[1]), remark.group)
+            for remark in self.remarks
+            for span in (remark.aspect_span, remark.opinion_span)
+            if span and remark.polarity == "negative"
+        ]
+        return min(distances)[1] if distances and min(distances)[0] <= _NEAR else None
+
+
+def excerpt_of(review: Review, result: Result, words: Sequence[str]) -> Excerpt:
+    text = mask(review.text)
+    remarks = [
+        ExcerptMention(m.group, m.polarity, m.aspect_span, m.opinion_span) for m in result.mentions
+    ]
+    danger = result.danger_span
+    if len(text) > WHOLE_TEXT:
+        pieces = _pieces(result, len(text))
+        text = _join(text, pieces)
+        danger = _moved(danger, pieces)
+        remarks = [
+            ExcerptMention(
+                remark.group, remark.polarity, _moved(remark.aspect_span, pieces), opinion
+            )
+            for remark in remarks
+            if (opinion := _moved(remark.opinion_span, pieces))
+        ]
+    if words and text != review.text:
+        # What was masked or cut must not come back as a word.
+        plain = text.lower()
+        words = [word for word in words if word in plain]
+    packed, kept = msgspec.Raw(_pack(remarks)), list(words[:MAX_WORDS])
+    return Excerpt(text, packed, danger, kept, result.language, result.model)
+
+
+def complaint_words(
+    results: Sequence[Result], documents: Iterable["Documents"]
+) -> list[Sequence[str]]:
+    """For each review, the distinct content words with which it complains."""
+    places: dict[str | None, list[tuple[Documents, int, int]]] = {}
+    for part in documents:
+        spans = pairwise(part.bounds.tolist())
+        places.setdefault(part.language, []).extend((part, *span) for span in spans)
+    unread = {language: iter(found) for language, found in places.items()}
+    found: list[Sequence[str]] = []
+    for result in results:
+        words: Sequence[str] = ()
+        if result.language in unread:
+            part, start, end = next(unread[result.language])
+            if result.danger_span or (result.sentiment and result.sentiment.label == "negative"):
+                words = part.words[start:end]
+            elif any(mention.intensity < 0 for mention in result.mentions):
+                # Of a review that is pleased on the whole, only the clauses that are not.
+                clauses = part.clauses[start:end].tolist()
+                sizes = part.intensities[start:end].tolist()
+                bad = {clause for clause, size in zip(clauses, sizes, strict=True) if size < 0}
+                pairs = zip(part.words[start:end], clauses, strict=True)
+                words = [word for word, clause in pairs if clause in bad]
+        found.append(words and [word for word in dict.fromkeys(words) if 1 < len(word) <= 30])
+    return found
+
+
+def around(text: str, span: Span | None, length: int) -> tuple[str, Span | None]:
+    """About so much of the text, with the span in its middle, and where the span then is."""
+    if len(text) <= length:
+        return text, span
+    start = max(0, min(sum(span or (0, 0)) // 2 - length // 2, len(text) - length))
+    pieces = [(start, start + length)]
+    return _join(text, pieces), _moved(span, pieces)
+
+
+def _pieces(result: Result, length: int) -> list[Span]:
+    """The surroundings of the danger, then of each group's worst complaint, then of the rest."""
+    by_group = {m.group: m for m in sorted(result.mentions, key=lambda m: -m.intensity)}
+    anchors = [m.opinion_span for m in sorted(by_group.values(), key=lambda m: m.intensity)]
+    if result.sentiment:
+        complaints = sum(mention.intensity < 0 for mention in by_group.values())
+        anchors.insert(complaints, result.sentiment.key_sentence)
+    if result.danger_span:
+        anchors.insert(0, result.danger_span)
+    anchors = anchors[:_MAX_PIECES] or [(0, 0)]
+    margin = max(_LEAST_MARGIN, WHOLE_TEXT // (2 * len(anchors)))
+    pieces: list[Span] = []
+    for start, end in sorted(anchors):
+        start, end = max(0, start - margin), min(length, min(end, start + margin) + margin)
+        if pieces and start <= pieces[-1][1]:
+            start, last = pieces.pop()
+            end = max(end, last)
+        pieces.append((start, end))
+    return pieces
+
+
+def _join(text: str, pieces: list[Span]) -> str:
+    joined = _CUT.join(text[start:end] for start, end in pieces)
+    return _CUT * (pieces[0][0] > 0) + joined + _CUT * (pieces[-1][1] < len(text))
+
+
+def _moved(span: Span | None, pieces: list[Span]) -> Span | None:
+    """The place of a span in the joined pieces, if it starts in one."""
+    offset = int(pieces[0][0] > 0)
+    for start, end in pieces:
+        if span and start <= span[0] < end:
+            return span[0] - start + offset, min(span[1], end) - start + offset
+        offset += end - start + 1
+    return None

@@ -1,0 +1,117 @@
+"""The versions that each review has cast, so that an edit withdraws exactly those."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from reviewpulse.counting.versions import ReviewChange, ReviewVersion
+from reviewpulse.counting.windows import Place, Tallies, WindowChange, add_vote
+from reviewpulse.epoch import MINUTE
+from reviewpulse.state.base import State
+from reviewpulse.state.expiring import ExpiringState
+
+MAX_FOLLOW_UPS = 100
+_ONE_DELIVERY = 60 * MINUTE
+"""An undated edit that comes so long after the version before it was made about when it came."""
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(list[ReviewVersion]).decode
+
+
+class Ledger(ExpiringState):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.outdated = 0
+        """How many versions lost to a newer version, or were one follow-up too many."""
+        self._review_changes: list[ReviewChange] = []
+
+    def take_review_changes(self) -> list[ReviewChange]:
+        """What the versions since the last call have changed, review by review."""
+        review_changes, self._review_changes = self._review_changes, []
+        return review_changes
+
+    def record(self, versions: Iterable[tuple[str | None, ReviewVersion]]) -> list[WindowChange]:
+        """Take versions with their review ids. One without an id is counted and not kept."""
+        changes: dict[Place, Tallies] = {}
+        withdrew = False
+        for review_id, version in versions:
+            excerpt, version.excerpt = version.excerpt, None
+            replaced = [] if review_id is None else self._file(review_id, version)
+            version.excerpt = excerpt
+            if replaced is None:
+                self.outdated += 1
+                continue
+            for old in replaced:
+                self._count(old, -1, changes)
+                withdrew = True
+            self._count(version, 1, changes)
+            self._report(review_id, version, replaced)
+        if not withdrew:
+            return [WindowChange(*place, tallies) for place, tallies in changes.items()]
+        return [
+            WindowChange(*place, moved)
+            for place, tallies in changes.items()
+            if (moved := {group: tally for group, tally in tallies.items() if any(tally)})
+        ]
+
+    def _file(self, review_id: str, version: ReviewVersion) -> list[ReviewVersion] | None:
+        """Store the version, and return those that it replaces. None if it is not admitted."""
+        key = b"r" + review_id.encode()
+        stored = self.state.get(key)
+        kept, dated = [version], version.dated
+        replaced: list[ReviewVersion] = []
+        for old in _decode(stored) if stored else ():
+            newer = version.supersedes(old)
+            if old.covers(version) and not newer:
+                return None
+            (replaced if newer and version.covers(old) else kept).append(old)
+            if old.follow_up == version.follow_up:
+                dated = max(dated, old.dated)
+        if stored and sum(one.follow_up is not None for one in kept) > MAX_FOLLOW_UPS:
+            return None
+        # An undated version must not let older ones back in.
+        version.dated = dated
+        if len(replaced) == 1 and version.repeats(replaced[0]):
+            # Complaints that are sent again without a date must not look like a wave of new ones.
+            version.time = replaced[0].time
+        self.state[key] = _encode(kept)
+        return replaced
+
+    def _report(
+        self, review_id: str | None, version: ReviewVersion, replaced: list[ReviewVersion]
+    ) -> None:
+        added = version if version.excerpt else None
+        if not replaced:
+            if added:
+                self._review_changes.append(ReviewChange(review_id, added, [], version.arrived))
+            return
+        withdrawn = [old for old in replaced if old.time is not None]
+        if not (added or withdrawn) or (len(replaced) == 1 and version.repeats(replaced[0])):
+            return
+        changed = None
+        if version.dated > max(old.dated for old in replaced):
+            changed = version.dated
+        elif version.arrived - replaced[0].arrived > _ONE_DELIVERY:
+            changed = version.arrived
+        self._review_changes.append(
+            ReviewChange(review_id, added, withdrawn, version.arrived, changed)
+        )
+
+    def _count(self, version: ReviewVersion, times: int, changes: dict[Place, Tallies]) -> None:
+        if not version.votes:
+            return
+        if version.window <= self.closed:
+            self.too_late += 1
+            return
+        places: list[Place] = [("category", version.category, version.window)]
+        if version.product_id is not None:
+            places.append(("product", version.product_id, version.window))
+        for place in places:
+            tallies = changes.setdefault(place, {})
+            for group, intensity in version.votes.items():
+                add_vote(tallies, group, intensity, times)
+
+    def _reach(self, key: bytes, value: bytes) -> tuple[int, list[int]]:
+        versions = _decode(value)
+        windows = [version.window for version in versions if version.votes]
+        return max(windows + [version.arrived for version in versions]), windows

@@ -1,0 +1,155 @@
+"""One version of one review: its votes, their window, and its rank among the other versions."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import msgspec
+
+from reviewpulse.counting.excerpts import Excerpt, excerpt_of
+from reviewpulse.epoch import DAY, milliseconds, moment
+from reviewpulse.records.result import Result
+from reviewpulse.records.review import Review
+
+CLOCK_ERROR = DAY
+"""How far ahead a time may be. Local time that is read as UTC is up to 14 hours ahead."""
+
+UNIT = 1_000_000
+"""Intensities are summed as integers, so that a withdrawal leaves no rounding error behind."""
+
+TOO_OLD = "too_old"
+FUTURE = "future_timestamp"
+FOLLOW_UP = "follow_up"
+
+_UNDATED = 0
+# A producer that gives microseconds sets a Kafka time that no calendar can show.
+_LAST_TIME = int(datetime(9999, 1, 1, tzinfo=UTC).timestamp()) * 1000
+
+
+class ReviewVersion(msgspec.Struct, array_like=True, gc=False):
+    window: int
+    """The start of the window."""
+    product_id: str | None
+    category: str
+    votes: dict[str, int]
+    """Each group's intensity, in units."""
+    follow_up: int | None
+    """The time of a follow-up, which tells it from the others. None for the review itself."""
+    deleted: bool
+    dated: int
+    """When this version was written, by its own account."""
+    exact: bool
+    """False if it may have been written at any time after `dated`."""
+    source: int | None
+    """The input partition, whose versions come in order. None for a record that was replayed."""
+    arrived: int
+    time: int | None = None
+    """The review's time, if alerts know of this version."""
+    digest: int = 0
+    """Of the text, to tell a repeat from an edit."""
+    excerpt: Excerpt | None = None
+    """The ledger passes it on, and does not store it."""
+
+    def covers(self, other: "ReviewVersion") -> bool:
+        """Whether this would take the other's place. Deleting a review deletes its follow-ups."""
+        if self.follow_up == other.follow_up:
+            return True
+        all_follow_ups = self.follow_up in (None, _UNDATED) and other.follow_up is not None
+        return self.deleted and all_follow_ups
+
+    def repeats(self, held: "ReviewVersion") -> bool:
+        """Whether this is the same review sent again, and read in the same way."""
+        return (
+            (self.digest, self.product_id, self.votes) == (held.digest, held.product_id, held.votes)
+            and self.time is not None
+            and held.time is not None
+            and (self.time == held.time or not self.exact)
+        )
+
+    def supersedes(self, held: "ReviewVersion") -> bool:
+        """Whether this is newer than a version that reached the ledger before it."""
+        if self.exact and self.dated < held.dated:
+            return False
+        in_order = self.source is not None and self.source == held.source
+        if in_order or (held.exact and held.dated < self.dated):
+            return True
+        # Within one millisecond on two partitions, a deletion most likely came last.
+        return (self.arrived, self.deleted) >= (held.arrived, held.deleted)
+
+
+class ReviewChange(msgspec.Struct, array_like=True, gc=False):
+    """One change in a review's life, as the ledger has ruled on it."""
+
+    id: str | None
+    added: ReviewVersion | None
+    withdrawn: list[ReviewVersion]
+    arrived: int
+    changed: int | None = None
+    """When the edit or deletion was made, if that is known."""
+
+
+@dataclass(frozen=True)
+class TimePolicy:
+    """The rules of time at one moment."""
+
+    now: int
+    window: int
+    retention: int | None = None
+    excerpts: bool = True
+    """Counting alone needs none, and without them the ledger reports no review changes."""
+
+    def version_of(
+        self,
+        review: Review,
+        result: Result,
+        source: int | None,
+        arrived: int,
+        words: Sequence[str] = (),
+    ) -> ReviewVersion:
+        """Also gives the result its time if it has none, and flags a time that cannot count."""
+        latest = self.now + CLOCK_ERROR
+        if review.timestamp is None:
+            time = min(arrived, _LAST_TIME)
+            result.timestamp = moment(time)
+        else:
+            time = milliseconds(review.timestamp.replace(microsecond=0))
+
+        votes: dict[str, int] = {}
+        seen = False
+        if time > latest:
+            result.flags.append(FUTURE)
+        elif self.retention is not None and time < self.now - self.retention:
+            result.flags.append(TOO_OLD)
+        else:
+            seen = self.excerpts and bool(result.sentiment or result.mentions or result.danger_span)
+            for mention in result.mentions:
+                votes[mention.group] = votes.get(mention.group, 0) + round(mention.intensity * UNIT)
+            votes = {group: max(-UNIT, min(UNIT, total)) for group, total in votes.items()}
+
+        follow_up = None
+        if review.follow_up:
+            follow_up = time if review.timestamp else _UNDATED
+            result.flags.append(FOLLOW_UP)
+
+        written = review.updated_at or review.timestamp
+        dated = milliseconds(written) if written else _UNDATED
+        if dated > latest:
+            dated = _UNDATED
+        # A deletion often repeats the review's own timestamp, and is later than that.
+        exact = dated != _UNDATED and (review.updated_at is not None or not review.deleted)
+        return ReviewVersion(
+            time - time % self.window,
+            result.product_id,
+            result.grouping_category,
+            votes,
+            follow_up,
+            review.deleted,
+            dated,
+            exact,
+            source,
+            min(arrived, latest),
+            time if seen else None,
+            zlib.crc32(review.text.encode(errors="replace")),
+            excerpt_of(review, result, words) if seen else None,
+        )

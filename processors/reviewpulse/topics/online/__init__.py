@@ -1,0 +1,1 @@
+"""Learning topics from the stream, and assigning them to new reviews."""

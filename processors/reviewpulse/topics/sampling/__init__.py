@@ -1,0 +1,1 @@
+"""The Gibbs samplers: SWS-LDA, plain LDA and the baselines."""

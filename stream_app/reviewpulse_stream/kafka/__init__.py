@@ -1,0 +1,1 @@
+"""Talking to Kafka: connections, topics, readers, writers and wire formats."""

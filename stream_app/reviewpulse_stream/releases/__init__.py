@@ -1,0 +1,1 @@
+"""Publishing model bundles, and switching running workers between them."""

@@ -1,0 +1,26 @@
+"""What every stage of one worker is given."""
+
+import time
+import zlib
+from dataclasses import dataclass
+
+from reviewpulse.counting.versions import TimePolicy
+from reviewpulse.epoch import DAY, MINUTE
+from reviewpulse_stream.kafka.cluster import Cluster
+from reviewpulse_stream.metrics.counters import Metrics
+from reviewpulse_stream.settings import Settings
+
+
+@dataclass(frozen=True)
+class StageContext:
+    settings: Settings
+    cluster: Cluster
+    metrics: Metrics
+
+    def time_policy(self) -> TimePolicy:
+        """Retention runs on the clock, so no date in a review can expire another review."""
+        window = self.settings.window_minutes * MINUTE
+        return TimePolicy(int(time.time() * 1000), window, self.settings.retention_days * DAY)
+
+    def shard(self, name: str) -> int:
+        return zlib.crc32(name.encode()) % self.cluster.layout.shards

@@ -1,0 +1,76 @@
+"""Puts /metrics together. It waits for no stage, so a stalled one still shows."""
+
+import asyncio
+import time
+
+from reviewpulse_stream.metrics.counters import STAGES, Metrics
+from reviewpulse_stream.metrics.gauges import (
+    Gauges,
+    alert_gauges,
+    category_gauges,
+    labelled,
+    topic_gauges,
+)
+from reviewpulse_stream.runtime.context import StageContext
+from reviewpulse_stream.runtime.store import TaskState
+from reviewpulse_stream.runtime.task import Task
+
+_QUICK = 0.08
+"""If reading the state takes more CPU-seconds, a scrape shows what the one before it read."""
+_STALE_SECONDS = 120
+
+
+class _Reading:
+    """The gauges of one set of states. With thousands of categories they are slow to read."""
+
+    def __init__(self, states: dict[str, list[TaskState]]) -> None:
+        self.states = states
+        self._text = b""
+        self._good_until = 0.0
+        self._job: asyncio.Task[None] | None = None
+
+    async def text(self, context: StageContext) -> bytes:
+        if self._job is None or self._job.done():
+            self._job = asyncio.create_task(asyncio.to_thread(self._read, context))
+        if time.monotonic() >= self._good_until:
+            await asyncio.shield(self._job)
+        return self._text
+
+    def _read(self, context: StageContext) -> None:
+        started, watched = time.thread_time(), context.settings.watch_products
+        parts = [category_gauges(context.time_policy(), self.states["windows"])]
+        parts += [alert_gauges(state, watched) for state in self.states["alerts"]]
+        parts += [topic_gauges(state) for state in self.states["learn"]]
+        self._text = b"".join(parts)
+        is_slow = time.thread_time() - started > _QUICK
+        self._good_until = time.monotonic() + _STALE_SECONDS if is_slow else 0
+
+
+class Scraper:
+    def __init__(self, metrics: Metrics) -> None:
+        self._metrics = metrics
+        self._reading = _Reading({})
+
+    async def render(self, context: StageContext | None, ready: bool, tasks: list[Task]) -> bytes:
+        """There is no `context` until the worker has reached Kafka."""
+        metrics, gauges, states = self._metrics, Gauges(), {}
+        gauges.set("ready", ready)
+        for stage in STAGES:
+            own = [task for task in tasks if task.stage.name == stage]
+            states[stage] = [task.state for task in own if task.state]
+            labels = labelled(stage=stage)
+            gauges.set("tasks", sum(task.ready for task in own), labels)
+            gauges.set("tasks_waiting", sum(not task.ready for task in own), labels)
+            gauges.set("lag_records", sum(task.lag for task in own), labels)
+        if metrics.newest_review:
+            gauges.set("newest_review_timestamp_seconds", metrics.newest_review)
+        if context is None:
+            return metrics.render() + gauges.render()
+
+        shards = context.cluster.layout.shards
+        for stage, count in {"ledger": shards, "windows": shards, "alerts": 1, "learn": 1}.items():
+            gauges.set("partitions", count, labelled(stage=stage))
+        # Figures of a partition that has moved must not be shown beside its new owner's.
+        if self._reading.states != states:
+            self._reading = _Reading(states)
+        return metrics.render() + gauges.render() + await self._reading.text(context)

@@ -1,0 +1,231 @@
+"""One stage on one partition: fence, restore, then fetch, compute and commit for ever."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
+from aiokafka.errors import (
+    KafkaError,
+    ProducerFenced,
+)
+
+from reviewpulse.errors import ReviewPulseError
+from reviewpulse_stream.kafka.avro import RegistryUnavailable
+from reviewpulse_stream.kafka.cluster import DEFAULT_RECORD_LIMIT, Cluster
+from reviewpulse_stream.kafka.connection import DENIED, REQUEST_SECONDS, closing
+from reviewpulse_stream.kafka.topics import KafkaTopic
+from reviewpulse_stream.metrics.counters import Metrics
+from reviewpulse_stream.runtime.outbox import Outbox
+from reviewpulse_stream.runtime.store import StateStore, TaskState
+
+Value = TypeVar("Value")
+Process = Callable[[list[ConsumerRecord], Outbox], None]
+"""Runs in the stage's thread. While the input is idle it gets an empty list every second."""
+
+_POSITION = b"!position"
+_BATCH_RECORDS = 2000
+# aiokafka's sequence numbers go wrong at 2**31 records, so a producer is renewed well before.
+_PRODUCER_SECONDS = 6 * 3600
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Stage:
+    name: str
+    source: KafkaTopic
+    sinks: list[KafkaTopic]
+    start: Callable[[TaskState, int], Process]
+    """Given the restored state and the partition. It is called again after every failure."""
+    changelog: KafkaTopic | None = None
+    partitions: int | None = None
+    """How many of the source's partitions are in use, if not all."""
+    batch_bytes: int = 400_000
+    """This bounds a task's memory. Analysing so much takes about half a second."""
+    linger: float = 0
+    """The seconds to wait for a fuller batch."""
+    thread: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
+
+    async def compute(self, function: Callable[..., Value], *arguments: Any) -> Value:
+        """One thread for each stage keeps its work in order, and the event loop free."""
+        return await asyncio.get_running_loop().run_in_executor(self.thread, function, *arguments)
+
+
+class Task:
+    def __init__(
+        self, stage: Stage, partition: int, cluster: Cluster, store: StateStore, metrics: Metrics
+    ) -> None:
+        self.stage = stage
+        self.name = f"{stage.source.name}-{partition}"
+        self.state: TaskState | None = None
+        """Set while it is restored and up to date."""
+        self.lag = 0
+        self.position = 0
+        """The offset after the last batch that it committed."""
+        self.place = TopicPartition(stage.source.name, partition)
+        self._cluster = cluster
+        self._store = store
+        self._metrics = metrics
+        self._in_contact = False
+
+    @property
+    def ready(self) -> bool:
+        return self.state is not None and self._in_contact
+
+    async def run(self, assigned: asyncio.Event) -> None:
+        """Starts afresh after any failure. Only an error that is the user's to fix ends it."""
+        pause = 0.5
+        while True:
+            # A task that was fenced must not fence the new owner in turn.
+            await assigned.wait()
+            started = time.monotonic()
+            try:
+                await self._attempt()
+                continue
+            except DENIED:
+                raise
+            except ProducerFenced:
+                log.warning("%s was taken over by another worker", self.name)
+            except (KafkaError, OSError, RegistryUnavailable) as error:
+                log.warning("%s starts again after %r", self.name, error)
+            except ReviewPulseError:
+                raise
+            except Exception:
+                log.exception("%s starts again after an unexpected error", self.name)
+            finally:
+                self.state = None
+            self._metrics.restarts.labels(self.stage.name).inc()
+            pause = 1 if time.monotonic() - started > 60 else min(2 * pause, 5)
+            await asyncio.sleep(pause)
+
+    async def _attempt(self) -> None:
+        cluster, stage, place = self._cluster, self.stage, self.place
+        written = [*stage.sinks, *filter(None, [stage.changelog])]
+        producer = AIOKafkaProducer(
+            transactional_id=f"{cluster.topics.group}.{self.name}",
+            transaction_timeout_ms=2 * REQUEST_SECONDS * 1000,
+            max_batch_size=min(DEFAULT_RECORD_LIMIT, *(cluster.room(topic) for topic in written)),
+            metadata_max_age_ms=30_000,
+            **cluster.options,
+        )
+        reader = cluster.consumer(group_id=cluster.topics.group)
+        async with closing(producer), closing(reader) as consumer:
+            async with asyncio.timeout(2 * REQUEST_SECONDS):
+                # This fences the last owner and settles its transaction. Reading comes after.
+                await producer.start()
+                await asyncio.gather(*(producer.partitions_for(topic.name) for topic in written))
+                await consumer.start()
+                consumer.assign([place])
+                consumer.pause(place)
+                position = await consumer.committed(place) or 0
+
+            state = TaskState(self._store, self.name)
+            if stage.changelog:
+                position = await self._restore(state, stage.changelog, position)
+            process = await stage.compute(stage.start, state, place.partition)
+            consumer.seek(place, position)
+            consumer.resume(place)
+            self.state = state
+
+            self.position = position
+            renewal = time.monotonic() + _PRODUCER_SECONDS
+            while time.monotonic() < renewal:
+                await self._step(consumer, producer, process, state)
+
+    async def _step(
+        self,
+        consumer: AIOKafkaConsumer,
+        producer: AIOKafkaProducer,
+        process: Process,
+        state: TaskState,
+    ) -> None:
+        """Outputs, state changes and the offset commit together, or not at all."""
+        stage, place, start = self.stage, self.place, self.position
+        records = await self._gather(consumer)
+        end: int = await consumer.position(place)
+        self.lag = max(0, (consumer.highwater(place) or 0) - start)
+        polled = (consumer.last_poll_timestamp(place) or 0) / 1000
+        self._in_contact = bool(records) or time.time() - polled < REQUEST_SECONDS
+        outbox = Outbox(producer, self._cluster)
+
+        def compute() -> None:
+            with self._metrics.compute_seconds.labels(stage.name).time():
+                process(records, outbox)
+            if stage.changelog:
+                if end != start:
+                    # Kafka forgets an idle group's offsets. The state keeps its own.
+                    state[_POSITION] = b"%d" % end
+                for key, value in state.pending.items():
+                    outbox.send(stage.changelog, place.partition, key, value)
+
+        await stage.compute(compute)
+        if outbox or end != start:
+            commit = asyncio.create_task(self._commit(producer, outbox, end))
+            try:
+                await asyncio.shield(commit)
+            finally:
+                # On a stop, an open transaction would hold up every reader until it timed out.
+                await asyncio.wait([commit], timeout=2)
+                commit.cancel()
+            if stage.changelog and state.pending:
+                await stage.compute(state.save, state.pending, outbox.ends[stage.changelog.name])
+        outbox.apply_counts()
+        self.position = end
+
+    async def _gather(self, consumer: AIOKafkaConsumer) -> list[ConsumerRecord]:
+        records: list[ConsumerRecord] = []
+        size = 0
+        deadline = time.monotonic() + 1
+        while size < self.stage.batch_bytes and len(records) < _BATCH_RECORDS:
+            wait = max(0, deadline - time.monotonic())
+            # A few at a time, since one record may be ten thousand times the size of another.
+            fetched = await consumer.getmany(timeout_ms=wait * 1000, max_records=16)
+            if not fetched:
+                break
+            if not records:
+                deadline = time.monotonic() + self.stage.linger
+            records += fetched[self.place]
+            size += sum(record.serialized_value_size for record in fetched[self.place])
+        return records
+
+    async def _commit(self, producer: AIOKafkaProducer, outbox: Outbox, end: int) -> None:
+        # Left alone, aiokafka retries for ever.
+        async with asyncio.timeout(REQUEST_SECONDS):
+            await producer.begin_transaction()
+            await outbox.deliver()
+            await producer.send_offsets_to_transaction(
+                {self.place: end}, self._cluster.topics.group
+            )
+            await producer.commit_transaction()
+
+    async def _restore(self, state: TaskState, changelog: KafkaTopic, committed: int) -> int:
+        """Bring the local copy up to date. Returns the source offset that it stands at."""
+        place = TopicPartition(changelog.name, self.place.partition)
+        started = time.monotonic()
+        async with closing(self._cluster.consumer()) as consumer:
+            await consumer.start()
+            consumer.assign([place])
+            consumer.pause(place)
+            end = (await consumer.end_offsets([place]))[place]
+            offset = await self.stage.compute(state.resume, end)
+            consumer.seek(place, offset)
+            consumer.resume(place)
+            while offset < end:
+                fetched = await consumer.getmany(timeout_ms=200, max_records=10_000)
+                changes = {record.key: record.value for record in fetched.get(place, ())}
+                offset = await consumer.position(place)
+                await self.stage.compute(state.save, changes, offset)
+        self._metrics.restore_seconds.labels(self.stage.name).inc(time.monotonic() - started)
+
+        position = int(await self.stage.compute(state.get, _POSITION) or 0)
+        if position < committed:
+            raise ReviewPulseError(
+                f"{changelog.name} has lost state: it stands at offset {position} of {self.name}, "
+                f"but {committed} was committed; see the operations guide on counting afresh"
+            )
+        return position

@@ -1,0 +1,123 @@
+"""Seeded shops whose true complaint rates are known, and the score of their alerts."""
+
+import random
+from bisect import bisect_right
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from reviewpulse import Review
+from reviewpulse.alerts import open_alerts
+from reviewpulse.alerts.engine import AlertEngine
+from reviewpulse.alerts.replay import AlertReplay
+from reviewpulse.counting.ledger import Ledger
+from reviewpulse.counting.versions import TimePolicy
+from reviewpulse.epoch import DAY, MINUTE, milliseconds
+from tests.integration.scripted import scripted_result
+
+START = datetime(2024, 1, 1, tzinfo=UTC)
+SCRIPTED_TEXTS = (["battery=0.5"], ["battery=-0.5"])
+
+
+@dataclass
+class Shop:
+    """Each product has `history` votes at its usual rate, then `after` more at its later one."""
+
+    products: int
+    history: int
+    after: int = 30
+    usual: float = 0.08
+    shifted: int = 0
+    """How many of the products rise to `risen`."""
+    risen: float = 0.4
+    a_day: float = 24
+    spread: float | None = None
+    """If given, usual rates differ between products, by a Beta law of this strength."""
+    category: str | None = "phone"
+    seed: int = 1
+
+    def reviews(self, texts=SCRIPTED_TEXTS):
+        """Product by product, so not in order of time. Each review is one vote."""
+        choose, reviews, self.later = random.Random(self.seed), [], {}
+        for number in range(self.products):
+            product, time, rate = f"p{number}", START, self.usual
+            if self.spread:
+                rate = choose.betavariate(rate * self.spread, (1 - rate) * self.spread)
+            for index in range(self.history + self.after):
+                time += timedelta(days=choose.expovariate(self.a_day))
+                if number < self.shifted and index >= self.history:
+                    rate = self.risen
+                    self.later.setdefault(product, []).append(time.replace(microsecond=0))
+                text = choose.choice(texts[choose.random() < rate])
+                place = {"product_id": product, "timestamp": time, "category": self.category}
+                reviews.append(Review(text=text, id=f"{product}-{index}", **place))
+        return reviews
+
+    def score(self, alerts):
+        """The false alerts, the steady votes, and how many votes each caught shift took."""
+        false, delays = 0, {}
+        for alert in alerts:
+            if alert.kind != "shift" or alert.revision:
+                continue
+            if alert.product_id is None:
+                false += not self.shifted
+            elif votes := bisect_right(self.later.get(alert.product_id, []), alert.timestamp):
+                delays.setdefault(alert.product_id, votes)
+            else:
+                false += 1
+        steady = self.products * (self.history + self.after) - self.shifted * self.after
+        return false, steady, list(delays.values())
+
+
+def rehearse(reviews, **options):
+    """What `aggregate --alerts` gives for scripted reviews."""
+    replay = AlertReplay(**options)
+    results = [scripted_result(review) for review in reviews]
+    replay.add(reviews, results, [complaint(review) for review in reviews])
+    return list(replay.alerts())
+
+
+def complaint(review):
+    return [word for word in review.text.split() if "=" not in word] if "=-" in review.text else []
+
+
+class Stream:
+    """The ledger and the alert engine as a worker runs them, on a clock that the test moves."""
+
+    def __init__(self, now=START, restarts=False):
+        self.now, self.state, self.events = now, {}, []
+        self._restarts = restarts
+        self._ledger = Ledger({})
+        self.engine = AlertEngine(self.state)
+
+    def send(self, reviews, arrived=None, model="scripted"):
+        """One batch, which reached Kafka at `arrived` or just now. Returns its events."""
+        now = milliseconds(self.now)
+        time_policy, versions = TimePolicy(now, MINUTE, 90 * DAY), []
+        for review in reviews:
+            result = scripted_result(review)
+            result.model = model
+            reached = milliseconds(arrived(review)) if arrived else now
+            versions.append(
+                (review.id, time_policy.version_of(review, result, 0, reached, complaint(review)))
+            )
+        self._ledger.record(versions)
+        if self._restarts:
+            self.engine = AlertEngine(self.state, self.entries(open_alerts.PREFIX))
+        events = self.engine.take(self._ledger.take_review_changes(), now)
+        self.events += events
+        return events
+
+    def live(self, reviews, lateness=timedelta(0)):
+        """One at a time, each at its own time."""
+        before = len(self.events)
+        for review in reviews:
+            self.now = max(self.now, (review.timestamp or self.now) + lateness)
+            self.send([review])
+        return self.events[before:]
+
+    def wait(self, **span):
+        self.now += timedelta(**span)
+        return self.send([])
+
+    def entries(self, prefix=b""):
+        return sorted(entry for entry in self.state.items() if entry[0].startswith(prefix))

@@ -1,0 +1,51 @@
+"""Scripted reviews for the tests of alerts."""
+
+import itertools
+from datetime import timedelta
+
+from reviewpulse import Review
+from tests.reviewpulse.alerts.simulation import START
+
+GOOD, BAD = "battery=0.5", "battery=-0.5"
+USUAL = [GOOD] * 11 + [BAD]
+HOUR = timedelta(hours=1)
+
+_numbers = itertools.count()
+
+
+def story(texts, start=START, gap=HOUR, product="p", **fields):
+    fields = {"product_id": product, "category": "phone"} | fields
+    return [
+        Review(text=text, id=f"r{next(_numbers)}", timestamp=start + gap * index, **fields)
+        for index, text in enumerate(texts)
+    ]
+
+
+def after(reviews, texts, gap=HOUR, **fields):
+    return story(texts, reviews[-1].timestamp + gap, gap, **fields)
+
+
+def deletion(review):
+    return Review(text="", id=review.id, deleted=True)
+
+
+def told(events):
+    """What a person would hear of: first firings and ends."""
+    return [
+        (event.kind, event.product_id, event.reason or "firing")
+        for event in events
+        if event.reason or not event.revision
+    ]
+
+
+def waking(events):
+    """The first firing record of each alert that no other stands for."""
+    first = {}
+    for event in events:
+        if event.state == "firing" and not (event.incident or event.follows):
+            first.setdefault(event.id, event)
+    return list(first.values())
+
+
+def quoted(event):
+    return [quote.id for quote in event.quotes]

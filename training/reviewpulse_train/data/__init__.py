@@ -1,0 +1,1 @@
+"""Labelled reviews: reading, checking, sampling and splitting them. It needs no torch."""

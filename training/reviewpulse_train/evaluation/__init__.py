@@ -1,0 +1,1 @@
+"""Scoring a bundle, and comparing two. It needs no torch."""

@@ -1,5 +1,0 @@
-"""Decide whether a candidate bundle may replace the active one. It needs no torch."""
-
-from reviewpulse_train.gate.verdict import Verdict, compare
-
-__all__ = ["Verdict", "compare"]
