@@ -13,6 +13,7 @@ from reviewpulse.aspects.intensity import MODIFIERS
 from reviewpulse.aspects.mentions import POLARITIES, MentionWriter, find_phrases
 from reviewpulse.aspects.safety import reviews_with_danger
 from reviewpulse.aspects.taxonomy import Taxonomy
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.records.result import OTHER, Category, Result, Sentiment
 from reviewpulse.records.review import Review
 from reviewpulse.scoring.classifiers import CategoryModel, SentimentModel
@@ -31,7 +32,7 @@ class Pipeline:
 
     def __init__(self, files: Mapping[str, bytes], taxonomy: Taxonomy) -> None:
         self._files, self._taxonomy = files, taxonomy
-        self.vocabulary = msgspec.json.decode(files["vocabulary.json"], type=Vocabulary)
+        self.vocabulary = msgspec.json.decode(files[BundleFiles.VOCABULARY], type=Vocabulary)
 
     @cached_property
     def _extractor(self) -> Extractor:

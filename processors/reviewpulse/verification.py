@@ -7,6 +7,7 @@ import msgspec
 
 from reviewpulse.analyzer import Analyzer
 from reviewpulse.bundle.folder import LANGUAGES, Bundle
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.text.vocabulary import Vocabulary
 from reviewpulse.topics import storage
@@ -36,6 +37,6 @@ def load_verified(bundle: Bundle, fallback_taxonomy: Path | None = None) -> Anal
 
 def _probe(bundle: Bundle, language: str) -> str:
     """The last words and characters have the highest ids, which a mismatched network lacks."""
-    known = msgspec.json.decode(bundle.files_of(language)["vocabulary.json"], type=Vocabulary)
+    known = msgspec.json.decode(bundle.files_of(language)[BundleFiles.VOCABULARY], type=Vocabulary)
     last = [*known.words[-_LAST_ENTRIES:], *known.characters[-_LAST_ENTRIES:]]
     return _OPENINGS[language] * 4 + " ".join(last)

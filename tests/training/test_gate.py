@@ -8,7 +8,8 @@ import pytest
 
 from reviewpulse import Analyzer, Review, ReviewPulseError
 from reviewpulse.bundle.folder import Bundle
-from reviewpulse_train.data.splits import SEEN, SeenTexts, side_of
+from reviewpulse.bundle_files import BundleFiles
+from reviewpulse_train.data.splits import SeenTexts, side_of
 from reviewpulse_train.evaluation.chance import labels_at_chance
 from reviewpulse_train.evaluation.gate import compare, speed
 from reviewpulse_train.evaluation.gate.accuracy import Comparison, _paired
@@ -90,7 +91,7 @@ def test_the_held_out_reviews_never_change():
 
 def test_a_damaged_record_of_texts_is_refused():
     with pytest.raises(ReviewPulseError, match="damaged"):
-        SeenTexts.by(Bundle("x", {SEEN: SeenTexts().to_bytes()[:-20]}))
+        SeenTexts.by(Bundle("x", {BundleFiles.TRAINED_TEXTS: SeenTexts().to_bytes()[:-20]}))
 
 
 @pytest.mark.parametrize(("loss", "least", "most"), [(0, 0, 0.015), (0.04, 0.97, 1)])

@@ -3,7 +3,8 @@ from msgspec.structs import replace
 
 from reviewpulse import Analyzer, Review
 from reviewpulse.aspects.taxonomy import DEFAULT_TAXONOMY
-from reviewpulse.bundle.folder import MODEL_CARD, TAXONOMY, Bundle
+from reviewpulse.bundle.folder import Bundle
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse_train.data.plan import TooLittleData, make_plan
 from reviewpulse_train.data.splits import SeenTexts, fingerprint, side_of
 from reviewpulse_train.data.written import read_written
@@ -22,7 +23,9 @@ def trained_on(reviews, base, folder, preset="default"):
 
 def test_a_retrained_bundle_is_retrained_and_keeps_what_it_had(trained, tmp_path):
     first = Bundle.load(trained / "model")
-    first = Bundle("first", first.files | {TAXONOMY: DEFAULT_TAXONOMY.read_bytes() + b"\n"})
+    first = Bundle(
+        "first", first.files | {BundleFiles.TAXONOMY: DEFAULT_TAXONOMY.read_bytes() + b"\n"}
+    )
     base = Analyzer(first, first.taxonomy())
     ladders = [
         Review(text=f"{text}，第{day}次爬", rating=rating)
@@ -40,8 +43,8 @@ def test_a_retrained_bundle_is_retrained_and_keeps_what_it_had(trained, tmp_path
     ):
         assert after.category == before.category
         assert [m.aspect_span for m in after.mentions] == [m.aspect_span for m in before.mentions]
-    assert second.bundle.files[TAXONOMY] == first.files[TAXONOMY]
-    assert second.bundle.files[MODEL_CARD].count(b"## Training data and terms") == 1
+    assert second.bundle.files[BundleFiles.TAXONOMY] == first.files[BundleFiles.TAXONOMY]
+    assert second.bundle.files[BundleFiles.MODEL_CARD].count(b"## Training data and terms") == 1
     seen = SeenTexts.by(second.bundle)
     for review in shop_reviews(100, 0) + ladders:
         assert (review.text in seen) == (side_of(review.text) != "comparison")
@@ -50,7 +53,7 @@ def test_a_retrained_bundle_is_retrained_and_keeps_what_it_had(trained, tmp_path
 def test_shuffled_labels_are_refused_with_no_data_to_compare_on(analyzer, tmp_path):
     candidate = trained_on(shuffled_stars(shop_reviews(400, 0)), analyzer, tmp_path)
     assert "seem unrelated to their texts" in compare(candidate, analyzer).reasons[-1]
-    assert b"Warning" in candidate.bundle.files[MODEL_CARD]
+    assert b"Warning" in candidate.bundle.files[BundleFiles.MODEL_CARD]
 
 
 def test_the_paper_preset_trains_anew(analyzer, tmp_path):

@@ -19,6 +19,7 @@ from reviewpulse.aspects.candidates import (
 )
 from reviewpulse.aspects.parse import Parse, parse
 from reviewpulse.aspects.rules import apply_rules
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.scoring.network import Network
 from reviewpulse.text.vocabulary import Encoded
 
@@ -56,8 +57,8 @@ class Extraction:
 
 class Extractor:
     def __init__(self, files: Mapping[str, bytes]) -> None:
-        self._tagger = Network(files["tagger.onnx"])
-        self.calibration = msgspec.json.decode(files["calibration.json"], type=Calibration)
+        self._tagger = Network(files[BundleFiles.TAGGER])
+        self.calibration = msgspec.json.decode(files[BundleFiles.CALIBRATION], type=Calibration)
 
     def tag(self, encoded: Encoded) -> Floats:
         return self._tagger.run(encoded.units.features, encoded.units.sentence_bounds)["items"]

@@ -9,14 +9,13 @@ from pathlib import Path
 import msgspec
 
 from reviewpulse.aspects.taxonomy import Taxonomy
-from reviewpulse.bundle.manifest import FORMAT, MANIFEST, Manifest, Versioned, digests, sha256
+from reviewpulse.bundle.manifest import FORMAT, Manifest, Versioned, digests, sha256
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.topics.associations import Associations
 
 STARTER = Path(__file__).with_name("starter")
 LANGUAGES = ("zh", "en")
-TOPICS, MODEL_CARD, ASSOCIATIONS = "topics.bin", "MODEL_CARD.md", "associations.json"
-TAXONOMY = "taxonomy.toml"
 MAX_BYTES, MAX_MANIFEST_BYTES = 1 << 30, 1 << 20
 """A worker holds a bundle in memory, and two of them during a swap."""
 _TAXONOMY_MARK = ".taxonomy-"
@@ -61,7 +60,7 @@ class Bundle:
                 f"and its manifest {MAX_MANIFEST_BYTES >> 20} MB"
             )
 
-        content = fetch(MANIFEST, MAX_MANIFEST_BYTES)
+        content = fetch(BundleFiles.MANIFEST, MAX_MANIFEST_BYTES)
         if digest not in (None, sha256(content)):
             raise ReviewPulseError(f"{place} does not have the digest that was published")
         manifest, files, room = _decode(content, place), {}, MAX_BYTES
@@ -78,7 +77,7 @@ class Bundle:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             draft = Path(scratch) / "bundle"
-            for name, content in (self.files | {MANIFEST: self.manifest()}).items():
+            for name, content in (self.files | {BundleFiles.MANIFEST: self.manifest()}).items():
                 (draft / name).parent.mkdir(parents=True, exist_ok=True)
                 (draft / name).write_bytes(content)
             draft.replace(folder)
@@ -93,16 +92,18 @@ class Bundle:
 
     def taxonomy(self, fallback: Path | str | None = None) -> Taxonomy:
         """Its own if it holds one, or else the one in this file, or else the default."""
-        if TAXONOMY in self.files:
-            return Taxonomy.parse(self.files[TAXONOMY], f"the taxonomy of {self.version}")
+        if BundleFiles.TAXONOMY in self.files:
+            return Taxonomy.parse(
+                self.files[BundleFiles.TAXONOMY], f"the taxonomy of {self.version}"
+            )
         return Taxonomy.load(fallback)
 
     def with_taxonomy(self, taxonomy: Taxonomy) -> "Bundle":
         """The same models, under a version that names the taxonomy."""
-        if self.files.get(TAXONOMY) == taxonomy.source:
+        if self.files.get(BundleFiles.TAXONOMY) == taxonomy.source:
             return self
         version = self.version.partition(_TAXONOMY_MARK)[0] + _TAXONOMY_MARK + taxonomy.digest
-        return Bundle(version, self.files | {TAXONOMY: taxonomy.source})
+        return Bundle(version, self.files | {BundleFiles.TAXONOMY: taxonomy.source})
 
     def files_of(self, language: str) -> dict[str, bytes]:
         prefix = f"{language}/"
@@ -114,13 +115,13 @@ class Bundle:
 
     @property
     def topics(self) -> bytes:
-        return self.files.get(TOPICS, b"")
+        return self.files.get(BundleFiles.TOPICS, b"")
 
     @cached_property
     def associations(self) -> dict[str, Associations]:
         return {
             language: msgspec.json.decode(
-                self.files.get(f"{language}/{ASSOCIATIONS}", b"{}"), type=Associations
+                self.files.get(f"{language}/{BundleFiles.ASSOCIATIONS}", b"{}"), type=Associations
             )
             for language in LANGUAGES
         }
@@ -134,7 +135,7 @@ def _decode(content: bytes, place: str) -> Manifest:
             )
         return msgspec.json.decode(content, type=Manifest)
     except (ValueError, RecursionError) as error:
-        raise ReviewPulseError(f"{place}/{MANIFEST}: {error}") from None
+        raise ReviewPulseError(f"{place}/{BundleFiles.MANIFEST}: {error}") from None
 
 
 def check_free(folder: Path) -> None:

@@ -7,7 +7,6 @@ from typing import Annotated
 import msgspec
 
 FORMAT = 1
-MANIFEST = "manifest.json"
 MAX_FILES = 1_000
 
 # At most one folder deep, and never above the bundle.

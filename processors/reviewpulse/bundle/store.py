@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from reviewpulse.bundle.manifest import MANIFEST
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.records.model import Release
 
@@ -84,7 +84,9 @@ class BundleStore:
             self.get(release)
         except ReviewPulseError:
             with self._explained("write"):
-                for name, content in (bundle.files | {MANIFEST: bundle.manifest()}).items():
+                for name, content in (
+                    bundle.files | {BundleFiles.MANIFEST: bundle.manifest()}
+                ).items():
                     self._files.pipe_file(f"{self._root}/{release.place}/{name}", content)
             self.get(release)
         return release
@@ -96,7 +98,9 @@ class BundleStore:
                 folders = self._files.ls(f"{self._root}/{version}", detail=False)
             except FileNotFoundError:
                 return []
-            whole = (path for path in folders if self._files.exists(f"{path}/{MANIFEST}"))
+            whole = (
+                path for path in folders if self._files.exists(f"{path}/{BundleFiles.MANIFEST}")
+            )
             return sorted(f"{version}/{Path(path).name}" for path in whole)
 
     def _read(self, place: str, digest: str | None) -> "Bundle":

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from reviewpulse.arrays import Floats, Ints, rows_of, softmax
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.scoring.heads import NEGATIVE, NEUTRAL, POSITIVE
 from reviewpulse.scoring.network import Network
 from reviewpulse.scoring.ngrams import NgramModel, Ngrams
@@ -18,11 +19,11 @@ _FITTING_STARS = np.array([[1, 1, 1, 0, 0], [0, 1, 1, 1, 0], [0, 0, 1, 1, 1]], n
 
 
 class Blend(msgspec.Struct):
-    """A weighted sum of several opinions' logits, fitted on held-out reviews."""
+    """A weighted sum of several branches' logits, fitted on held-out reviews."""
 
     labels: list[str]
     weights: list[list[float]]
-    """By opinion, then by label."""
+    """By branch, then by label."""
     bias: list[float]
 
     def logits(self, branch_logits: list[Floats]) -> Floats:
@@ -35,10 +36,10 @@ class Blend(msgspec.Struct):
 
 class SentimentModel:
     def __init__(self, files: Mapping[str, bytes]) -> None:
-        self._sentences = Network(files["sentiment-sentences.onnx"])
-        self._reviews = Network(files["sentiment-reviews.onnx"])
-        self._ngrams = NgramModel.from_bytes(files["sentiment-ngrams.npz"])
-        self.blend = msgspec.json.decode(files["sentiment-blend.json"], type=Blend)
+        self._sentences = Network(files[BundleFiles.SENTIMENT_SENTENCES])
+        self._reviews = Network(files[BundleFiles.SENTIMENT_REVIEWS])
+        self._ngrams = NgramModel.from_bytes(files[BundleFiles.SENTIMENT_NGRAMS])
+        self.blend = msgspec.json.decode(files[BundleFiles.SENTIMENT_BLEND], type=Blend)
 
     def branch_logits(
         self, encoded: Encoded, ngrams: Ngrams, mentioned: Floats
@@ -68,9 +69,9 @@ class SentimentModel:
 
 class CategoryModel:
     def __init__(self, files: Mapping[str, bytes]) -> None:
-        self._network = Network(files["category.onnx"])
-        self._ngrams = NgramModel.from_bytes(files["category-ngrams.npz"])
-        self.blend = msgspec.json.decode(files["category-blend.json"], type=Blend)
+        self._network = Network(files[BundleFiles.CATEGORY])
+        self._ngrams = NgramModel.from_bytes(files[BundleFiles.CATEGORY_NGRAMS])
+        self.blend = msgspec.json.decode(files[BundleFiles.CATEGORY_BLEND], type=Blend)
         self.labels = self.blend.labels
 
     def branch_logits(self, encoded: Encoded, ngrams: Ngrams) -> list[Floats]:

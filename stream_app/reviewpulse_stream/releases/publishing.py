@@ -8,8 +8,9 @@ import msgspec
 
 from reviewpulse.analyzer import Analyzer
 from reviewpulse.aspects.taxonomy import Taxonomy
-from reviewpulse.bundle.folder import TAXONOMY, Bundle
+from reviewpulse.bundle.folder import Bundle
 from reviewpulse.bundle.store import BundleStore
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.records.review import Review
 from reviewpulse.verification import load_verified
@@ -88,7 +89,11 @@ def publish_bundle(
         before = None
         if force:
             say(f"note: overridden: {error}")
-    if before and TAXONOMY in before.files and TAXONOMY not in candidate.files:
+    if (
+        before
+        and BundleFiles.TAXONOMY in before.files
+        and BundleFiles.TAXONOMY not in candidate.files
+    ):
         # Groups change only when someone means them to.
         candidate = candidate.with_taxonomy(before.taxonomy())
     candidate = store.admit(candidate)
@@ -136,7 +141,9 @@ def _compare(
     ):
         if groups:
             say(f"note: the taxonomy {change} the groups {', '.join(sorted(groups))}")
-    if candidate.bundle.files | {TAXONOMY: b""} == before.files | {TAXONOMY: b""}:
+    if candidate.bundle.files | {BundleFiles.TAXONOMY: b""} == before.files | {
+        BundleFiles.TAXONOMY: b""
+    }:
         return []  # The models are the same, and what the groups should be is the user's choice.
     # With one taxonomy on both sides, the figures differ only by the models.
     verdict = compare(candidate, Analyzer(before, new), reviews)

@@ -9,6 +9,7 @@ from aiokafka import ConsumerRecord
 
 import reviewpulse
 from reviewpulse.bundle.store import BundleStore
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.memory import return_free_memory
 from reviewpulse.records.model import Release
@@ -105,7 +106,6 @@ class BundleSwapper:
                 del analyzer  # It was rolled back or replaced as it loaded.
 
     def _load(self, release: Release) -> "Analyzer":
-        from reviewpulse.bundle.folder import TAXONOMY
         from reviewpulse.verification import load_verified
 
         settings = self._settings
@@ -119,7 +119,7 @@ class BundleSwapper:
                 f"(it was published to {self._announced.model.store})"
             )
         analyzer = load_verified(self._store.get(release), settings.taxonomy)
-        if settings.taxonomy and TAXONOMY in analyzer.bundle.files:
+        if settings.taxonomy and BundleFiles.TAXONOMY in analyzer.bundle.files:
             log.warning(
                 "%s holds a taxonomy, so %s is not used", release.version, settings.taxonomy
             )

@@ -3,9 +3,8 @@
 import msgspec
 
 from reviewpulse.bundle.folder import Bundle
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.errors import ReviewPulseError
-
-RECORD = "training.json"
 
 
 class TrainingRecord(msgspec.Struct, kw_only=True):
@@ -18,9 +17,11 @@ class TrainingRecord(msgspec.Struct, kw_only=True):
 
 
 def record_of(bundle: Bundle) -> TrainingRecord | None:
-    if RECORD not in bundle.files:
+    if BundleFiles.TRAINING_RECORD not in bundle.files:
         return None
     try:
-        return msgspec.json.decode(bundle.files[RECORD], type=TrainingRecord)
+        return msgspec.json.decode(bundle.files[BundleFiles.TRAINING_RECORD], type=TrainingRecord)
     except msgspec.DecodeError as error:
-        raise ReviewPulseError(f"{bundle.version}: {RECORD}: {error}") from None
+        raise ReviewPulseError(
+            f"{bundle.version}: {BundleFiles.TRAINING_RECORD}: {error}"
+        ) from None

@@ -11,11 +11,11 @@ from typing import Literal
 import numpy as np
 
 from reviewpulse.bundle.folder import Bundle
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.errors import ReviewPulseError
 
 Side = Literal["training", "tuning", "comparison"]
-SEEN = "trained.bin"
-STARTER_SEEN = Path(__file__).parents[1] / "starter" / SEEN
+STARTER_SEEN = Path(__file__).parents[1] / "starter" / BundleFiles.TRAINED_TEXTS
 
 _NOT_WORDS = re.compile(r"[\W_]+")
 _SIDES: dict[int, Side] = {0: "comparison", 1: "tuning"}
@@ -51,8 +51,8 @@ class SeenTexts:
         """What `train` gave these bundles and their ancestors."""
         seen = cls()
         for bundle in bundles:
-            if SEEN in bundle.files:
-                seen._bits |= _unpack(bundle.files[SEEN], bundle.version)
+            if BundleFiles.TRAINED_TEXTS in bundle.files:
+                seen._bits |= _unpack(bundle.files[BundleFiles.TRAINED_TEXTS], bundle.version)
         return seen
 
     @classmethod
@@ -78,5 +78,7 @@ def _unpack(content: bytes, place: str) -> np.ndarray:
     except zlib.error:
         packed = b""
     if content[:1] != _FORMAT or len(packed) != _BITS // 8:
-        raise ReviewPulseError(f"{place}: {SEEN} is damaged, or from a newer release")
+        raise ReviewPulseError(
+            f"{place}: {BundleFiles.TRAINED_TEXTS} is damaged, or from a newer release"
+        )
     return np.unpackbits(np.frombuffer(packed, np.uint8)).view(bool)

@@ -10,8 +10,9 @@ import numpy as np
 
 from reviewpulse.analyzer import Analyzer
 from reviewpulse.arrays import bounds_of
-from reviewpulse.bundle.folder import ASSOCIATIONS, LANGUAGES, TOPICS, Bundle
+from reviewpulse.bundle.folder import LANGUAGES, Bundle
 from reviewpulse.bundle.manifest import digests, sha256
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.records.review import Review
 from reviewpulse.topics.associations import Associations
 from reviewpulse.topics.documents import Documents
@@ -35,8 +36,11 @@ def with_topics(
         its_documents = [part for part in documents if part.language == language]
         associations[language] = mine_associations(its_documents, draft.associations[language])
     topics = fit_bundle_topics(documents, associations, base=draft.topics or None, seed=seed)
-    encoded = {f"{lang}/{ASSOCIATIONS}": msgspec.json.encode(a) for lang, a in associations.items()}
-    return draft.files | encoded | {TOPICS: topics}
+    encoded = {
+        f"{lang}/{BundleFiles.ASSOCIATIONS}": msgspec.json.encode(a)
+        for lang, a in associations.items()
+    }
+    return draft.files | encoded | {BundleFiles.TOPICS: topics}
 
 
 def _without_rare_words(documents: list[Documents]) -> list[Documents]:

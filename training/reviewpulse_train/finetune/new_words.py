@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from reviewpulse.arrays import Floats
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.privacy import mask
 from reviewpulse.records.review import Review
 from reviewpulse.text.segment import Segmented
@@ -26,9 +27,9 @@ LEAST_USES = 5
 MOST_NEW_WORDS, MOST_WORDS = 2_000, 60_000
 _LONGEST_WORD = 24
 _NETWORKS: dict[Part, tuple[str, type[Tagger | SentenceLSTM | AttTCNN]]] = {
-    "mentions": ("tagger.onnx", Tagger),
-    "sentiment": ("sentiment-sentences.onnx", SentenceLSTM),
-    "category": ("category.onnx", AttTCNN),
+    "mentions": (BundleFiles.TAGGER, Tagger),
+    "sentiment": (BundleFiles.SENTIMENT_SENTENCES, SentenceLSTM),
+    "category": (BundleFiles.CATEGORY, AttTCNN),
 }
 
 
@@ -40,14 +41,14 @@ def with_new_words(
     seed: int,
 ) -> dict[str, bytes]:
     """The files that change. A part that is not `taught` reads the new words as it did before."""
-    known = msgspec.json.decode(files["vocabulary.json"], type=Vocabulary)
+    known = msgspec.json.decode(files[BundleFiles.VOCABULARY], type=Vocabulary)
     masked = dict.fromkeys(mask(review.text) for review in reviews)
     text = segment_reviews([Review(text=text) for text in masked], language)
     if not (added := _new_words(text, known)):
         return {}
     vocabulary = Vocabulary(known.words + added, known.characters)
     vectors = unit_rows(train_word2vec(text, vocabulary, epochs=10, seed=seed))
-    changed = {"vocabulary.json": msgspec.json.encode(vocabulary)}
+    changed = {BundleFiles.VOCABULARY: msgspec.json.encode(vocabulary)}
     for part, (name, kind) in _NETWORKS.items():
         network = restore(kind, files[name])
         table = network.word_embedding.weight.detach().numpy()

@@ -7,11 +7,12 @@ import msgspec
 import torch
 
 from reviewpulse.analyzer import Analyzer
-from reviewpulse.bundle.folder import MODEL_CARD, Bundle
+from reviewpulse.bundle.folder import Bundle
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.records.review import Review
 from reviewpulse_train.data.plan import TrainingPlan, learned_from
-from reviewpulse_train.data.record import RECORD, TrainingRecord
-from reviewpulse_train.data.splits import SEEN, SeenTexts, fingerprint, side_of
+from reviewpulse_train.data.record import TrainingRecord
+from reviewpulse_train.data.splits import SeenTexts, fingerprint, side_of
 from reviewpulse_train.evaluation.chance import Answers, labels_at_chance
 from reviewpulse_train.evaluation.gate import compare
 from reviewpulse_train.evaluation.scores import answers
@@ -22,7 +23,7 @@ from reviewpulse_train.fitting.classifiers.presets import Preset
 from reviewpulse_train.fitting.work import Files, WorkFolder
 from reviewpulse_train.networks.devices import best_device
 from reviewpulse_train.progress import say
-from reviewpulse_train.reporting.report import REPORT, Curve, html_report, trained_card
+from reviewpulse_train.reporting.report import Curve, html_report, trained_card
 
 _JUDGED_REVIEWS = 5_000
 
@@ -35,7 +36,7 @@ def retrain(
     files = {
         name: content
         for name, content in base.bundle.files.items()
-        if name not in (MODEL_CARD, REPORT, RECORD)
+        if name not in (BundleFiles.MODEL_CARD, BundleFiles.REPORT, BundleFiles.TRAINING_RECORD)
     }
     for language in plan.labelled_by_part:
         taught = _teach(plan, language, base.bundle.files_of(language), preset, seed, work)
@@ -45,7 +46,7 @@ def retrain(
     files = work.stage("topics", partial(with_topics, files, distinct, seed))
     seen = SeenTexts.by(base.bundle)
     seen.add(review.text for review in learned)
-    return _documented(files | {SEEN: seen.to_bytes()}, plan, base, seed, work)
+    return _documented(files | {BundleFiles.TRAINED_TEXTS: seen.to_bytes()}, plan, base, seed, work)
 
 
 def _teach(
@@ -75,7 +76,7 @@ def _documented(
         reviews=len(plan.all_reviews),
         baseless_labels=_baseless_labels(plan, draft, base),
     )
-    files = files | {RECORD: msgspec.json.format(msgspec.json.encode(record))}
+    files = files | {BundleFiles.TRAINING_RECORD: msgspec.json.format(msgspec.json.encode(record))}
     bundle = Bundle(content_version("custom", files), files)
     held_out = [review for review in plan.all_reviews if side_of(review.text) == "comparison"]
     verdict = compare(Analyzer(bundle, base.taxonomy), base, held_out)
@@ -94,7 +95,9 @@ def _documented(
         curves[name] = Curve(kept["scores"].tolist(), kept["losses"].tolist())
     card = trained_card(bundle.version, base.bundle, record, plan.notes, verdict)
     report = html_report(bundle, base.bundle, card, verdict, curves, _answers(draft, held_out))
-    return Bundle(bundle.version, files | {MODEL_CARD: card, REPORT: report})
+    return Bundle(
+        bundle.version, files | {BundleFiles.MODEL_CARD: card, BundleFiles.REPORT: report}
+    )
 
 
 def _baseless_labels(plan: TrainingPlan, new: Analyzer, base: Analyzer) -> list[str]:

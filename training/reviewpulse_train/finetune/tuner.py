@@ -15,6 +15,7 @@ from torch import nn
 from reviewpulse.arrays import softmax
 from reviewpulse.aspects.extractor import Extractor
 from reviewpulse.aspects.parse import parse
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.records.result import OTHER
 from reviewpulse.records.review import Review
 from reviewpulse.scoring.classifiers import STAR_COLUMNS, CategoryModel, SentimentModel
@@ -62,7 +63,7 @@ class FineTuner:
     ) -> None:
         self._files, self._language, self._preset = files, language, preset
         self._seed, self._work = seed, work
-        self._vocabulary = msgspec.json.decode(files["vocabulary.json"], type=Vocabulary)
+        self._vocabulary = msgspec.json.decode(files[BundleFiles.VOCABULARY], type=Vocabulary)
 
     def teach(self, part: Part, reviews: list[Review]) -> Files:
         """The files that change."""
@@ -99,13 +100,13 @@ class FineTuner:
         schedule = _SCHEDULES["mentions"]
         fitted = parts.fit_tagger(
             self._files,
-            restore(Tagger, self._files["tagger.onnx"]),
+            restore(Tagger, self._files[BundleFiles.TAGGER]),
             Targets.joined(both),
             self._corpus(tuning),
             replace(schedule, patience=None, keeps_last=True) if are_few else schedule,
             self._work,
         )
-        return {"tagger.onnx": fitted["tagger.onnx"]} if are_few else fitted
+        return {BundleFiles.TAGGER: fitted[BundleFiles.TAGGER]} if are_few else fitted
 
     def _teach_sentiment(self, reviews: list[Review], tuning: list[Review]) -> Files:
         base = SentimentModel(self._files)
@@ -124,8 +125,8 @@ class FineTuner:
             self._pretrain(network.sentences.word_embedding, train.corpus)
             schedule = presets.SENTIMENT_SCHEDULES["paper"]
         else:
-            sentences = restore(SentenceLSTM, self._files["sentiment-sentences.onnx"])
-            whole = restore(ReviewBiLSTM, self._files["sentiment-reviews.onnx"])
+            sentences = restore(SentenceLSTM, self._files[BundleFiles.SENTIMENT_SENTENCES])
+            whole = restore(ReviewBiLSTM, self._files[BundleFiles.SENTIMENT_REVIEWS])
             network, schedule = AttentionBiLSTM(sentences, whole), _SCHEDULES["sentiment"]
         fitted = parts.fit_sentiment(self._files, network, train, held_out, schedule, self._work)
         return fitted | parts.blend_sentiment(self._files | fitted, held_out)
@@ -150,7 +151,7 @@ class FineTuner:
             self._pretrain(network.word_embedding, train.corpus)
             schedule = presets.CATEGORY_SCHEDULES["paper"]
         else:
-            network = restore(AttTCNN, self._files["category.onnx"])
+            network = restore(AttTCNN, self._files[BundleFiles.CATEGORY])
             network.widen(len(labels))
             schedule = _SCHEDULES["category"]
         return parts.fit_category(self._files, network, train, held_out, schedule, self._work)

@@ -9,6 +9,7 @@ import msgspec
 
 from reviewpulse.arrays import Floats
 from reviewpulse.aspects.extractor import Calibration, Extractor
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.scoring.classifiers import Blend, CategoryModel, SentimentModel
 from reviewpulse.scoring.ngrams import NgramModel
 from reviewpulse_train.data.corpus import LabelledCorpus
@@ -38,17 +39,20 @@ def fit_tagger(
     work: WorkFolder | None = None,
 ) -> dict[str, bytes]:
     start = UNFITTED
-    if "calibration.json" in files:
-        start = msgspec.json.decode(files["calibration.json"], type=Calibration)
+    if BundleFiles.CALIBRATION in files:
+        start = msgspec.json.decode(files[BundleFiles.CALIBRATION], type=Calibration)
     units = held_out.encoded.units
 
     def score() -> float:
         return aspect_f1(held_out, tag(network, units.features, units.sentence_bounds), start)
 
     fit_tagging(f"{held_out.language} mentions", network, targets, schedule, score, work)
-    fitted = {"tagger.onnx": export(network), "calibration.json": msgspec.json.encode(start)}
+    fitted = {
+        BundleFiles.TAGGER: export(network),
+        BundleFiles.CALIBRATION: msgspec.json.encode(start),
+    }
     calibration = calibrate(held_out, Extractor(fitted).tag(held_out.encoded), start)
-    return fitted | {"calibration.json": msgspec.json.encode(calibration)}
+    return fitted | {BundleFiles.CALIBRATION: msgspec.json.encode(calibration)}
 
 
 def fit_sentiment(
@@ -62,9 +66,11 @@ def fit_sentiment(
     """The blend reads the tagger's mentions, so `blend_sentiment` follows once that is fitted."""
     fit_network(f"{train.corpus.language} sentiment", network, train, held_out, schedule, work)
     return {
-        "sentiment-sentences.onnx": export(network.sentences),
-        "sentiment-reviews.onnx": export(network.reviews),
-        **_ngram_files("sentiment", files, train, branch_logits=3),
+        BundleFiles.SENTIMENT_SENTENCES: export(network.sentences),
+        BundleFiles.SENTIMENT_REVIEWS: export(network.reviews),
+        **_ngram_files(
+            BundleFiles.SENTIMENT_NGRAMS, BundleFiles.SENTIMENT_BLEND, files, train, branches=3
+        ),
     }
 
 
@@ -75,9 +81,9 @@ def sentiment_logits(files: Files, corpus: LabelledCorpus) -> list[Floats]:
 
 
 def blend_sentiment(files: Files, held_out: ClassificationTask) -> dict[str, bytes]:
-    start = msgspec.json.decode(files["sentiment-blend.json"], type=Blend)
+    start = msgspec.json.decode(files[BundleFiles.SENTIMENT_BLEND], type=Blend)
     blend = fit_blend(held_out, sentiment_logits(files, held_out.corpus), start)
-    return {"sentiment-blend.json": msgspec.json.encode(blend)}
+    return {BundleFiles.SENTIMENT_BLEND: msgspec.json.encode(blend)}
 
 
 def fit_category(
@@ -89,20 +95,21 @@ def fit_category(
     work: WorkFolder | None = None,
 ) -> dict[str, bytes]:
     fit_network(f"{train.corpus.language} category", network, train, held_out, schedule, work)
-    fitted = _ngram_files("category", files, train, branch_logits=2)
-    fitted["category.onnx"] = export(network)
+    fitted = _ngram_files(
+        BundleFiles.CATEGORY_NGRAMS, BundleFiles.CATEGORY_BLEND, files, train, branches=2
+    )
+    fitted[BundleFiles.CATEGORY] = export(network)
     model = CategoryModel(fitted)
     branch_logits = model.branch_logits(held_out.corpus.encoded, held_out.corpus.ngrams)
     blend = fit_blend(held_out, branch_logits, model.blend)
-    return fitted | {"category-blend.json": msgspec.json.encode(blend)}
+    return fitted | {BundleFiles.CATEGORY_BLEND: msgspec.json.encode(blend)}
 
 
 def _ngram_files(
-    part: str, files: Files, train: ClassificationTask, branch_logits: int
+    ngram_file: str, blend_file: str, files: Files, train: ClassificationTask, branches: int
 ) -> dict[str, bytes]:
     """The n-gram branch, and the blend to start from."""
-    ngram_file, blend_file = f"{part}-ngrams.npz", f"{part}-blend.json"
-    base, blend = None, even_blend(train.labels, branch_logits)
+    base, blend = None, even_blend(train.labels, branches)
     if ngram_file in files:
         base = NgramModel.from_bytes(files[ngram_file])
         base_blend = msgspec.json.decode(files[blend_file], type=Blend)

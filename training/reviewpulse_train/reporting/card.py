@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from reviewpulse.bundle.folder import MODEL_CARD, Bundle
+from reviewpulse.bundle.folder import Bundle
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse_train.evaluation.scores import Figure
 
 _TERMS = re.compile(r"^## Training data and terms\n.*?(?=^## |\Z)", re.MULTILINE | re.DOTALL)
@@ -39,5 +40,5 @@ def scores_section(scores: Mapping[str, Mapping[str, Figure]]) -> str:
 
 def inherited_terms(base: Bundle) -> str:
     """The section on the public corpora, which passes from each bundle to the next."""
-    found = _TERMS.search(base.files.get(MODEL_CARD, b"").decode(errors="replace"))
+    found = _TERMS.search(base.files.get(BundleFiles.MODEL_CARD, b"").decode(errors="replace"))
     return found[0] if found else inherited_terms(Bundle.load())

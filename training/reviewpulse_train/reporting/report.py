@@ -17,7 +17,6 @@ from reviewpulse_train.evaluation.chance import Answers
 from reviewpulse_train.evaluation.gate import Verdict
 from reviewpulse_train.reporting.card import inherited_terms, model_card, table
 
-REPORT = "report.html"
 _MOST_CLASSES = 20
 _WIDTH, _HEIGHT, _EDGE = 300, 150, 44
 _HEAD = """<!doctype html>

@@ -8,9 +8,9 @@ import typer
 
 from reviewpulse.analyzer import Analyzer
 from reviewpulse.aspects.taxonomy import Taxonomy
-from reviewpulse.bundle.folder import ASSOCIATIONS, LANGUAGES, MODEL_CARD, Bundle, check_free
+from reviewpulse.bundle.folder import LANGUAGES, Bundle, check_free
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.records.result import OTHER
-from reviewpulse_train.data.splits import SEEN
 from reviewpulse_train.evaluation.scores import score
 from reviewpulse_train.finetune.assemble import with_topics
 from reviewpulse_train.reporting.card import model_card, scores_section
@@ -45,9 +45,10 @@ def rebuild(
     }
     provenance = Path(__file__).with_name("provenance.md").read_text("utf-8")
     Bundle(
-        VERSION, files | {MODEL_CARD: model_card(VERSION, provenance, scores_section(scores))}
+        VERSION,
+        files | {BundleFiles.MODEL_CARD: model_card(VERSION, provenance, scores_section(scores))},
     ).save(output)
-    (work / SEEN).write_bytes(training_texts(data).to_bytes())
+    (work / BundleFiles.TRAINED_TEXTS).write_bytes(training_texts(data).to_bytes())
 
 
 def _known_implied_aspects(bundle: Bundle) -> dict[str, bytes]:
@@ -58,7 +59,7 @@ def _known_implied_aspects(bundle: Bundle) -> dict[str, bytes]:
         for aspect, group in zip(list(implied), taxonomy.groups_of(list(implied)), strict=True):
             if group == OTHER:
                 del implied[aspect]
-        files[f"{language}/{ASSOCIATIONS}"] = msgspec.json.encode(associations)
+        files[f"{language}/{BundleFiles.ASSOCIATIONS}"] = msgspec.json.encode(associations)
     return files
 
 

@@ -11,6 +11,7 @@ import safetensors.torch
 import torch
 
 from reviewpulse.arrays import Floats
+from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.records.result import OTHER
 from reviewpulse.records.review import Review
 from reviewpulse.scoring import heads
@@ -47,7 +48,7 @@ class Recipe:
         self.sources, self._work = Sources(data, language), WorkFolder(work / language)
 
     def files(self) -> Files:
-        files = {"vocabulary.json": msgspec.json.encode(self.vocabulary)}
+        files = {BundleFiles.VOCABULARY: msgspec.json.encode(self.vocabulary)}
         files |= self.stage("sentiment", self._sentiment)
         files |= self.stage("category", self._category)
         files |= self.stage("tagger", self._tagger)
@@ -70,7 +71,7 @@ class Recipe:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return msgspec.json.decode(self._words["vocabulary.json"], type=Vocabulary)
+        return msgspec.json.decode(self._words[BundleFiles.VOCABULARY], type=Vocabulary)
 
     def vectors(self, kind: str) -> Floats:
         return _from_bytes(self._words[f"{kind}.npy"])
@@ -83,7 +84,7 @@ class Recipe:
             word2vec = train_word2vec(text, vocabulary, self.plan.word2vec_epochs, SEED)
             words, pieces = pretrained_vectors(vocabulary, word2vec, self.language)
             return {
-                "vocabulary.json": msgspec.json.encode(vocabulary),
+                BundleFiles.VOCABULARY: msgspec.json.encode(vocabulary),
                 "words.npy": _to_bytes(words),
                 "pieces.npy": _to_bytes(pieces),
             }

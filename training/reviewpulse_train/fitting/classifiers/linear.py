@@ -1,4 +1,4 @@
-"""The convex parts: the n-gram branch, and the blend of a model's opinions."""
+"""The convex parts: the n-gram branch, and the blend of a model's branches."""
 
 import numpy as np
 import scipy.sparse
@@ -53,8 +53,8 @@ def fit_ngrams(task: ClassificationTask, penalty: float, base: NgramModel | None
     return NgramModel(np.column_stack([rarity, np.rint(weights / scale)]).astype(np.int8), scale)
 
 
-def even_blend(labels: list[str], branch_logits: int) -> Blend:
-    return Blend(labels, [[0.5] * len(labels)] * branch_logits, [0.0] * len(labels))
+def even_blend(labels: list[str], branches: int) -> Blend:
+    return Blend(labels, [[0.5] * len(labels)] * branches, [0.0] * len(labels))
 
 
 def fit_blend(task: ClassificationTask, branch_logits: list[Floats], start: Blend) -> Blend:
