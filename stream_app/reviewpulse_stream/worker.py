@@ -13,6 +13,7 @@ from reviewpulse.records.review import Review
 from reviewpulse_stream.kafka.cluster import prepare
 from reviewpulse_stream.kafka.connection import DENIED, REQUEST_SECONDS, ClientOptions
 from reviewpulse_stream.metrics.counters import Metrics
+from reviewpulse_stream.releases.serving import Serving
 from reviewpulse_stream.releases.swapping import BundleSwapper
 from reviewpulse_stream.runtime.context import StageContext
 from reviewpulse_stream.runtime.group import WorkerGroup
@@ -35,7 +36,20 @@ def state_folder(settings: Settings) -> Path:
     return (settings.state_dir or default_state_dir()) / f"pipeline-{settings.pipeline}"
 
 
+def all_stages(context: StageContext, serving: Serving) -> list[Stage]:
+    """The pipeline's stages, in the order in which a review passes through them."""
+    return [
+        analyse_stage(context, serving),
+        ledger_stage(context),
+        windows_stage(context),
+        alerts_stage(context),
+        learn_stage(context, serving),
+    ]
+
+
 class Worker:
+    """Runs this process's share of the pipeline's tasks."""
+
     def __init__(
         self,
         settings: Settings,
@@ -118,9 +132,8 @@ class Worker:
         context, cluster = self.context, self.context.cluster
         # Before joining the group: compiling holds the GIL, and heartbeats would be missed.
         serving = self._serving = await swapper.first()
-        analyse = self._analyse = analyse_stage(context, serving)
-        counting = ledger_stage(context), windows_stage(context), alerts_stage(context)
-        stages = [analyse, *counting, learn_stage(context, serving)]
+        stages = all_stages(context, serving)
+        analyse = self._analyse = next(stage for stage in stages if stage.name == "analyse")
         store = await asyncio.to_thread(StateStore, state_folder(self._settings), cluster.layout.id)
         group = self._group = WorkerGroup(
             cluster,

@@ -63,7 +63,18 @@ def review_changes(products):
         for product, votes in reviews:
             remarks = [ExcerptMention(group, "negative", (6, 8), (8, 10)) for group in votes]
             excerpt = Excerpt(TEXT, remarks, None, [], "zh", "model")
-            version = ReviewVersion(start, product, "c0", votes, None, False, start, True, 0, start)
+            version = ReviewVersion(
+                window=start,
+                product_id=product,
+                category="c0",
+                votes=votes,
+                follow_up=None,
+                deleted=False,
+                dated=start,
+                exact=True,
+                source=0,
+                arrived=start,
+            )
             version.time, version.excerpt = start, excerpt
             seen.append(ReviewChange(f"{product}-{start}", version, [], start))
         for first in range(0, len(seen), 500):

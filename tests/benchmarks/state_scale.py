@@ -38,9 +38,19 @@ def versions(count):
             written = now - (count - number) * 89 * 24 * HOUR // count
             name, product = f"{choose.getrandbits(64):016x}", choose.randrange(PRODUCTS)
             votes = {choose.choice(groups): choose.randrange(-UNIT // 6, UNIT) for _ in range(2)}
-            place = written - written % HOUR, f"sku-{product}", f"category{product % 20}"
             version = ReviewVersion(
-                *place, votes, None, False, written, True, 0, now, written, number
+                window=written - written % HOUR,
+                product_id=f"sku-{product}",
+                category=f"category{product % 20}",
+                votes=votes,
+                follow_up=None,
+                deleted=False,
+                dated=written,
+                exact=True,
+                source=0,
+                arrived=now,
+                time=written,
+                digest=number,
             )
             version.excerpt = excerpt(choose, votes)
             shards[zlib.crc32(name.encode()) % SHARDS].append((name, version))

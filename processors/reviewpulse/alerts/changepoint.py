@@ -5,7 +5,8 @@ from math import exp, log, sqrt
 from typing import NamedTuple
 
 from reviewpulse.alerts.pools import Prior
-from reviewpulse.alerts.series import BLOCK, Series, Tail
+from reviewpulse.alerts.review_keys import is_live
+from reviewpulse.alerts.series import BLOCK, Series, SeriesTail
 
 _RISES = ((2.5, 0.1), (7.0, 0.8), (30.0, 0.1))
 """The factors by which the odds of a complaint may rise, with their weights. 7 is 8% to 38%."""
@@ -26,7 +27,7 @@ _WEAK = 3.0
 
 class Rise(NamedTuple):
     evidence: float
-    tail: Tail
+    tail: SeriesTail
     """From the likeliest start."""
     usual_rate: float
 
@@ -40,7 +41,7 @@ def bar(false_alerts_per_million: float, votes: int) -> float:
     return 1e6 / false_alerts_per_million * 0.8 * (votes + 150) / (votes + 500)
 
 
-def likely_starts(series: Series, end: int, pool_mean: float, *, by_vote: bool) -> list[Tail]:
+def likely_starts(series: Series, end: int, pool_mean: float, *, by_vote: bool) -> list[SeriesTail]:
     """The tails up to `end` that stand out, if any does enough to be worth the test.
 
     A quick look comes first: at the last few votes, or else at the blocks.
@@ -61,17 +62,19 @@ def likely_starts(series: Series, end: int, pool_mean: float, *, by_vote: bool) 
                 break
             if size >= end:
                 return []
-    elif all(excess(*tail[:2]) < _WORTH_A_TEST for tail in series.block_tails(end)):
+    elif all(excess(tail.negative, tail.total) < _WORTH_A_TEST for tail in series.block_tails(end)):
         return []
-    singles = series.negative_tails(end)
+    tails = chain(series.negative_tails(end), series.block_tails(end))
     # A rise that began in a backfill is history.
-    tails = [(excess(t[0], t[1]), t) for t in chain(singles, series.block_tails(end)) if t[2][-1]]
-    if not tails or max(tails)[0] < _WORTH_A_TEST:
+    scored = [(excess(tail.negative, tail.total), tail) for tail in tails if is_live(tail.first)]
+    if all(score < _WORTH_A_TEST for score, _ in scored):
         return []
-    return [tail for size, tail in tails if size > _WORTH_A_LOOK]
+    return [tail for score, tail in scored if score > _WORTH_A_LOOK]
 
 
-def find_rise(series: Series, end: int, tails: list[Tail], priors: tuple[Prior, Prior]) -> Rise:
+def find_rise(
+    series: Series, end: int, tails: list[SeriesTail], priors: tuple[Prior, Prior]
+) -> Rise:
     """The Shiryaev-Roberts statistic, with the usual rate integrated out.
 
     It sums, over each vote at which a rise may have begun, how much likelier the votes since are
@@ -80,7 +83,7 @@ def find_rise(series: Series, end: int, tails: list[Tail], priors: tuple[Prior, 
     number that it must pass sets the votes between false alerts, whatever the usual rate is.
     """
     negative, total = series.counts(end)
-    chances = [prior.given(negative, total)[0] for prior in priors]
+    chances = [chance for chance, _ in (prior.given(negative, total) for prior in priors)]
     rises = []
     for tail in tails:
         found, size, _ = tail

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 
 import msgspec
 
-from reviewpulse.alerts.review_keys import NAME, moment_of
+from reviewpulse.alerts.review_keys import NAME, ReviewKey, moment_of
 from reviewpulse.counting.excerpts import Excerpt, around
 from reviewpulse.records.alert import Alert, Quote
 from reviewpulse.records.review import Span
 from reviewpulse.state.base import State
-from reviewpulse.state.tables import encode
+from reviewpulse.state.keys import AlertKeys
+from reviewpulse.state.tables import Table
 
-PREFIX = b"q"
 _QUOTES = 3
 _QUOTE_LENGTH = 200
 
@@ -28,28 +28,27 @@ class Complaint(msgspec.Struct, array_like=True, gc=False):
         return f"{self.excerpt.language} {self.category}"
 
 
-_decode = msgspec.msgpack.Decoder(Complaint).decode
+COMPLAINTS = Table(AlertKeys.COMPLAINT, Complaint)
 
 
 class Complaints:
     def __init__(self, state: State) -> None:
         self._state = state
 
-    def put(self, review_key: bytes, complaint: Complaint) -> None:
-        self._state[PREFIX + review_key[:NAME]] = encode(complaint)
+    def put(self, review_key: ReviewKey, complaint: Complaint) -> None:
+        COMPLAINTS.set(self._state, review_key[:NAME], complaint)
 
-    def get(self, review_key: bytes) -> Complaint | None:
-        stored = self._state.get(PREFIX + review_key[:NAME])
-        return _decode(stored) if stored else None
+    def get(self, review_key: ReviewKey) -> Complaint | None:
+        return COMPLAINTS.get(self._state, review_key[:NAME])
 
-    def take(self, review_key: bytes, review_id: str | None) -> Complaint | None:
+    def take(self, review_key: ReviewKey, review_id: str | None) -> Complaint | None:
         complaint = self.get(review_key)
         if complaint is None or complaint.id != review_id:
             return None
-        del self._state[PREFIX + review_key[:NAME]]
+        COMPLAINTS.delete(self._state, review_key[:NAME])
         return complaint
 
-    def quotes(self, review_keys: Iterable[bytes], alert: Alert) -> dict[bytes, Quote]:
+    def quotes(self, review_keys: Iterable[ReviewKey], alert: Alert) -> dict[bytes, Quote]:
         """The first of these that bear the alert out, each with another text."""
         quotes: dict[bytes, Quote] = {}
         repeats: dict[bytes, Quote] = {}

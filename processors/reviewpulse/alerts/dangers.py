@@ -1,8 +1,8 @@
 """Safety alerts: one for a product, or for each report that names no product."""
 
 from reviewpulse.alerts.complaints import Complaint
-from reviewpulse.alerts.open_alerts import OpenAlert, OpenAlerts, expect, observe
-from reviewpulse.alerts.review_keys import NAME
+from reviewpulse.alerts.open_alerts import About, OpenAlert, OpenAlerts, expect, observe
+from reviewpulse.alerts.review_keys import NAME, ReviewKey
 from reviewpulse.alerts.subjects import Subject
 from reviewpulse.epoch import DAY
 from reviewpulse.records.result import OTHER
@@ -16,7 +16,9 @@ class DangerDetector:
         self._open_alerts = open_alerts
         self._weakened: list[OpenAlert] = []
 
-    def add(self, complaint: Complaint, review_key: bytes, subject: Subject, is_news: bool) -> None:
+    def add(
+        self, complaint: Complaint, review_key: ReviewKey, subject: Subject, is_news: bool
+    ) -> None:
         open_alerts, name = self._open_alerts, danger_subject(complaint, review_key)
         open_alert = open_alerts.find("safety", name)
         edited = open_alert in self._weakened
@@ -26,7 +28,7 @@ class DangerDetector:
         if open_alert is None:
             excerpt = complaint.excerpt
             group = excerpt.danger and excerpt.group_near(excerpt.danger[0])
-            about = complaint.product_id, subject.category, group or OTHER
+            about = About(complaint.product_id, subject.category, group or OTHER)
             open_alert = open_alerts.create("safety", name, about, review_key, review_key)
             expect(open_alert.alert, subject.dangers - 1, subject.reviews - 1)
             if complaint.product_id is None and excerpt.danger:
@@ -38,7 +40,7 @@ class DangerDetector:
         if not edited and (alert.revision < 0 or alert.observed_count in _NEWS_AT):
             open_alerts.publish(open_alert)
 
-    def withdraw(self, complaint: Complaint, review_key: bytes, subject: Subject) -> None:
+    def withdraw(self, complaint: Complaint, review_key: ReviewKey, subject: Subject) -> None:
         subject.dangers = max(0, subject.dangers - 1)
         open_alert = self._open_alerts.find("safety", danger_subject(complaint, review_key))
         if open_alert is None:
@@ -74,7 +76,7 @@ class DangerDetector:
         recent.setdefault(word, open_alert.alert.id)
 
 
-def danger_subject(complaint: Complaint, review_key: bytes) -> str:
+def danger_subject(complaint: Complaint, review_key: ReviewKey) -> str:
     if complaint.product_id is not None:
         return f"p{complaint.product_id}"
     return f"m{review_key[:NAME].hex()}" if complaint.id is None else f"r{complaint.id}"

@@ -7,14 +7,22 @@ import msgspec
 
 from reviewpulse.alerts.complaints import Complaint
 from reviewpulse.alerts.leads import follow_lead
-from reviewpulse.alerts.open_alerts import OpenAlert, OpenAlerts, expect, observe, word_subject
-from reviewpulse.alerts.review_keys import NAME
+from reviewpulse.alerts.open_alerts import (
+    About,
+    OpenAlert,
+    OpenAlerts,
+    expect,
+    observe,
+    word_subject,
+)
+from reviewpulse.alerts.review_keys import NAME, ReviewKey, is_live
 from reviewpulse.alerts.word_counts import (
     KEPT,
     LEAST_USES,
     MOST_USUAL,
     USE,
     WordPage,
+    WordRise,
     page_of,
     use_at,
 )
@@ -22,7 +30,8 @@ from reviewpulse.epoch import DAY
 from reviewpulse.records.alert import Reason
 from reviewpulse.records.result import OTHER
 from reviewpulse.state.base import State
-from reviewpulse.state.tables import Table
+from reviewpulse.state.keys import AlertKeys
+from reviewpulse.state.tables import CachedTable, Table
 
 _SURPRISE = 17.0
 """Chance passes it once in 24 million tries, and a complaint is a few tries."""
@@ -41,10 +50,14 @@ class WordScope(msgspec.Struct, array_like=True, gc=False):
     """The count at which a model was new. Another model may find other words in the same text."""
 
 
+_SCOPES = Table(AlertKeys.WORD_SCOPE, WordScope)
+_PAGES = Table(AlertKeys.WORD_PAGE, WordPage)
+
+
 class EmergingDetector:
     def __init__(self, state: State, open_alerts: OpenAlerts) -> None:
-        self.scopes = Table(state, b"s", WordScope)
-        self.pages = Table(state, b"w", WordPage, room=6000)
+        self.scopes = CachedTable(state, _SCOPES)
+        self.pages = CachedTable(state, _PAGES, room=6000)
         self._open_alerts = open_alerts
         # Spares the look-up of about half of all words.
         self._familiar = lru_cache(maxsize=256)(lambda _: set[str]())
@@ -55,7 +68,7 @@ class EmergingDetector:
             if open_alert.alert.kind == "emerging":
                 self._open.setdefault(_scope_name(open_alert), []).append(open_alert)
 
-    def add(self, complaint: Complaint, review_key: bytes) -> None:
+    def add(self, complaint: Complaint, review_key: ReviewKey) -> None:
         """Takes every review, since those without words are what the rates are taken over."""
         excerpt, now = complaint.excerpt, self._open_alerts.now
         name = complaint.scope
@@ -72,7 +85,7 @@ class EmergingDetector:
             self._familiar.cache_clear()
             self._familiar_until = now + DAY
         live, use, common = (
-            review_key[-1],
+            is_live(review_key),
             use_at(place, review_key),
             MOST_USUAL * place + LEAST_USES,
         )
@@ -97,15 +110,15 @@ class EmergingDetector:
                     uses, page.earlier[word] = uses[USE:], earlier + 1
                 page.uses[word] = uses
                 if len(uses) >= LEAST_USES * USE:
-                    rises.append((*page.rise(word, scope.start, place), word))
+                    rises.append(page.rise(word, scope.start, place))
         for open_alert in self._open.get(name, ()):
             if live and open_alert.alert.words[0] in excerpt.words:
                 self._count(open_alert, 1, scope)
                 self._open_alerts.note(open_alert, [review_key])
-        if rises and max(rises)[0] >= _SURPRISE:
+        if rises and max(rises).surprise >= _SURPRISE:
             self._raise(sorted(rises, reverse=True), name, scope)
 
-    def withdraw(self, complaint: Complaint, review_key: bytes) -> None:
+    def withdraw(self, complaint: Complaint, review_key: ReviewKey) -> None:
         name, short = complaint.scope, review_key[:NAME]
         for word in complaint.excerpt.words:
             self._page(word, name).remove(word, review_key)
@@ -145,13 +158,13 @@ class EmergingDetector:
         reviews = scope.reviews - self._page(word, name).starts.get(word, 0)
         observe(open_alert.alert, open_alert.alert.observed_count + change, reviews)
 
-    def _raise(self, rises: list[tuple[float, int, str]], name: str, scope: WordScope) -> None:
+    def _raise(self, rises: list[WordRise], name: str, scope: WordScope) -> None:
         open_alerts, (_, uses, word) = self._open_alerts, rises[0]
         page = self._page(word, name)
         last = page.last_uses(word)[-uses:]
         if not last:  # It made room for a later word of this same review.
             return
-        review_keys, before = sorted(review_key for _, review_key in last), last[0][0] - 1
+        review_keys, before = sorted(review_key for _, review_key in last), last[0].place - 1
         earlier = page.count(word) - uses
         history = before - max(page.starts.get(word, 0), scope.start)
         page.restart(word, uses)
@@ -168,7 +181,7 @@ class EmergingDetector:
         products = {complaint.product_id for complaint in complaints}
         excerpts = [complaint.excerpt for complaint in complaints]
         groups = Counter(one.group_near(one.text.lower().find(word)) for one in excerpts)
-        about = (
+        about = About(
             products.pop() if len(products) == 1 else None,
             name.partition(" ")[2],
             next((group for group, _ in groups.most_common() if group), OTHER),

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from reviewpulse.alerts import complaints
-from reviewpulse.alerts.complaints import Complaint
+from reviewpulse.alerts.complaints import COMPLAINTS, Complaint
 from reviewpulse.alerts.dangers import DangerDetector
 from reviewpulse.alerts.emerging import EmergingDetector
 from reviewpulse.alerts.open_alerts import OpenAlert, OpenAlerts
@@ -112,16 +111,17 @@ class AlertEngine:
         """Forget those of these entries that nothing has touched since the cutoff."""
         stale = min(cutoff, now - _LEAST_MEMORY)
         self.open_alerts.now = now
-        tables = {table.prefix: table for table in self._tables}
         for key, value in entries:
-            if key.startswith(complaints.PREFIX):
-                if time_of(key[1:]) < cutoff:
-                    self.open_alerts.unquote(key[1:])
-                    del self._state[key]
-            elif table := tables.get(key[:1]):
-                entry = table.decode(value)
-                if entry.seen < stale and self.shifts.forget(entry):
-                    table.delete(key)
+            if review_key := COMPLAINTS.name_in(key):
+                if time_of(review_key) < cutoff:
+                    self.open_alerts.unquote(review_key)
+                    COMPLAINTS.delete(self._state, review_key)
+                continue
+            for cached in self._tables:
+                if (name := cached.table.name_in(key)) is not None:
+                    entry = cached.table.decode(value)
+                    if entry.seen < stale and self.shifts.forget(entry):
+                        cached.delete(name.decode())
 
     def _is_live(self, time: int, arrived: int) -> bool:
         return arrived - time <= LATEST_FEED and self.open_alerts.now - time <= LONGEST_OUTAGE

@@ -6,12 +6,20 @@ from math import exp
 import msgspec
 
 from reviewpulse.alerts.leads import follow_lead
-from reviewpulse.alerts.open_alerts import OpenAlert, OpenAlerts, expect, observe, shift_subject
-from reviewpulse.alerts.review_keys import time_of
+from reviewpulse.alerts.open_alerts import (
+    About,
+    OpenAlert,
+    OpenAlerts,
+    expect,
+    observe,
+    shift_subject,
+)
+from reviewpulse.alerts.review_keys import ReviewKey, time_of
 from reviewpulse.epoch import DAY, milliseconds
 from reviewpulse.records.alert import ALL_CATEGORIES, Affected, Reason
 from reviewpulse.state.base import State
-from reviewpulse.state.tables import Table
+from reviewpulse.state.keys import AlertKeys
+from reviewpulse.state.tables import CachedTable, Table
 
 LEAST_PRODUCTS = 5
 _BURST = 3 * DAY
@@ -31,7 +39,7 @@ class Bursts(msgspec.Struct, array_like=True, gc=False):
     """The event time at which they last made an incident."""
 
     def age(self, now: int) -> None:
-        recent = [entry for entry in self.recent if now - entry[0] < _BURST]
+        recent = [(time, name) for time, name in self.recent if now - time < _BURST]
         self.faded *= exp(min(0, self.seen - now) / _MEMORY)
         self.faded += len(self.recent) - len(recent)
         self.recent, self.seen = recent, now
@@ -42,14 +50,17 @@ class Bursts(msgspec.Struct, array_like=True, gc=False):
         return LEAST_PRODUCTS + 3 * self.faded * _BURST / _MEMORY
 
 
+_BURSTS = Table(AlertKeys.BURSTS, Bursts)
+
+
 class Incidents:
     """Every shift keeps its own alert. Those in an incident name it, and wake nobody."""
 
     def __init__(self, state: State, open_alerts: OpenAlerts) -> None:
-        self.bursts = Table(state, b"b", Bursts)
+        self.bursts = CachedTable(state, _BURSTS)
         self._open_alerts = open_alerts
 
-    def publish(self, open_alert: OpenAlert, review_key: bytes) -> None:
+    def publish(self, open_alert: OpenAlert, review_key: ReviewKey) -> None:
         """Publish a new shift: alone, in an incident, or as the one that reveals an incident."""
         alert = open_alert.alert
         scopes = [alert.category] if alert.product_id is not None else []
@@ -93,7 +104,7 @@ class Incidents:
         self._join(incident, open_alert)
         return True
 
-    def _reveals(self, scope: str, open_alert: OpenAlert, review_key: bytes) -> bool:
+    def _reveals(self, scope: str, open_alert: OpenAlert, review_key: ReviewKey) -> bool:
         open_alerts, group = self._open_alerts, open_alert.alert.group
         subject = shift_subject(None, scope, group)
         bursts = self.bursts.open(subject)
@@ -113,7 +124,7 @@ class Incidents:
         incident = open_alerts.find("shift", subject)
         if incident is None:
             incident = open_alerts.create(
-                "shift", subject, (None, scope, group), review_key, review_key
+                "shift", subject, About(None, scope, group), review_key, review_key
             )
             incident.alert.since = min(other.alert.since for other in alone)
         bursts.revealed = time_of(review_key)

@@ -6,7 +6,7 @@ from datetime import timedelta
 from reviewpulse.alerts.complaints import Complaint
 from reviewpulse.alerts.dangers import danger_subject
 from reviewpulse.alerts.open_alerts import OpenAlert, OpenAlerts, shift_subject, word_subject
-from reviewpulse.alerts.review_keys import moment_of
+from reviewpulse.alerts.review_keys import ReviewKey, moment_of
 from reviewpulse.aspects.taxonomy import OVERALL
 from reviewpulse.records.alert import ALL_CATEGORIES
 from reviewpulse.records.result import OTHER
@@ -51,7 +51,7 @@ def take_lead(open_alerts: OpenAlerts, open_alert: OpenAlert) -> None:
 
 
 def _open_about(
-    open_alerts: OpenAlerts, complaint: Complaint, review_key: bytes, any_kind: bool
+    open_alerts: OpenAlerts, complaint: Complaint, review_key: ReviewKey, any_kind: bool
 ) -> list[OpenAlert]:
     excerpt, category = complaint.excerpt, complaint.category
     found = [

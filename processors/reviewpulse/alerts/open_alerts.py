@@ -2,35 +2,39 @@
 
 import hashlib
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import msgspec
 
 from reviewpulse.alerts.complaints import Complaints
-from reviewpulse.alerts.review_keys import NAME, moment_of
+from reviewpulse.alerts.review_keys import NAME, ReviewKey, moment_of
 from reviewpulse.alerts.summaries import summarise
 from reviewpulse.epoch import moment
 from reviewpulse.records.alert import Alert, Kind, Reason
 from reviewpulse.state.base import Entries, State
-from reviewpulse.state.tables import encode
+from reviewpulse.state.keys import AlertKeys
+from reviewpulse.state.tables import StoredInteger, Table, encode
 
-PREFIX = b"a"
-OVERVIEW = b"!board"
 MOST_SHOWN = 100
-_SERIAL = b"!alerts"
 _MOST_REVIEWS = 30
 
-About = tuple[str | None, str, str]
-"""A product, its category and a group."""
+
+class About(NamedTuple):
+    """What an alert is about. Without a product, it is about the whole category."""
+
+    product_id: str | None
+    category: str
+    group: str
 
 
 class OpenAlert(msgspec.Struct, array_like=True, eq=False):
     alert: Alert
     subject: str
-    """What its kind of test knows it by."""
+    """The key of this alert in its detector's table."""
     opened: int
     heard: int
     """When it last had news. Both are by the clock, so no date in a review can end an alert."""
-    review_keys: list[bytes] = []
+    review_keys: list[ReviewKey] = []
     """The last reviews that bear it out."""
     quoted: list[bytes] = []
     members: int = 0
@@ -49,7 +53,10 @@ class AlertOverview(msgspec.Struct, array_like=True):
     in_incidents: int = 0
 
 
-decode_open_alert = msgspec.msgpack.Decoder(OpenAlert).decode
+OPEN_ALERTS = Table(AlertKeys.OPEN_ALERT, OpenAlert)
+OVERVIEW = Table(AlertKeys.OVERVIEW, AlertOverview)
+"""Its one entry has an empty name."""
+_SERIAL = StoredInteger(AlertKeys.ALERT_SERIAL)
 
 
 def shift_subject(product_id: str | None, category: str, group: str) -> str:
@@ -62,7 +69,7 @@ def word_subject(word: str, scope: str) -> str:
 
 class OpenAlerts:
     def __init__(self, state: State, entries: Entries) -> None:
-        """`entries` are the state's that start with PREFIX."""
+        """`entries` must include all those of OPEN_ALERTS."""
         self.complaints = Complaints(state)
         self.now = 0
         self.open: dict[str, OpenAlert] = {}
@@ -72,9 +79,7 @@ class OpenAlerts:
         self._changed: set[str] = set()
         self._revised: dict[str, None] = {}
         self._events: list[Alert] = []
-        for open_alert in sorted(
-            (decode_open_alert(entry[1]) for entry in entries), key=lambda c: c.opened
-        ):
+        for open_alert in sorted(OPEN_ALERTS.values(entries), key=lambda each: each.opened):
             self._index(open_alert)
             self._quote(open_alert, open_alert.quoted)
 
@@ -89,19 +94,19 @@ class OpenAlerts:
         return chain
 
     def create(
-        self, kind: Kind, subject: str, about: About, first: bytes, last: bytes
+        self, kind: Kind, subject: str, about: About, first: ReviewKey, last: ReviewKey
     ) -> OpenAlert:
         """Fill in its figures, and then `publish` it."""
-        serial = int(self._state.get(_SERIAL) or 0) + 1
-        self._state[_SERIAL] = b"%d" % serial
+        serial = _SERIAL.get(self._state) + 1
+        _SERIAL.set(self._state, serial)
         identity = hashlib.blake2b(encode((kind, subject, last, serial)), digest_size=8)
         alert = Alert(
             id=identity.hexdigest(),
             revision=-1,
             kind=kind,
-            product_id=about[0],
-            category=about[1],
-            group=about[2],
+            product_id=about.product_id,
+            category=about.category,
+            group=about.group,
             timestamp=moment_of(last),
             since=moment_of(first),
         )
@@ -110,7 +115,7 @@ class OpenAlerts:
         return open_alert
 
     def note(
-        self, open_alert: OpenAlert, review_keys: Iterable[bytes] = (), *, news: bool = True
+        self, open_alert: OpenAlert, review_keys: Iterable[ReviewKey] = (), *, news: bool = True
     ) -> None:
         """It has changed, and these reviews bear it out."""
         if review_keys := [review_key[:NAME] for review_key in review_keys]:
@@ -129,7 +134,7 @@ class OpenAlerts:
         self._emit(alert)
         self._changed.add(alert.id)
 
-    def unquote(self, review_key: bytes) -> None:
+    def unquote(self, review_key: ReviewKey) -> None:
         """The alerts that quote this review are published again without it."""
         self._revised.update(dict.fromkeys(sorted(self._quoting.get(review_key[:NAME], ()))))
 
@@ -137,8 +142,7 @@ class OpenAlerts:
         alert = open_alert.alert
         self._quote(open_alert, [])
         del self.open[alert.id], self._by_subject[alert.kind, open_alert.subject]
-        if self._state.get(PREFIX + alert.key()):
-            del self._state[PREFIX + alert.key()]
+        OPEN_ALERTS.delete(self._state, alert.id)
         alert.state, alert.reason, alert.quotes = "resolved", reason, []
         alert.timestamp = max(alert.timestamp, moment(time - time % 1000))
         self._emit(alert)
@@ -153,11 +157,11 @@ class OpenAlerts:
         """Store what has changed, and hand over the events."""
         self.revise()
         for name in self._changed & self.open.keys():
-            self._state[PREFIX + name.encode()] = encode(self.open[name])
+            OPEN_ALERTS.set(self._state, name, self.open[name])
         self._changed.clear()
         events, self._events = self._events, []
         if events:
-            self._state[OVERVIEW] = encode(self._overview())
+            OVERVIEW.set(self._state, "", self._overview())
         return events
 
     def _overview(self) -> AlertOverview:
@@ -183,7 +187,7 @@ class OpenAlerts:
             open_alert.alert.kind, open_alert.subject
         ] = open_alert
 
-    def _quote(self, open_alert: OpenAlert, review_keys: list[bytes]) -> None:
+    def _quote(self, open_alert: OpenAlert, review_keys: list[ReviewKey]) -> None:
         for review_key in open_alert.quoted:
             names = self._quoting.get(review_key, set())
             names.discard(open_alert.alert.id)

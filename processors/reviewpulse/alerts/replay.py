@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from operator import itemgetter
 
 import msgspec
 
@@ -54,7 +55,7 @@ class AlertReplay:
 
     def alerts(self) -> Iterator[Alert]:
         """In order of time. The clock stops at the last review, so the last alerts stay open."""
-        self._review_changes.sort(key=lambda entry: entry[0])
+        self._review_changes.sort(key=itemgetter(0))
         engine, now = AlertEngine({}, (), self._false_alerts), None
         for number, (arrived, packed) in enumerate(self._review_changes, 1):
             if arrived != now:

@@ -6,10 +6,11 @@ A late vote goes where it belongs, so a test depends on the votes and not on the
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import msgspec
 
-from reviewpulse.alerts.review_keys import NAME, SIZE, TIME, time_of
+from reviewpulse.alerts.review_keys import NAME, SIZE, TIME, ReviewKey, time_of
 from reviewpulse.epoch import DAY
 
 BLOCK = 32
@@ -18,12 +19,25 @@ _MOST_BLOCKS = 8
 _MOST_TESTED = 2000
 _HALF_LIFE = 90 * DAY
 
-Tail = tuple[int, int, bytes]
-"""The negative votes and all votes from some point on, and the mark of that point."""
+
+class SeriesTail(NamedTuple):
+    """The votes of a series from some review on."""
+
+    negative: int
+    total: int
+    first: ReviewKey
+
+
+class PooledCounts(NamedTuple):
+    """The votes that a series has added to its category's pool."""
+
+    category: str
+    negative: int
+    total: int
 
 
 class Block(msgspec.Struct, array_like=True, gc=False):
-    first: bytes
+    first: ReviewKey
     negative: int
     total: int
 
@@ -46,10 +60,9 @@ class Series(msgspec.Struct, array_like=True, gc=False):
     alert: str | None = None
     """While there is one, the base is the time before the shift and the rest is the shift."""
     newcomer: bool = False
-    pooled: tuple[str, int, int] | None = None
-    """The category that it has told of its usual rate, and the counts that it told."""
+    pooled: PooledCounts | None = None
 
-    def add(self, review_key: bytes, negative: bool) -> int:
+    def add(self, review_key: ReviewKey, negative: bool) -> int:
         """Returns how many single votes there are up to and with it, or 0 if it is not one."""
         review_keys, time = self.review_keys, review_key[:TIME]
         if time < self.floor or (self.blocks and time < review_keys[:TIME]):
@@ -71,7 +84,7 @@ class Series(msgspec.Struct, array_like=True, gc=False):
         self.signs = signs[:at] + sign + signs[at:]
         return at + 1
 
-    def remove(self, review_key: bytes, negative: bool, *, certain: bool = True) -> None:
+    def remove(self, review_key: ReviewKey, negative: bool, *, certain: bool = True) -> None:
         """Unless it is certain that the vote was added, only a single vote is looked for."""
         review_keys, signs = self.review_keys, self.signs
         at = review_keys.find(review_key[:NAME])
@@ -87,26 +100,26 @@ class Series(msgspec.Struct, array_like=True, gc=False):
     def key_at(self, index: int) -> bytes:
         return self.review_keys[index * SIZE : (index + 1) * SIZE]
 
-    def negative_tails(self, end: int) -> Iterator[Tail]:
+    def negative_tails(self, end: int) -> Iterator[SeriesTail]:
         """From each single negative vote up to `end`, newest first."""
         index, negative = end, 0
         while (index := self.signs.rfind(1, 0, index)) >= 0:
             negative += 1
-            yield negative, end - index, self.key_at(index)
+            yield SeriesTail(negative, end - index, self.key_at(index))
 
-    def block_tails(self, end: int) -> Iterator[Tail]:
+    def block_tails(self, end: int) -> Iterator[SeriesTail]:
         """From the start of each block up to `end`, newest first."""
         negative, total = self.signs.count(1, 0, end), end
         for block in reversed(self.blocks):
             negative, total = negative + block.negative, total + block.total
-            yield negative, total, block.first
+            yield SeriesTail(negative, total, block.first)
 
     def counts(self, end: int) -> tuple[int, int]:
         """The negative votes and all votes, from the base up to `end`."""
         negative = self.base_negative + self.negative - self.signs.count(1, end)
         return negative, self.base_total + self.total - len(self.signs) + end
 
-    def begin_at(self, tail: Tail, end: int) -> None:
+    def begin_at(self, tail: SeriesTail, end: int) -> None:
         """Move all that is before this tail into the base."""
         negative, total, first = tail
         all_negative, all_total = self.counts(end)
@@ -139,9 +152,9 @@ class Series(msgspec.Struct, array_like=True, gc=False):
                     self.negative += negative * times
                     self.total += times
                 return
-        counts = self.base_negative + negative * times, self.base_total + times
-        if not self.sealed and 0 <= counts[0] <= counts[1]:
-            self.base_negative, self.base_total = counts
+        base_negative, base_total = self.base_negative + negative * times, self.base_total + times
+        if not self.sealed and 0 <= base_negative <= base_total:
+            self.base_negative, self.base_total = base_negative, base_total
 
     def _cut_block(self) -> None:
         blocks = [*self.blocks, Block(self.key_at(0), self.signs.count(1, 0, BLOCK), BLOCK)]
@@ -155,7 +168,7 @@ class Series(msgspec.Struct, array_like=True, gc=False):
             for index in range(len(blocks) - 1, 0, -1):
                 sizes.append(((blocks[index - 1].total + blocks[index].total) / (after + 1), index))
                 after += blocks[index].total
-            index = min(sizes)[1]
+            _, index = min(sizes)
             newer = blocks.pop(index)
             blocks[index - 1].negative += newer.negative
             blocks[index - 1].total += newer.total

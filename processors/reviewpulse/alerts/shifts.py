@@ -16,17 +16,17 @@ from reviewpulse.alerts.open_alerts import (
     shift_subject,
 )
 from reviewpulse.alerts.pools import Pool
-from reviewpulse.alerts.review_keys import SIZE, second_of, time_of
-from reviewpulse.alerts.series import BLOCK, Series
+from reviewpulse.alerts.review_keys import SIZE, ReviewKey, is_live, second_of, time_of
+from reviewpulse.alerts.series import BLOCK, PooledCounts, Series
 from reviewpulse.alerts.subjects import Subject
 from reviewpulse.aspects.taxonomy import OVERALL
 from reviewpulse.counting.versions import ReviewVersion
 from reviewpulse.epoch import DAY
 from reviewpulse.records.alert import ALL_CATEGORIES, Reason
 from reviewpulse.state.base import State
-from reviewpulse.state.tables import Table
+from reviewpulse.state.keys import AlertKeys
+from reviewpulse.state.tables import CachedTable, Table
 
-PRODUCTS = b"p"
 _CATEGORY_CAUTION = 10
 """A whole category needs so many times the evidence of a product."""
 _LEAST_POOL = 5
@@ -40,7 +40,7 @@ _POOLED_AT = frozenset([4, 8, 16, 48])
 _LEAST_VOTES = 8
 _LEAST_NEGATIVE = 3
 _DAY_BYTES = 3
-"""So much of a mark changes every 18 hours."""
+"""So much of a review key changes every 18 hours."""
 
 
 class CategoryPools(msgspec.Struct, array_like=True, gc=False):
@@ -50,13 +50,18 @@ class CategoryPools(msgspec.Struct, array_like=True, gc=False):
     groups: dict[str, Pool] = {}
 
 
+PRODUCTS = Table(AlertKeys.PRODUCT, Subject)
+_CATEGORIES = Table(AlertKeys.CATEGORY, Subject)
+_POOLS = Table(AlertKeys.POOLS, CategoryPools)
+
+
 class ShiftDetector:
     def __init__(
         self, state: State, open_alerts: OpenAlerts, false_alerts_per_million: float
     ) -> None:
-        self.products = Table(state, PRODUCTS, Subject)
-        self.categories = Table(state, b"c", Subject)
-        self.pools = Table(state, b"o", CategoryPools)
+        self.products = CachedTable(state, PRODUCTS)
+        self.categories = CachedTable(state, _CATEGORIES)
+        self.pools = CachedTable(state, _POOLS)
         self.incidents = Incidents(state, open_alerts)
         self._open_alerts = open_alerts
         self._false_alerts = false_alerts_per_million
@@ -72,7 +77,7 @@ class ShiftDetector:
         subject.seen = self._open_alerts.now
         return subject
 
-    def add(self, subject: Subject, version: ReviewVersion, review_key: bytes) -> None:
+    def add(self, subject: Subject, version: ReviewVersion, review_key: ReviewKey) -> None:
         product_id, votes = version.product_id, version.votes
         if OVERALL in votes:
             # Last, so that it can follow a shift that this same review sets off.
@@ -84,7 +89,7 @@ class ShiftDetector:
                 subject = self.subject(None, version.category, group)
             self._vote(product_id, subject, group, review_key, intensity < 0)
 
-    def withdraw(self, subject: Subject, version: ReviewVersion, review_key: bytes) -> None:
+    def withdraw(self, subject: Subject, version: ReviewVersion, review_key: ReviewKey) -> None:
         for group, intensity in version.votes.items():
             whole = self.subject(None, subject.category, group)
             owners = [whole] if version.product_id is None else [subject, whole]
@@ -123,7 +128,7 @@ class ShiftDetector:
             isinstance(entry, CategoryPools) and any(p.products for p in entry.groups.values())
         )
 
-    def _sample(self, subject: Subject, version: ReviewVersion, review_key: bytes) -> None:
+    def _sample(self, subject: Subject, version: ReviewVersion, review_key: ReviewKey) -> None:
         """A product gives its category's series a review a day, so no few products can move it.
 
         This finds a trouble that many products share long before any of them has the votes.
@@ -150,7 +155,7 @@ class ShiftDetector:
         product_id: str | None,
         subject: Subject,
         group: str,
-        review_key: bytes,
+        review_key: ReviewKey,
         negative: bool,
     ) -> None:
         series = subject.series(group)
@@ -165,7 +170,7 @@ class ShiftDetector:
         count = series.base_total + series.total
         if product_id is not None and (count in _POOLED_AT or count % BLOCK == 0):
             self._pool(series, group, subject.category)
-        if count < _LEAST_VOTES or series.negative < _LEAST_NEGATIVE or not review_key[-1]:
+        if count < _LEAST_VOTES or series.negative < _LEAST_NEGATIVE or not is_live(review_key):
             return
         # Each test is of the votes up to some point, and looks at single votes first or at blocks.
         ends = [(end, True)] if end and negative else []
@@ -175,7 +180,7 @@ class ShiftDetector:
         if count % BLOCK == 0 and series.blocks:
             ends.append((len(series.signs), False))
         if ends:
-            self._test((product_id, subject.category, group), series, ends)
+            self._test(About(product_id, subject.category, group), series, ends)
 
     def _test(self, about: About, series: Series, ends: list[tuple[int, bool]]) -> None:
         product_id, category, group = about
@@ -191,8 +196,8 @@ class ShiftDetector:
             if not tails:
                 continue
             others = msgspec.structs.replace(pool)
-            if series.pooled and (is_wide or series.pooled[0] == category):
-                others.count(*series.pooled[1:], -1)
+            if series.pooled and (is_wide or series.pooled.category == category):
+                others.count(series.pooled.negative, series.pooled.total, -1)
             rise = changepoint.find_rise(series, end, tails, others.priors(series.newcomer))
             bar = changepoint.bar(self._false_alerts, votes)
             if rise.evidence >= bar * (_CATEGORY_CAUTION if product_id is None else 1):
@@ -201,12 +206,12 @@ class ShiftDetector:
 
     def _raise(self, about: About, series: Series, rise: changepoint.Rise, end: int) -> None:
         open_alerts, subject = self._open_alerts, shift_subject(*about)
-        last = series.key_at(max(0, series.signs.rfind(1, 0, end))) or rise.tail[2]
+        last = series.key_at(max(0, series.signs.rfind(1, 0, end))) or rise.tail.first
         series.begin_at(rise.tail, end)
         known = open_alerts.find("shift", subject)
-        open_alert = known or open_alerts.create("shift", subject, about, rise.tail[2], last)
+        open_alert = known or open_alerts.create("shift", subject, about, rise.tail.first, last)
         series.alert, open_alert.tested = open_alert.alert.id, True
-        observe(open_alert.alert, *rise.tail[:2])
+        observe(open_alert.alert, rise.tail.negative, rise.tail.total)
         usual = min(max(rise.usual_rate, 1e-5), 1 - 1e-5)
         expect(open_alert.alert, series.base_negative, series.base_total, usual)
         open_alerts.note(open_alert, _complaints(series))
@@ -214,13 +219,13 @@ class ShiftDetector:
             self.incidents.publish(open_alert, last)
 
     def _track(
-        self, open_alert: OpenAlert, series: Series, review_key: bytes, negative: bool
+        self, open_alert: OpenAlert, series: Series, review_key: ReviewKey, negative: bool
     ) -> None:
         """Count a vote toward an open shift, and end the shift if the rate has come back."""
         usual = open_alert.alert.usual_rate
         observe(open_alert.alert, series.negative, series.total)
-        self._open_alerts.note(open_alert, [review_key] * negative, news=bool(review_key[-1]))
-        if negative and review_key[-1] and changepoint.goes_on(series, usual):
+        self._open_alerts.note(open_alert, [review_key] * negative, news=is_live(review_key))
+        if negative and is_live(review_key) and changepoint.goes_on(series, usual):
             take_lead(self._open_alerts, open_alert)
         if negative or series.total % 4 or any(series is other for other in self._weakened):
             return
@@ -235,18 +240,18 @@ class ShiftDetector:
     def _pool(self, series: Series, group: str, category: str | None) -> None:
         """Replace what the series has told the pools, or with no category take it back."""
         if series.pooled:
-            for name in {series.pooled[0], ALL_CATEGORIES}:
+            for name in {series.pooled.category, ALL_CATEGORIES}:
                 if (pool := self._pool_of(name, group)).products > 1:
-                    pool.count(*series.pooled[1:], -1)
+                    pool.count(series.pooled.negative, series.pooled.total, -1)
                 else:
                     del self.pools.open(name).groups[group]
         series.pooled = None
         held_back = min(_UNPOOLED, (series.base_total + series.total) // 2, len(series.signs))
-        counts = series.counts(len(series.signs) - held_back)
-        if category is not None and counts[1]:
-            series.pooled = category, *counts
+        negative, total = series.counts(len(series.signs) - held_back)
+        if category is not None and total:
+            series.pooled = PooledCounts(category, negative, total)
             for name in {category, ALL_CATEGORIES}:
-                self._pool_of(name, group).count(*counts, 1)
+                self._pool_of(name, group).count(negative, total, 1)
 
 
 def _complaints(series: Series) -> list[bytes]:

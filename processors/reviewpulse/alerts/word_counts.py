@@ -3,16 +3,17 @@
 import zlib
 from functools import lru_cache
 from math import comb, log
+from typing import NamedTuple
 
 import msgspec
 
-from reviewpulse.alerts.review_keys import NAME
+from reviewpulse.alerts.review_keys import NAME, ReviewKey
 
 LEAST_USES = 6
 MOST_USUAL = 0.005
 _PLACE = 5
 USE = _PLACE + NAME
-"""A use is the category's count of reviews at the time, and the review's mark."""
+"""A use is the category's count of reviews at the time, and the review's key."""
 KEPT = 16 * USE
 _LEAST_HISTORY = 100
 """Reviews. Before so many, every word is new."""
@@ -28,8 +29,23 @@ def page_of(word: str) -> str:
     return f"{zlib.crc32(word.encode()) % _PAGES} "
 
 
-def use_at(place: int, review_key: bytes) -> bytes:
+def use_at(place: int, review_key: ReviewKey) -> bytes:
     return place.to_bytes(_PLACE) + review_key[:NAME]
+
+
+class WordUse(NamedTuple):
+    """One review that used a word, and how many reviews its category had by then."""
+
+    place: int
+    review_key: ReviewKey
+
+
+class WordRise(NamedTuple):
+    """How unlikely it is that a word's last uses came so close together, and how many they are."""
+
+    surprise: float
+    uses: int
+    word: str
 
 
 class WordPage(msgspec.Struct, array_like=True, gc=False):
@@ -40,15 +56,15 @@ class WordPage(msgspec.Struct, array_like=True, gc=False):
     starts: dict[str, int] = {}
     """For a word that has emerged, the place since which it is counted."""
 
-    def last_uses(self, word: str) -> list[tuple[int, bytes]]:
+    def last_uses(self, word: str) -> list[WordUse]:
         uses = self.uses.get(word, b"")
         return [
-            (int.from_bytes(uses[at : at + _PLACE]), uses[at + _PLACE : at + USE])
+            WordUse(int.from_bytes(uses[at : at + _PLACE]), uses[at + _PLACE : at + USE])
             for at in range(0, len(uses), USE)
         ]
 
-    def remove(self, word: str, review_key: bytes) -> None:
-        kept = [use for use in self.last_uses(word) if use[1] != review_key[:NAME]]
+    def remove(self, word: str, review_key: ReviewKey) -> None:
+        kept = [use for use in self.last_uses(word) if use.review_key != review_key[:NAME]]
         if len(kept) * USE < len(self.uses.get(word, b"")):
             self.uses[word] = b"".join(use_at(*use) for use in kept)
         elif 0 < self.earlier.get(word, 0) < _FAMILIAR:
@@ -56,7 +72,7 @@ class WordPage(msgspec.Struct, array_like=True, gc=False):
 
     def restart(self, word: str, count: int) -> None:
         """Count it from where it emerged, so that it is not news twice."""
-        self.starts[word] = self.last_uses(word)[-count][0] - 1
+        self.starts[word] = self.last_uses(word)[-count].place - 1
         self.earlier[word] = count
         del self.uses[word]
 
@@ -74,8 +90,8 @@ class WordPage(msgspec.Struct, array_like=True, gc=False):
                 self.uses.pop(word, None)
                 self.starts.pop(word, None)
 
-    def rise(self, word: str, start: int, now: int) -> tuple[float, int]:
-        """How unlikely it is that so many of the word's uses are the newest, and how many are."""
+    def rise(self, word: str, start: int, now: int) -> WordRise:
+        """The most surprising run of the word's newest uses."""
         uses, best = self.uses[word], (0.0, 0)
         reviews, total = now - max(start, self.starts.get(word, 0)), self.count(word)
         for count in range(LEAST_USES, len(uses) // USE + 1):
@@ -90,7 +106,7 @@ class WordPage(msgspec.Struct, array_like=True, gc=False):
                 count * history >= _LEAST_GROWTH * earlier * span
             ):
                 best = max(best, (count * log(reviews / span) - log(comb(total, count)), count))
-        return best
+        return WordRise(*best, word)
 
     def count(self, word: str) -> int:
         return self.earlier[word] + len(self.uses.get(word, b"")) // USE

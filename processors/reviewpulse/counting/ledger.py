@@ -1,24 +1,26 @@
-"""The versions that each review has cast, so that an edit withdraws exactly those."""
+"""Keeps each review's current version, so that an edit withdraws exactly its old votes."""
 
 from collections.abc import Iterable
 
-import msgspec
-
-from reviewpulse.counting.versions import ReviewChange, ReviewVersion
-from reviewpulse.counting.windows import Place, Tallies, WindowChange, add_vote
+from reviewpulse.counting.versions import ReviewChange, ReviewVersion, replace_versions
+from reviewpulse.counting.windows import Place, Tallies, Tally, WindowChange, add_vote
 from reviewpulse.epoch import MINUTE
 from reviewpulse.state.base import State
 from reviewpulse.state.expiring import ExpiringState
+from reviewpulse.state.keys import LedgerKeys
+from reviewpulse.state.tables import Table
 
 MAX_FOLLOW_UPS = 100
 _ONE_DELIVERY = 60 * MINUTE
 """An undated edit that comes so long after the version before it was made about when it came."""
 
-_encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(list[ReviewVersion]).decode
+_VERSIONS = Table(LedgerKeys.VERSIONS, list[ReviewVersion])
+"""By review id: its current version, and that of each of its follow-ups."""
 
 
 class Ledger(ExpiringState):
+    """Turns versions of reviews into votes to add and votes to withdraw."""
+
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.outdated = 0
@@ -36,7 +38,7 @@ class Ledger(ExpiringState):
         withdrew = False
         for review_id, version in versions:
             excerpt, version.excerpt = version.excerpt, None
-            replaced = [] if review_id is None else self._file(review_id, version)
+            replaced = [] if review_id is None else self._store(review_id, version)
             version.excerpt = excerpt
             if replaced is None:
                 self.outdated += 1
@@ -51,30 +53,25 @@ class Ledger(ExpiringState):
         return [
             WindowChange(*place, moved)
             for place, tallies in changes.items()
-            if (moved := {group: tally for group, tally in tallies.items() if any(tally)})
+            if (moved := {group: tally for group, tally in tallies.items() if tally != Tally()})
         ]
 
-    def _file(self, review_id: str, version: ReviewVersion) -> list[ReviewVersion] | None:
+    def _store(self, review_id: str, version: ReviewVersion) -> list[ReviewVersion] | None:
         """Store the version, and return those that it replaces. None if it is not admitted."""
-        key = b"r" + review_id.encode()
-        stored = self.state.get(key)
-        kept, dated = [version], version.dated
-        replaced: list[ReviewVersion] = []
-        for old in _decode(stored) if stored else ():
-            newer = version.supersedes(old)
-            if old.covers(version) and not newer:
-                return None
-            (replaced if newer and version.covers(old) else kept).append(old)
-            if old.follow_up == version.follow_up:
-                dated = max(dated, old.dated)
-        if stored and sum(one.follow_up is not None for one in kept) > MAX_FOLLOW_UPS:
+        held = _VERSIONS.get(self.state, review_id)
+        if not held:
+            _VERSIONS.set(self.state, review_id, [version])
+            return []
+        if (outcome := replace_versions(held, version)) is None:
             return None
-        # An undated version must not let older ones back in.
-        version.dated = dated
+        others, replaced = outcome
+        kept = [version, *others]
+        if sum(one.follow_up is not None for one in kept) > MAX_FOLLOW_UPS:
+            return None
         if len(replaced) == 1 and version.repeats(replaced[0]):
             # Complaints that are sent again without a date must not look like a wave of new ones.
             version.time = replaced[0].time
-        self.state[key] = _encode(kept)
+        _VERSIONS.set(self.state, review_id, kept)
         return replaced
 
     def _report(
@@ -112,6 +109,6 @@ class Ledger(ExpiringState):
                 add_vote(tallies, group, intensity, times)
 
     def _reach(self, key: bytes, value: bytes) -> tuple[int, list[int]]:
-        versions = _decode(value)
+        versions = _VERSIONS.decode(value)
         windows = [version.window for version in versions if version.votes]
         return max(windows + [version.arrived for version in versions]), windows

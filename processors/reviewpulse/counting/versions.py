@@ -1,7 +1,7 @@
 """One version of one review: its votes, their window, and its rank among the other versions."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -27,7 +27,9 @@ _UNDATED = 0
 _LAST_TIME = int(datetime(9999, 1, 1, tzinfo=UTC).timestamp()) * 1000
 
 
-class ReviewVersion(msgspec.Struct, array_like=True, gc=False):
+class ReviewVersion(msgspec.Struct, array_like=True, kw_only=True, gc=False):
+    """A review as it was written, edited or deleted at one time, with the votes that it casts."""
+
     window: int
     """The start of the window."""
     product_id: str | None
@@ -78,8 +80,30 @@ class ReviewVersion(msgspec.Struct, array_like=True, gc=False):
         return (self.arrived, self.deleted) >= (held.arrived, held.deleted)
 
 
+def replace_versions(
+    held: Iterable[ReviewVersion], version: ReviewVersion
+) -> tuple[list[ReviewVersion], list[ReviewVersion]] | None:
+    """Splits a review's versions into those that stay beside a new one and those it replaces.
+
+    None if the new one is itself out of date. Otherwise its `dated` is raised to that of the
+    version before it, so that an undated edit does not let older versions back in.
+    """
+    kept: list[ReviewVersion] = []
+    replaced: list[ReviewVersion] = []
+    dated = version.dated
+    for old in held:
+        newer = version.supersedes(old)
+        if old.covers(version) and not newer:
+            return None
+        (replaced if newer and version.covers(old) else kept).append(old)
+        if old.follow_up == version.follow_up:
+            dated = max(dated, old.dated)
+    version.dated = dated
+    return kept, replaced
+
+
 class ReviewChange(msgspec.Struct, array_like=True, gc=False):
-    """One change in a review's life, as the ledger has ruled on it."""
+    """A new review, an edit or a deletion, as the ledger passes it on to the alerts."""
 
     id: str | None
     added: ReviewVersion | None
@@ -91,7 +115,7 @@ class ReviewChange(msgspec.Struct, array_like=True, gc=False):
 
 @dataclass(frozen=True)
 class TimePolicy:
-    """The rules of time at one moment."""
+    """Decides which window a review counts in, and whether it is too old or too far ahead."""
 
     now: int
     window: int
@@ -107,7 +131,10 @@ class TimePolicy:
         arrived: int,
         words: Sequence[str] = (),
     ) -> ReviewVersion:
-        """Also gives the result its time if it has none, and flags a time that cannot count."""
+        """The version that this review and its result make.
+
+        It also gives the result its time if it has none, and flags a time that cannot count.
+        """
         latest = self.now + CLOCK_ERROR
         if review.timestamp is None:
             time = min(arrived, _LAST_TIME)
@@ -139,17 +166,17 @@ class TimePolicy:
         # A deletion often repeats the review's own timestamp, and is later than that.
         exact = dated != _UNDATED and (review.updated_at is not None or not review.deleted)
         return ReviewVersion(
-            time - time % self.window,
-            result.product_id,
-            result.grouping_category,
-            votes,
-            follow_up,
-            review.deleted,
-            dated,
-            exact,
-            source,
-            min(arrived, latest),
-            time if seen else None,
-            zlib.crc32(review.text.encode(errors="replace")),
-            excerpt_of(review, result, words) if seen else None,
+            window=time - time % self.window,
+            product_id=result.product_id,
+            category=result.grouping_category,
+            votes=votes,
+            follow_up=follow_up,
+            deleted=review.deleted,
+            dated=dated,
+            exact=exact,
+            source=source,
+            arrived=min(arrived, latest),
+            time=time if seen else None,
+            digest=zlib.crc32(review.text.encode(errors="replace")),
+            excerpt=excerpt_of(review, result, words) if seen else None,
         )

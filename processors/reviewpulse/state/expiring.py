@@ -3,16 +3,18 @@
 from abc import ABC, abstractmethod
 
 from reviewpulse.state.base import Entries, State
+from reviewpulse.state.keys import SINGLE_VALUE, CommonKeys
+from reviewpulse.state.tables import StoredInteger
 
-_CLOSED = b"!closed"
+_CLOSED = StoredInteger(CommonKeys.CLOSED_WINDOW, default=-(1 << 62))
 
 
 class ExpiringState(ABC):
-    """Keys that start with `!` are not entries, and never expire."""
+    """State whose entries belong to time windows, and are forgotten after the retention period."""
 
     def __init__(self, state: State) -> None:
         self.state = state
-        self.closed = int(state.get(_CLOSED) or -(1 << 62))
+        self.closed = _CLOSED.get(state)
         """The last window that lost an entry. Counting on in it would give wrong totals."""
         self.too_late = 0
         """How many changes were left out because their window had closed."""
@@ -20,14 +22,14 @@ class ExpiringState(ABC):
     def expire(self, entries: Entries, cutoff: int) -> None:
         """Forget those of these entries that matter only to times before the cutoff."""
         for key, value in entries:
-            if key.startswith(b"!"):
+            if key.startswith(SINGLE_VALUE):
                 continue
             last_time, windows = self._reach(key, value)
             if last_time < cutoff:
                 del self.state[key]
                 if (closed := max(windows, default=self.closed)) > self.closed:
                     self.closed = closed
-                    self.state[_CLOSED] = b"%d" % closed
+                    _CLOSED.set(self.state, closed)
 
     @abstractmethod
     def _reach(self, key: bytes, value: bytes) -> tuple[int, list[int]]:

@@ -4,6 +4,9 @@ import struct
 import zlib
 from collections.abc import Iterator
 
+from reviewpulse.state.keys import LearnerKeys
+
+_PREFIX = LearnerKeys.CHUNK
 _INDEX = struct.Struct(">I")
 _HEAD = struct.Struct(">II")
 
@@ -20,7 +23,7 @@ def split(name: str, value: bytes | None, room: int) -> Iterator[tuple[bytes, by
 
 
 def chunk_key(name: str, index: int) -> bytes:
-    return b"=" + name.encode() + _INDEX.pack(index)
+    return _PREFIX + name.encode() + _INDEX.pack(index)
 
 
 class ChunkJoiner:
@@ -31,9 +34,9 @@ class ChunkJoiner:
         self._parts: dict[str, list[bytes]] = {}
 
     def add(self, key: bytes | None, chunk: bytes | None) -> None:
-        if not key or not key.startswith(b"="):
+        if not key or not key.startswith(_PREFIX):
             return
-        name = key[1 : -_INDEX.size].decode()
+        name = key[len(_PREFIX) : -_INDEX.size].decode()
         if key == chunk_key(name, 0):
             self._parts.pop(name, None)
             if chunk is None:

@@ -1,7 +1,9 @@
 """What a worker counts for /metrics as it works. No label here takes its values from the input."""
 
 import itertools
+import math
 import time
+from collections.abc import Iterable
 from typing import get_args
 
 from prometheus_client import (
@@ -73,8 +75,10 @@ class Metrics:
         self.newest_review = 0.0
         """The latest event time analysed, in seconds."""
 
-    def waited(self, stage: str, since: int) -> None:
-        self._latency.labels(stage).observe(max(0, time.time() - since / 1000))
+    def waited(self, stage: str, kafka_times: Iterable[int | None]) -> None:
+        """Observe how long ago the oldest record of a batch reached Kafka. Some have no time."""
+        oldest = min((each / 1000 for each in kafka_times if each and each > 0), default=math.inf)
+        self._latency.labels(stage).observe(max(0, time.time() - oldest))
 
     def analysed(self, event_time: int) -> None:
         self.newest_review = max(self.newest_review, min(event_time / 1000, time.time()))

@@ -4,29 +4,34 @@ Their labels come from the input, so each has a cap.
 """
 
 import heapq
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import get_args
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, get_args
 
-import msgspec
+from prometheus_client import generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
 
-from reviewpulse.alerts import open_alerts
+from reviewpulse.alerts.open_alerts import MOST_SHOWN, OPEN_ALERTS, OVERVIEW, AlertOverview
 from reviewpulse.alerts.series import Series
 from reviewpulse.alerts.shifts import PRODUCTS
-from reviewpulse.alerts.subjects import Subject
 from reviewpulse.counting.versions import UNIT, TimePolicy
-from reviewpulse.counting.windows import Tallies, add_tallies, state_key, totals_by_subject
+from reviewpulse.counting.windows import (
+    add_tallies,
+    category_totals,
+)
 from reviewpulse.epoch import DAY
 from reviewpulse.records.alert import Alert, Kind
 from reviewpulse.records.topic import Topic
 from reviewpulse.state.base import CommittedState, State
+from reviewpulse.state.keys import LearnerKeys
+from reviewpulse.state.tables import Table
 
 MAX_CATEGORY_GROUPS = 1000
 MAX_PRODUCT_GROUPS = 500
 MAX_TOPICS = 500
 REST = "(rest)"
 _RECENT_VOTES = 30
-_SHARES = b"%share "
 
 _MEANINGS = {
     "ready": "1 if /readyz succeeds.",
@@ -51,82 +56,79 @@ _MEANINGS = {
 }
 
 
-class Gauges:
-    """Writes the text format itself: the client library takes five times as long for a series."""
+class Gauges(Collector):
+    """The gauges of one scrape. Each name must be in `_MEANINGS`."""
 
     def __init__(self) -> None:
-        self._samples: dict[str, list[str]] = defaultdict(list)
+        self._families: dict[str, GaugeMetricFamily] = {}
 
-    def set(self, name: str, value: float, labels: str = "") -> None:
-        self._samples[name].append(f"reviewpulse_{name}{{{labels}}} {value:.15g}\n")
+    def set(self, name: str, value: float, /, **labels: str) -> None:
+        if name not in self._families:
+            self._families[name] = GaugeMetricFamily(f"reviewpulse_{name}", _MEANINGS[name])
+        family = self._families[name]
+        family.add_sample(family.name, labels, value)
+
+    def collect(self) -> Iterable[GaugeMetricFamily]:
+        return self._families.values()
 
     def render(self) -> bytes:
-        return "".join(
-            f"# HELP reviewpulse_{name} {_MEANINGS[name]}\n# TYPE reviewpulse_{name} gauge\n"
-            + "".join(samples)
-            for name, samples in self._samples.items()
-        ).encode()
+        return generate_latest(self)
 
 
-def labelled(**labels: str) -> str:
-    return ",".join(f'{name}="{_escaped(value)}"' for name, value in labels.items())
+class _TopicShare(NamedTuple):
+    """A topic's share of its model's recent reviews, and the labels that it is shown with."""
+
+    share: float
+    labels: dict[str, str]
 
 
-def _escaped(value: str) -> str:
-    return value.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")
+_TOPIC_SHARES = Table(LearnerKeys.TOPIC_SHARE, _TopicShare)
 
 
 def category_gauges(time_policy: TimePolicy, states: Iterable[CommittedState]) -> bytes:
     """From the windows that reach into the last 24 hours."""
-    start = state_key("category", "", time_policy.now - DAY - time_policy.window + 1)
-    stop = state_key("category", "", time_policy.now + 2 * DAY)
-    totals = totals_by_subject(entry for state in states for entry in state.scan(start, stop))
+    now = time_policy.now
+    totals = category_totals(states, now - DAY - time_policy.window + 1, now + 2 * DAY)
     rest = totals.pop(REST, {})
-    pairs = [(name, *pair) for name, tallies in totals.items() for pair in tallies.items()]
-    pairs.sort(key=lambda pair: -sum(pair[2][:3]))
-    for _, group, tally in pairs[MAX_CATEGORY_GROUPS:]:
-        add_tallies(rest, {group: tally})
+    tallies = {(name, group): totals[name][group] for name in totals for group in totals[name]}
+    busiest = sorted(tallies, key=lambda pair: -tallies[pair].votes)
+    for category, group in busiest[MAX_CATEGORY_GROUPS:]:
+        add_tallies(rest, {group: tallies.pop((category, group))})
+    tallies |= {(REST, group): tally for group, tally in rest.items()}
     gauges = Gauges()
-    for category, group, tally in pairs[:MAX_CATEGORY_GROUPS] + _rest(rest):
-        labels = labelled(category=category, group=group)
-        for polarity, count in zip(("positive", "neutral", "negative"), tally, strict=False):
-            gauges.set("votes", count, f'{labels},polarity="{polarity}"')
-        gauges.set("mean_intensity", tally[3] / UNIT / (sum(tally[:3]) or 1), labels)
+    for (category, group), tally in tallies.items():
+        labels = {"category": category, "group": group}
+        gauges.set("votes", tally.positive, **labels, polarity="positive")
+        gauges.set("votes", tally.neutral, **labels, polarity="neutral")
+        gauges.set("votes", tally.negative, **labels, polarity="negative")
+        gauges.set("mean_intensity", tally.intensity / UNIT / (tally.votes or 1), **labels)
     return gauges.render()
 
 
-def _rest(tallies: Tallies) -> list[tuple[str, str, list[int]]]:
-    return [(REST, group, tally) for group, tally in tallies.items()]
-
-
 def alert_gauges(state: CommittedState, watched: Sequence[str]) -> bytes:
-    stored = _committed(state, open_alerts.OVERVIEW)
-    overview = (
-        msgspec.msgpack.decode(stored, type=open_alerts.AlertOverview)
-        if stored
-        else open_alerts.AlertOverview()
-    )
-    found = (_committed(state, open_alerts.PREFIX + name.encode()) for name in overview.shown)
-    alerts = [open_alerts.decode_open_alert(value).alert for value in found if value]
+    overview = OVERVIEW.committed(state, "") or AlertOverview()
+    found = (OPEN_ALERTS.committed(state, name) for name in overview.shown)
+    alerts = [open_alert.alert for open_alert in found if open_alert]
     gauges = Gauges()
     for alert in alerts:
-        name = labelled(id=alert.id)
-        about = labelled(
+        gauges.set(
+            "alert_firing",
+            1,
+            id=alert.id,
             kind=alert.kind,
             product_id=alert.product_id or "",
             category=alert.category,
             group=alert.group,
             words=" ".join(alert.words),
         )
-        gauges.set("alert_firing", 1, f"{name},{about}")
-        gauges.set("alert_observed_rate", alert.observed_rate, name)
-        gauges.set("alert_usual_rate", alert.usual_rate, name)
-        gauges.set("alert_observed_count", alert.observed_count, name)
-        gauges.set("alert_products", alert.product_count, name)
+        gauges.set("alert_observed_rate", alert.observed_rate, id=alert.id)
+        gauges.set("alert_usual_rate", alert.usual_rate, id=alert.id)
+        gauges.set("alert_observed_count", alert.observed_count, id=alert.id)
+        gauges.set("alert_products", alert.product_count, id=alert.id)
     for kind in get_args(Kind):
         count = overview.waking.get(kind, 0)
-        gauges.set("alerts_open", count, labelled(kind=kind))
-        gauges.set("alerts_hidden", max(0, count - open_alerts.MOST_SHOWN), labelled(kind=kind))
+        gauges.set("alerts_open", count, kind=kind)
+        gauges.set("alerts_hidden", max(0, count - MOST_SHOWN), kind=kind)
     gauges.set("alerts_in_incidents", overview.in_incidents)
     for (product_id, group), series in _shown_series(state, watched, alerts).items():
         end = len(series.signs)
@@ -134,10 +136,10 @@ def alert_gauges(state: CommittedState, watched: Sequence[str]) -> bytes:
         recent = series.signs.count(1, start), end - start
         usual = (series.base_negative, series.base_total) if series.alert else series.counts(start)
         for period, (negative, total) in (("recent", recent), ("usual", usual)):
-            labels = labelled(product_id=product_id, group=group, period=period)
-            gauges.set("product_votes", total, labels)
+            labels = {"product_id": product_id, "group": group, "period": period}
+            gauges.set("product_votes", total, **labels)
             if total:
-                gauges.set("product_negative_share", negative / total, labels)
+                gauges.set("product_negative_share", negative / total, **labels)
     return gauges.render()
 
 
@@ -146,42 +148,38 @@ def _shown_series(
 ) -> dict[tuple[str, str], Series]:
     """The groups that alerts are about, and then the watched products' busiest ones."""
     alerting = {(alert.product_id, alert.group) for alert in alerts}
+    series_of: dict[tuple[str, str], Series] = {}
     ranked = []
     for name in {*watched, *(name for name, _ in alerting if name)}:
-        if stored := _committed(state, PRODUCTS + name.encode()):
-            groups = msgspec.msgpack.decode(stored, type=Subject).all_series().items()
-            busiest = sorted(groups, key=lambda item: -item[1].base_total - item[1].total)
-            for rank, (group, series) in enumerate(busiest):
+        if product := PRODUCTS.committed(state, name):
+            groups = product.all_series()
+            votes = {group: series.base_total + series.total for group, series in groups.items()}
+            for rank, (group, _) in enumerate(Counter(votes).most_common()):
                 if (name, group) in alerting or name in watched:
-                    ranked.append((0 if (name, group) in alerting else rank, name, group, series))
-    kept = heapq.nsmallest(MAX_PRODUCT_GROUPS, ranked, key=lambda row: row[:3])
-    return {(name, group): series for _, name, group, series in kept}
+                    ranked.append((0 if (name, group) in alerting else rank, name, group))
+                    series_of[name, group] = groups[group]
+    kept = heapq.nsmallest(MAX_PRODUCT_GROUPS, ranked)
+    return {(name, group): series_of[name, group] for _, name, group in kept}
 
 
 def keep_topic_shares(state: State, topics: Iterable[tuple[str, Topic | None]]) -> None:
     """Put what `topic_gauges` shows in the learner's state, so that it moves with the learner."""
     for key, topic in topics:
         if topic:
-            state[_SHARES + key.encode()] = msgspec.msgpack.encode(
-                (topic.share, _topic_labels(topic))
-            )
+            labels = {
+                "language": topic.language,
+                "category": topic.category,
+                "topic": str(topic.id),
+                "name": topic.name,
+                "polarity": topic.polarity,
+            }
+            _TOPIC_SHARES.set(state, key, _TopicShare(topic.share, labels))
         else:
-            del state[_SHARES + key.encode()]
-
-
-def _topic_labels(topic: Topic) -> Mapping[str, str]:
-    labels = {"language": topic.language, "category": topic.category, "topic": str(topic.id)}
-    return labels | {"name": topic.name, "polarity": topic.polarity}
+            _TOPIC_SHARES.delete(state, key)
 
 
 def topic_gauges(state: CommittedState) -> bytes:
-    rows = (msgspec.msgpack.decode(value) for _, value in state.scan(_SHARES, _SHARES + b"\xff"))
-    gauges = Gauges()
-    for share, labels in heapq.nlargest(MAX_TOPICS, rows, key=lambda row: row[0]):
-        gauges.set("topic_share", share, labelled(**labels))
+    topics, gauges = _TOPIC_SHARES.values(_TOPIC_SHARES.scan(state)), Gauges()
+    for topic in heapq.nlargest(MAX_TOPICS, topics, key=lambda topic: topic.share):
+        gauges.set("topic_share", topic.share, **topic.labels)
     return gauges.render()
-
-
-def _committed(state: CommittedState, key: bytes) -> bytes | None:
-    """`get` would also see the writes of a batch that may yet fail."""
-    return next((value for _, value in state.scan(key, key + b"\0")), None)

@@ -8,7 +8,6 @@ from reviewpulse_stream.metrics.gauges import (
     Gauges,
     alert_gauges,
     category_gauges,
-    labelled,
     topic_gauges,
 )
 from reviewpulse_stream.runtime.context import StageContext
@@ -20,7 +19,7 @@ _QUICK = 0.08
 _STALE_SECONDS = 120
 
 
-class _Reading:
+class _StateGauges:
     """The gauges of one set of states. With thousands of categories they are slow to read."""
 
     def __init__(self, states: dict[str, list[TaskState]]) -> None:
@@ -49,7 +48,7 @@ class _Reading:
 class Scraper:
     def __init__(self, metrics: Metrics) -> None:
         self._metrics = metrics
-        self._reading = _Reading({})
+        self._reading = _StateGauges({})
 
     async def render(self, context: StageContext | None, ready: bool, tasks: list[Task]) -> bytes:
         """There is no `context` until the worker has reached Kafka."""
@@ -58,10 +57,9 @@ class Scraper:
         for stage in STAGES:
             own = [task for task in tasks if task.stage.name == stage]
             states[stage] = [task.state for task in own if task.state]
-            labels = labelled(stage=stage)
-            gauges.set("tasks", sum(task.ready for task in own), labels)
-            gauges.set("tasks_waiting", sum(not task.ready for task in own), labels)
-            gauges.set("lag_records", sum(task.lag for task in own), labels)
+            gauges.set("tasks", sum(task.ready for task in own), stage=stage)
+            gauges.set("tasks_waiting", sum(not task.ready for task in own), stage=stage)
+            gauges.set("lag_records", sum(task.lag for task in own), stage=stage)
         if metrics.newest_review:
             gauges.set("newest_review_timestamp_seconds", metrics.newest_review)
         if context is None:
@@ -69,8 +67,8 @@ class Scraper:
 
         shards = context.cluster.layout.shards
         for stage, count in {"ledger": shards, "windows": shards, "alerts": 1, "learn": 1}.items():
-            gauges.set("partitions", count, labelled(stage=stage))
+            gauges.set("partitions", count, stage=stage)
         # Figures of a partition that has moved must not be shown beside its new owner's.
         if self._reading.states != states:
-            self._reading = _Reading(states)
+            self._reading = _StateGauges(states)
         return metrics.render() + gauges.render() + await self._reading.text(context)

@@ -15,6 +15,8 @@ from aiokafka.errors import (
 )
 
 from reviewpulse.errors import ReviewPulseError
+from reviewpulse.state.keys import CommonKeys
+from reviewpulse.state.tables import StoredInteger
 from reviewpulse_stream.kafka.avro import RegistryUnavailable
 from reviewpulse_stream.kafka.cluster import DEFAULT_RECORD_LIMIT, Cluster
 from reviewpulse_stream.kafka.connection import DENIED, REQUEST_SECONDS, closing
@@ -27,7 +29,7 @@ Value = TypeVar("Value")
 Process = Callable[[list[ConsumerRecord], Outbox], None]
 """Runs in the stage's thread. While the input is idle it gets an empty list every second."""
 
-_POSITION = b"!position"
+POSITION = StoredInteger(CommonKeys.POSITION)
 _BATCH_RECORDS = 2000
 # aiokafka's sequence numbers go wrong at 2**31 records, so a producer is renewed well before.
 _PRODUCER_SECONDS = 6 * 3600
@@ -35,8 +37,10 @@ _PRODUCER_SECONDS = 6 * 3600
 log = logging.getLogger(__name__)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Stage:
+    """One step of the pipeline: the topic it reads, those it writes, and what it does."""
+
     name: str
     source: KafkaTopic
     sinks: list[KafkaTopic]
@@ -49,6 +53,7 @@ class Stage:
     """This bounds a task's memory. Analysing so much takes about half a second."""
     linger: float = 0
     """The seconds to wait for a fuller batch."""
+    shows_latency: bool = True
     thread: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
 
     async def compute(self, function: Callable[..., Value], *arguments: Any) -> Value:
@@ -57,6 +62,8 @@ class Stage:
 
 
 class Task:
+    """Runs one stage on one partition, with a transaction for each batch."""
+
     def __init__(
         self, stage: Stage, partition: int, cluster: Cluster, store: StateStore, metrics: Metrics
     ) -> None:
@@ -156,10 +163,12 @@ class Task:
         def compute() -> None:
             with self._metrics.compute_seconds.labels(stage.name).time():
                 process(records, outbox)
+            if records and stage.shows_latency:
+                self._metrics.waited(stage.name, (record.timestamp for record in records))
             if stage.changelog:
                 if end != start:
                     # Kafka forgets an idle group's offsets. The state keeps its own.
-                    state[_POSITION] = b"%d" % end
+                    POSITION.set(state, end)
                 for key, value in state.pending.items():
                     outbox.send(stage.changelog, place.partition, key, value)
 
@@ -222,7 +231,7 @@ class Task:
                 await self.stage.compute(state.save, changes, offset)
         self._metrics.restore_seconds.labels(self.stage.name).inc(time.monotonic() - started)
 
-        position = int(await self.stage.compute(state.get, _POSITION) or 0)
+        position = await self.stage.compute(POSITION.get, state)
         if position < committed:
             raise ReviewPulseError(
                 f"{changelog.name} has lost state: it stands at offset {position} of {self.name}, "

@@ -3,8 +3,8 @@
 import msgspec
 from aiokafka import ConsumerRecord
 
-from reviewpulse.alerts import open_alerts
 from reviewpulse.alerts.engine import AlertEngine
+from reviewpulse.alerts.open_alerts import OPEN_ALERTS
 from reviewpulse.counting.versions import ReviewChange
 from reviewpulse_stream.runtime.context import StageContext
 from reviewpulse_stream.runtime.outbox import Outbox
@@ -29,7 +29,7 @@ def alerts_stage(context: StageContext) -> Stage:
         return context.time_policy().now
 
     def start(state: TaskState, partition: int) -> Process:
-        stored_alerts = state.scan(open_alerts.PREFIX, open_alerts.PREFIX + b"\xff")
+        stored_alerts = OPEN_ALERTS.scan(state)
         engine = AlertEngine(state, stored_alerts, context.settings.false_alerts_per_million)
         sweeper = Sweeper(context, lambda old, cutoff: engine.expire(old, cutoff, now()), state)
 
@@ -43,13 +43,17 @@ def alerts_stage(context: StageContext) -> Stage:
                     outbox.count(metrics.alert_events.labels(alert.kind, alert.state))
             outbox.count(metrics.late, engine.late)
             engine.late = 0
-            if records:
-                metrics.waited("alerts", records[0].timestamp)
 
         return process
 
-    sinks = [topics.alerts]
     stage = Stage(
-        "alerts", topics.review_changes, sinks, start, topics.alert_state, 1, _BATCH_BYTES, _LINGER
+        name="alerts",
+        source=topics.review_changes,
+        sinks=[topics.alerts],
+        start=start,
+        changelog=topics.alert_state,
+        partitions=1,
+        batch_bytes=_BATCH_BYTES,
+        linger=_LINGER,
     )
     return stage

@@ -47,11 +47,11 @@ def analyse_stage(context: StageContext, serving: Serving) -> Stage:
         return partial(analysis.process, crashes(state.store.crashes))
 
     # The short wait saves most of the transactions under a light load.
-    return Stage("analyse", topics.input, sinks, start, linger=0.05)
+    return Stage(name="analyse", source=topics.input, sinks=sinks, start=start, linger=0.05)
 
 
 class Analysis:
-    """It keeps nothing of any one partition, so one serves all of a worker's partitions."""
+    """The analyse stage's work. It keeps no state, so one serves all of a worker's partitions."""
 
     def __init__(self, context: StageContext, serving: Serving) -> None:
         self._context = context
@@ -70,7 +70,7 @@ class Analysis:
         time_policy = self._context.time_policy()
         analyzed = self._topics.analyzed
         partition_of, room = outbox.partitioner(analyzed), self._cluster.room(analyzed)
-        cast: list[tuple[Review, Result, ReviewVersion]] = []
+        published: list[tuple[Review, Result, ReviewVersion]] = []
         versions: dict[int, list[tuple[str, ReviewVersion]]] = defaultdict(list)
 
         for (record, review), result, words in self._survive(crashes, records, outbox):
@@ -85,22 +85,25 @@ class Analysis:
                 self._refuse(record, "result_too_large", message, outbox)
                 continue
             outbox.send(analyzed, partition_of(key), key, value)
-            cast.append((review, result, version))
+            published.append((review, result, version))
             versions[self._context.shard(result.id)].append((result.id, version))
 
         for shard, items in versions.items():
             outbox.send_packed(self._topics.versions, shard, items)
-        self._measure(cast, outbox)
+        self._measure(published, outbox)
 
-    def _measure(self, cast: list[tuple[Review, Result, ReviewVersion]], outbox: Outbox) -> None:
+    def _measure(
+        self, published: list[tuple[Review, Result, ReviewVersion]], outbox: Outbox
+    ) -> None:
         metrics = self._metrics
-        outbox.count(metrics.results, len(cast))
-        for signal, count in drift_signals((review, result) for review, result, _ in cast).items():
+        outbox.count(metrics.results, len(published))
+        for signal, count in drift_signals(
+            (review, result) for review, result, _ in published
+        ).items():
             outbox.count(metrics.drift.labels(signal), count)
-        if cast:
-            metrics.waited("analyse", min(version.arrived for _, _, version in cast))
-            metrics.analysed(max(version.time or 0 for _, _, version in cast))
-        flags = Counter(flag for _, result, _ in cast for flag in result.flags)
+        if published:
+            metrics.analysed(max(version.time or 0 for _, _, version in published))
+        flags = Counter(flag for _, result, _ in published for flag in result.flags)
         for flag, count in flags.items():
             outbox.count(metrics.flagged.labels(flag), count)
         if TOO_OLD in flags:
@@ -138,7 +141,7 @@ class Analysis:
             return
         try:
             results, documents = self._serving.analyzer.analyze_for_learning(
-                [item[1] for item in batch]
+                [review for _, review in batch]
             )
             messages = self._learner_messages(documents, outbox)
         except Exception as error:
@@ -148,7 +151,8 @@ class Analysis:
             else:
                 # If this fails too the fault is the worker's, and the batch is tried again.
                 self._serving.analyzer.analyze_for_learning([_SOUND_REVIEW])
-                self._refuse(batch[0][0], "analysis_failed", _describe(error), outbox)
+                ((record, _),) = batch
+                self._refuse(record, "analysis_failed", _describe(error), outbox)
             return
         for key, value in messages:
             if len(key) + len(value) <= self._cluster.room(self._topics.documents):
@@ -162,7 +166,7 @@ class Analysis:
     ) -> list[tuple[bytes, bytes]]:
         """For the learner. Packing more than it will take would be wasted."""
         reviews = sum(len(part.categories) for part in documents)
-        if self._bucket.available(time.monotonic()) <= 0:
+        if self._bucket.available(self._context.clock()) <= 0:
             outbox.count(self._metrics.learned.labels("skipped"), reviews)
             return []
         self._bucket.spend(reviews)

@@ -42,14 +42,18 @@ def ledger_stage(context: StageContext) -> Stage:
             outbox.count(metrics.outdated, ledger.outdated)
             outbox.count(metrics.too_late, ledger.too_late)
             ledger.outdated = ledger.too_late = 0
-            if records:
-                metrics.waited("ledger", records[0].timestamp)
 
         return process
 
-    shards, sinks = context.cluster.layout.shards, [topics.changes, topics.review_changes]
     return Stage(
-        "ledger", topics.versions, sinks, start, topics.ledger, shards, _BATCH_BYTES, _LINGER
+        name="ledger",
+        source=topics.versions,
+        sinks=[topics.changes, topics.review_changes],
+        start=start,
+        changelog=topics.ledger,
+        partitions=context.cluster.layout.shards,
+        batch_bytes=_BATCH_BYTES,
+        linger=_LINGER,
     )
 
 
@@ -70,12 +74,15 @@ def windows_stage(context: StageContext) -> Stage:
             outbox.count(metrics.aggregates, len(aggregates))
             outbox.count(metrics.too_late, windows.too_late)
             windows.too_late = 0
-            if records:
-                metrics.waited("windows", records[0].timestamp)
 
         return process
 
-    sinks = [topics.metrics]
     return Stage(
-        "windows", topics.changes, sinks, start, topics.windows, layout.shards, linger=_LINGER
+        name="windows",
+        source=topics.changes,
+        sinks=[topics.metrics],
+        start=start,
+        changelog=topics.windows,
+        partitions=layout.shards,
+        linger=_LINGER,
     )

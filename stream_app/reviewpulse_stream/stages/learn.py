@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 import msgspec
 from aiokafka import ConsumerRecord
 
+from reviewpulse.state.keys import LearnerKeys
+from reviewpulse.state.tables import StoredInteger
 from reviewpulse.topics.online.learner import Learner, warm_up
 from reviewpulse_stream.kafka.chunks import ChunkJoiner, chunk_key, split
 from reviewpulse_stream.kafka.cluster import Cluster
@@ -45,7 +47,8 @@ def learn_stage(context: StageContext, serving: Serving) -> Stage:
                 # learnt, so learning must start from that model, or its ids would change meaning.
                 bundle = serving.analyzer.bundle
                 learner = restored()
-            update = learner.learn([record.value or b"" for record in records], datetime.now(UTC))
+            now = datetime.fromtimestamp(context.clock(), UTC)
+            update = learner.learn([record.value or b"" for record in records], now)
             keep_topic_shares(state, update.topics)
             state.pending.update(_chunks(update.state, cluster, topics.learner, state))
             for key, chunk in _chunks(update.snapshots, cluster, topics.snapshots, state):
@@ -61,9 +64,16 @@ def learn_stage(context: StageContext, serving: Serving) -> Stage:
         return process
 
     # A batch may hold more than the learner will take, so a backlog is sampled and not queued.
-    sinks = [topics.snapshots, topics.topics]
     return Stage(
-        "learn", topics.documents, sinks, start, topics.learner, 1, batch_bytes=64 << 20, linger=2
+        name="learn",
+        source=topics.documents,
+        sinks=[topics.snapshots, topics.topics],
+        start=start,
+        changelog=topics.learner,
+        partitions=1,
+        batch_bytes=64 << 20,
+        linger=2,
+        shows_latency=False,
     )
 
 
@@ -73,10 +83,12 @@ def _chunks(
     """Each value's chunks, and tombstones for those that only its last version had."""
     for name, value in values.items():
         chunks = list(split(name, value, cluster.room(topic)))
-        count_key = f"#{topic.name} {name}".encode()
-        before = int(state.get(count_key) or 0)
-        if len(chunks) != before:
-            state.pending[count_key] = b"%d" % len(chunks) if chunks else None
+        count = StoredInteger(LearnerKeys.CHUNK_COUNT + f"{topic.name} {name}".encode())
+        before = count.get(state)
+        if before and not chunks:
+            del state[count.key]
+        elif len(chunks) != before:
+            count.set(state, len(chunks))
         yield from chunks
         for index in range(len(chunks), before):
             yield chunk_key(name, index), None

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from reviewpulse import Review
-from reviewpulse.alerts import open_alerts
 from reviewpulse.alerts.engine import AlertEngine
 from reviewpulse.alerts.replay import AlertReplay
 from reviewpulse.counting.ledger import Ledger
@@ -102,7 +101,7 @@ class Stream:
             )
         self._ledger.record(versions)
         if self._restarts:
-            self.engine = AlertEngine(self.state, self.entries(open_alerts.PREFIX))
+            self.engine = AlertEngine(self.state, self.entries())
         events = self.engine.take(self._ledger.take_review_changes(), now)
         self.events += events
         return events
@@ -119,5 +118,5 @@ class Stream:
         self.now += timedelta(**span)
         return self.send([])
 
-    def entries(self, prefix=b""):
-        return sorted(entry for entry in self.state.items() if entry[0].startswith(prefix))
+    def entries(self):
+        return sorted(self.state.items())

@@ -1,7 +1,5 @@
 """One problem wakes someone once, and a second problem wakes them again."""
 
-import msgspec
-
 from reviewpulse.alerts import open_alerts
 from tests.reviewpulse.alerts.simulation import START, Stream, rehearse
 from tests.reviewpulse.alerts.stories import BAD, GOOD, HOUR, USUAL, after, story, told, waking
@@ -21,9 +19,7 @@ def test_the_same_reviews_wake_someone_for_one_danger_and_one_shift():
     assert heard(events) == [("safety", "quality"), ("shift", "battery")]
     followers = {(event.kind, event.group) for event in events if event.follows}
     assert followers == {("shift", "quality"), ("shift", "overall"), ("emerging", "quality")}
-    overview = msgspec.msgpack.decode(
-        stream.state[open_alerts.OVERVIEW], type=open_alerts.AlertOverview
-    )
+    overview = open_alerts.OVERVIEW.get(stream.state, "")
     assert overview.waking == {"safety": 1, "shift": 1}
 
 

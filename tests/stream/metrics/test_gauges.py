@@ -5,7 +5,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from reviewpulse.counting.versions import TimePolicy
-from reviewpulse.counting.windows import WindowChange, Windows
+from reviewpulse.counting.windows import Tally, WindowChange, Windows
 from reviewpulse.epoch import MINUTE, milliseconds
 from reviewpulse_stream.metrics import gauges
 from reviewpulse_stream.metrics.counters import Metrics
@@ -33,7 +33,9 @@ def test_categories_are_capped_and_still_add_up(state):
     now, choose = milliseconds(START), random.Random(1)
     names = [AWKWARD, gauges.REST, *(f"c{n}" for n in range(3000))]
     changes = [
-        WindowChange("category", name, now, {f"g{choose.randrange(200)}": [0, 0, 3000 - n // 2, 0]})
+        WindowChange(
+            "category", name, now, {f"g{choose.randrange(200)}": Tally(0, 0, 3000 - n // 2, 0)}
+        )
         for n, name in enumerate(names)
     ]
     Windows(state, 60 * MINUTE).apply(changes)
@@ -48,7 +50,8 @@ def test_categories_are_capped_and_still_add_up(state):
 def test_categories_show_the_last_day(state):
     now, hour = milliseconds(START), 60 * MINUTE
     changes = [
-        WindowChange("category", "c", now - age * hour, {"g": [0, 0, 1, 0]}) for age in (0, 22, 26)
+        WindowChange("category", "c", now - age * hour, {"g": Tally(0, 0, 1, 0)})
+        for age in (0, 22, 26)
     ]
     Windows(state, hour).apply(changes)
     state.save(state.pending, 0)

@@ -138,6 +138,6 @@ async def test_the_try_box_is_bounded():
 @in_a_loop
 async def test_metrics_and_probes_answer_before_kafka_is_reached():
     async with served() as client:
-        assert "reviewpulse_ready{} 0" in await (await client.get("/reviewpulse/metrics")).text()
+        assert "reviewpulse_ready 0.0" in await (await client.get("/reviewpulse/metrics")).text()
         assert await status(client, "/reviewpulse/healthz") == 200
         assert await status(client, "/reviewpulse/readyz") == 503

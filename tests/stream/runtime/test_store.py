@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from reviewpulse.counting.windows import WindowChange, Windows
+from reviewpulse.counting.windows import Tally, WindowChange, Windows
 from reviewpulse.epoch import DAY, MINUTE
 from reviewpulse_stream.runtime.context import StageContext
 from reviewpulse_stream.runtime.store import StateStore, TaskState
@@ -66,7 +66,7 @@ def fill(store, context, ages, subjects):
     state = TaskState(store, "windows")
     windows, now = Windows(state, HOUR), context.time_policy().now // HOUR * HOUR
     windows.apply(
-        WindowChange("category", f"c{subject}", now - age, {"battery": [0, 0, 1, -500_000]})
+        WindowChange("category", f"c{subject}", now - age, {"battery": Tally(0, 0, 1, -500_000)})
         for age in ages
         for subject in range(subjects)
     )

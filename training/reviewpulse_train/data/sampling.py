@@ -4,7 +4,7 @@ import hashlib
 import heapq
 import time
 
-from reviewpulse.counting.versions import ReviewVersion, TimePolicy
+from reviewpulse.counting.versions import ReviewVersion, TimePolicy, replace_versions
 from reviewpulse.epoch import DAY
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
@@ -50,16 +50,11 @@ class ReviewSample:
         if held is None:
             return
         version = self._time_policy.version_of(review, Result(model=""), partition, arrived)
-        if any(old.covers(version) and not version.supersedes(old) for old, _ in held):
+        if (outcome := replace_versions((old for old, _ in held), version)) is None:
             self.superseded += 1
             return
-        kept = [
-            (old, r) for old, r in held if not (version.covers(old) and version.supersedes(old))
-        ]
-        # An undated version must not let older ones back in.
-        version.dated = max(
-            [version.dated, *(old.dated for old, _ in held if old.follow_up == version.follow_up)]
-        )
+        staying, _ = outcome
+        kept = [(old, its_review) for old, its_review in held if old in staying]
         self.superseded += len(held) - len(kept)
         self._room += _characters(held)
         held[:] = [*kept, (version, review)]

@@ -1,0 +1,54 @@
+"""Every key prefix in the workers' state.
+
+Each stage has a state of its own, so a prefix must differ only from the others of its class.
+Released workers have stored these bytes: add new prefixes, and never change or reuse one.
+A key that starts with `!` holds a single value, and never expires.
+"""
+
+SINGLE_VALUE = b"!"
+
+
+class CommonKeys:
+    """Keys that any stage's state may have."""
+
+    POSITION = b"!position"
+    """The offset in the stage's source topic that the state is up to date with."""
+    SWEEP_CURSOR = b"!cursor"
+    """The key at which the search for expired entries goes on."""
+    CLOSED_WINDOW = b"!closed"
+
+
+class LedgerKeys(CommonKeys):
+    """Keys of the ledger stage."""
+
+    VERSIONS = b"r"
+
+
+class WindowKeys(CommonKeys):
+    """Keys of the windows stage."""
+
+    PRODUCT = b"p"
+    CATEGORY = b"c"
+
+
+class AlertKeys(CommonKeys):
+    """Keys of the alerts stage."""
+
+    OPEN_ALERT = b"a"
+    BURSTS = b"b"
+    CATEGORY = b"c"
+    POOLS = b"o"
+    PRODUCT = b"p"
+    COMPLAINT = b"q"
+    WORD_SCOPE = b"s"
+    WORD_PAGE = b"w"
+    ALERT_SERIAL = b"!alerts"
+    OVERVIEW = b"!board"
+
+
+class LearnerKeys(CommonKeys):
+    """Keys of the learn stage."""
+
+    CHUNK = b"="
+    CHUNK_COUNT = b"#"
+    TOPIC_SHARE = b"%share "
