@@ -65,6 +65,8 @@ def _attach(
 
     @app.service
     class ReviewPulse(mode.Service):
+        """The Faust service that starts and stops the worker with the app."""
+
         logger = logging.getLogger("faust.service")
 
         async def on_start(self) -> None:

@@ -37,7 +37,7 @@ class Secret:
 
 
 class Settings(InputOptions, kw_only=True):
-    """docs/settings.md describes each one."""
+    """All the settings of a worker or a command. docs/settings.md describes each one."""
 
     model: Path | None = None
     taxonomy: Path | None = None

@@ -26,6 +26,8 @@ _WEAK = 3.0
 
 
 class Rise(NamedTuple):
+    """The evidence that a series' rate of complaints has risen, and where it most likely began."""
+
     evidence: float
     tail: SeriesTail
     """From the likeliest start."""

@@ -17,6 +17,8 @@ _QUOTE_LENGTH = 200
 
 
 class Complaint(msgspec.Struct, array_like=True, gc=False):
+    """A review that complains of something, as it is kept for quoting."""
+
     id: str | None
     product_id: str | None
     category: str
@@ -32,6 +34,8 @@ COMPLAINTS = Table(AlertKeys.COMPLAINT, Complaint)
 
 
 class Complaints:
+    """The stored complaints, by review key."""
+
     def __init__(self, state: State) -> None:
         self._state = state
 

@@ -12,6 +12,8 @@ _NEWS_AT = frozenset([2, 10, 100, 1000])
 
 
 class DangerDetector:
+    """Opens a safety alert for a report of a danger, and counts further reports in it."""
+
     def __init__(self, open_alerts: OpenAlerts) -> None:
         self._open_alerts = open_alerts
         self._weakened: list[OpenAlert] = []

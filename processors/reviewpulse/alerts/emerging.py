@@ -55,6 +55,8 @@ _PAGES = Table(AlertKeys.WORD_PAGE, WordPage)
 
 
 class EmergingDetector:
+    """Opens an alert when a word that was rare in a category's complaints becomes common."""
+
     def __init__(self, state: State, open_alerts: OpenAlerts) -> None:
         self.scopes = CachedTable(state, _SCOPES)
         self.pages = CachedTable(state, _PAGES, room=6000)

@@ -1,4 +1,4 @@
-"""From review changes to alerts. One watch sees every product, so it can compare them."""
+"""From review changes to alerts. One engine sees every product, so it can compare them."""
 
 from collections.abc import Iterable
 
@@ -27,6 +27,8 @@ _LEAST_MEMORY = 60 * DAY
 
 
 class AlertEngine:
+    """Passes review changes to the detectors, and ends the alerts whose time is up."""
+
     def __init__(
         self,
         state: State,

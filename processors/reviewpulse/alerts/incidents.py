@@ -54,7 +54,10 @@ _BURSTS = Table(AlertKeys.BURSTS, Bursts)
 
 
 class Incidents:
-    """Every shift keeps its own alert. Those in an incident name it, and wake nobody."""
+    """Groups shifts of many products into one incident.
+
+    Every shift keeps its own alert. Those in an incident name it, and wake nobody.
+    """
 
     def __init__(self, state: State, open_alerts: OpenAlerts) -> None:
         self.bursts = CachedTable(state, _BURSTS)

@@ -28,6 +28,8 @@ class About(NamedTuple):
 
 
 class OpenAlert(msgspec.Struct, array_like=True, eq=False):
+    """An alert that has not resolved, with what is needed to revise and end it."""
+
     alert: Alert
     subject: str
     """The key of this alert in its detector's table."""
@@ -44,7 +46,7 @@ class OpenAlert(msgspec.Struct, array_like=True, eq=False):
 
 
 class AlertOverview(msgspec.Struct, array_like=True):
-    """Enough for a scrape, which then need not read every case."""
+    """Counts of the open alerts, so that /metrics need not read each one."""
 
     waking: dict[Kind, int] = {}
     """How many are open and should wake someone."""
@@ -68,6 +70,8 @@ def word_subject(word: str, scope: str) -> str:
 
 
 class OpenAlerts:
+    """All the open alerts. It creates, revises and resolves them, and collects their events."""
+
     def __init__(self, state: State, entries: Entries) -> None:
         """`entries` must include all those of OPEN_ALERTS."""
         self.complaints = Complaints(state)

@@ -21,6 +21,8 @@ _decode = msgspec.msgpack.Decoder(ReviewChange).decode
 
 
 class AlertReplay:
+    """Runs the ledger and the alert engine over reviews from files, in order of time."""
+
     def __init__(
         self,
         false_alerts_per_million: float = FALSE_ALERTS_PER_MILLION,

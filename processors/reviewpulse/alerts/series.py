@@ -37,12 +37,16 @@ class PooledCounts(NamedTuple):
 
 
 class Block(msgspec.Struct, array_like=True, gc=False):
+    """Older votes of a series, kept only as counts."""
+
     first: ReviewKey
     negative: int
     total: int
 
 
 class Series(msgspec.Struct, array_like=True, gc=False):
+    """The votes of one product or category on one aspect group, in order of time."""
+
     review_keys: bytes = b""
     signs: bytes = b""
     """1 for each single vote that is negative, else 0."""

@@ -44,6 +44,8 @@ _DAY_BYTES = 3
 
 
 class CategoryPools(msgspec.Struct, array_like=True, gc=False):
+    """A category's usual complaint rates: one pool for each aspect group."""
+
     seen: int = 0
     products: int = 0
     """How many have been new in this category."""
@@ -56,6 +58,8 @@ _POOLS = Table(AlertKeys.POOLS, CategoryPools)
 
 
 class ShiftDetector:
+    """Opens an alert when the share of negative votes in a series rises."""
+
     def __init__(
         self, state: State, open_alerts: OpenAlerts, false_alerts_per_million: float
     ) -> None:

@@ -13,6 +13,8 @@ _decode = msgspec.msgpack.Decoder(Series).decode
 
 
 class Subject(msgspec.Struct, array_like=True, gc=False):
+    """The stored history of one product or category: its counts and its series."""
+
     seen: int = 0
     category: str = OTHER
     margin: int = 0

@@ -49,6 +49,8 @@ class WordRise(NamedTuple):
 
 
 class WordPage(msgspec.Struct, array_like=True, gc=False):
+    """The counts and last uses of the words that share one state entry."""
+
     seen: int = 0
     earlier: dict[str, int] = {}
     """Each word's uses that are not in `uses`."""

@@ -23,6 +23,8 @@ _TAXONOMY_MARK = ".taxonomy-"
 
 @dataclass(frozen=True)
 class Bundle:
+    """A model's version and the content of all its files."""
+
     version: str
     files: dict[str, bytes]
 

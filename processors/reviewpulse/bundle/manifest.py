@@ -20,6 +20,8 @@ class Versioned(msgspec.Struct):
 
 
 class Manifest(Versioned):
+    """A bundle's version and the digest of each of its files."""
+
     version: str
     files: Annotated[dict[FileName, str], msgspec.Meta(max_length=MAX_FILES)]
     """Each file's SHA-256."""

@@ -43,6 +43,8 @@ def release_of(bundle: "Bundle") -> Release:
 
 
 class BundleStore:
+    """The folder or S3 bucket that bundles are published to, and that workers load from."""
+
     def __init__(self, url: str) -> None:
         protocol, self._root = locate(url)
         self.url = f"s3://{self._root}" if protocol == "s3" else self._root

@@ -13,6 +13,8 @@ from reviewpulse.records.review import Review
 
 
 class Aggregator:
+    """Runs the ledger and the windows in memory, to give the aggregates of reviews from files."""
+
     def __init__(self, window_minutes: int = 60, now: datetime | None = None) -> None:
         """Reviews without a timestamp count at `now`, as they would if they were sent then."""
         time = milliseconds(now or datetime.now(UTC))

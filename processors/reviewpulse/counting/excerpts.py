@@ -36,6 +36,8 @@ _unpack = msgspec.msgpack.Decoder(list[ExcerptMention]).decode
 
 
 class Excerpt(msgspec.Struct, array_like=True, gc=False):
+    """The masked and shortened text of a review, with the places of its mentions."""
+
     text: str
     packed_remarks: msgspec.Raw
     """Few are ever read, so they pass through the stages as bytes."""

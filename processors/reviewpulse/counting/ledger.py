@@ -33,7 +33,10 @@ class Ledger(ExpiringState):
         return review_changes
 
     def record(self, versions: Iterable[tuple[str | None, ReviewVersion]]) -> list[WindowChange]:
-        """Take versions with their review ids. One without an id is counted and not kept."""
+        """Count each version, and withdraw the votes of those that it replaces.
+
+        A review without an id is counted and not kept, so it can never be edited.
+        """
         changes: dict[Place, Tallies] = {}
         withdrew = False
         for review_id, version in versions:

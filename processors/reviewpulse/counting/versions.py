@@ -40,16 +40,17 @@ class ReviewVersion(msgspec.Struct, array_like=True, kw_only=True, gc=False):
     """The time of a follow-up, which tells it from the others. None for the review itself."""
     deleted: bool
     dated: int
-    """When this version was written, by its own account."""
+    """When this version was written: the review's `updated_at`, or else its `timestamp`."""
     exact: bool
     """False if it may have been written at any time after `dated`."""
     source: int | None
     """The input partition, whose versions come in order. None for a record that was replayed."""
     arrived: int
+    """When it reached Kafka."""
     time: int | None = None
-    """The review's time, if alerts know of this version."""
+    """The review's time. None if this version is not passed on to the alerts."""
     digest: int = 0
-    """Of the text, to tell a repeat from an edit."""
+    """A checksum of the text, to tell a repeat from an edit."""
     excerpt: Excerpt | None = None
     """The ledger passes it on, and does not store it."""
 

@@ -9,7 +9,10 @@ Scope = Literal["product", "category"]
 
 
 class Aggregate(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
-    """Absolute values: the last record for a key is the truth, and may be all zeros."""
+    """The votes on one aspect group of one product or category, in one window.
+
+    Absolute values: the last record for a key is the truth, and may be all zeros.
+    """
 
     schema: Literal[1]
     scope: Scope

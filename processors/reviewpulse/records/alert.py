@@ -18,6 +18,8 @@ ALL_CATEGORIES = "*"
 
 
 class Quote(msgspec.Struct, gc=False):
+    """A passage of a review that an alert rests on."""
+
     id: str | None
     """The review's."""
     product_id: str | None
@@ -29,13 +31,18 @@ class Quote(msgspec.Struct, gc=False):
 
 
 class Affected(msgspec.Struct, gc=False):
+    """A product that is part of an incident."""
+
     product_id: str
     timestamp: datetime
     """When its shift was caught."""
 
 
 class Alert(msgspec.Struct, kw_only=True):
-    """The last record for an id is the truth. One that fires again later has a new id."""
+    """One event of an alert: it fires, is revised, or resolves.
+
+    The last record for an id is the truth. One that fires again later has a new id.
+    """
 
     schema: Literal[1] = 1
     id: str

@@ -17,6 +17,8 @@ class Release(msgspec.Struct, kw_only=True):
 
 
 class Change(msgspec.Struct, kw_only=True):
+    """One publish or rollback."""
+
     action: Literal["publish", "rollback"]
     release: Release
     timestamp: datetime
@@ -25,7 +27,10 @@ class Change(msgspec.Struct, kw_only=True):
 
 
 class Model(Release, kw_only=True):
-    """Each record repeats the past, since compaction keeps only the last one."""
+    """The active bundle, and the history of changes.
+
+    Each record repeats the past, since compaction keeps only the last one.
+    """
 
     schema: Literal[1]
     store: str | None = None

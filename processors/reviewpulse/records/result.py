@@ -12,6 +12,8 @@ OTHER = "other"
 
 
 class Sentiment(msgspec.Struct, gc=False):
+    """The review's overall sentiment, predicted from its text."""
+
     label: Polarity
     score: float
     stars: int
@@ -19,6 +21,8 @@ class Sentiment(msgspec.Struct, gc=False):
 
 
 class Category(msgspec.Struct, gc=False):
+    """The kind of product, predicted from the review's text."""
+
     label: str
     confidence: float
 
@@ -37,11 +41,15 @@ class Mention(msgspec.Struct, gc=False):
 
 
 class TopicWeight(msgspec.Struct, gc=False):
+    """A topic of a review, and its share of the review."""
+
     id: int
     weight: float
 
 
 class Result(msgspec.Struct, kw_only=True, gc=False):
+    """All that the analysis says about one review."""
+
     schema: Literal[1] = 1
     id: str | None = None
     product_id: str | None = None

@@ -15,12 +15,16 @@ def first_topic_id(category: str) -> int:
 
 
 class TopicWord(msgspec.Struct, gc=False):
+    """A word of a topic, and its weight in it."""
+
     word: str
     weight: float
     """Its share of the topic's words."""
 
 
 class TopicPair(msgspec.Struct, gc=False):
+    """An aspect and an opinion that often go together in a topic."""
+
     aspect: str
     opinion: str
     """The head word alone: 耐用 with a negative intensity was 不耐用."""
@@ -30,6 +34,8 @@ class TopicPair(msgspec.Struct, gc=False):
 
 
 class EmergingWord(msgspec.Struct, gc=False):
+    """A word that is used much more often than it was."""
+
     word: str
     recent_rate: float
     """The share of recent reviews that use it."""
@@ -40,6 +46,8 @@ class EmergingWord(msgspec.Struct, gc=False):
 
 
 class Topic(msgspec.Struct, kw_only=True):
+    """One topic: its words, its polarity, its share of the reviews and its trend."""
+
     schema: Literal[1] = 1
     language: str
     category: str

@@ -9,6 +9,8 @@ Strengths = dict[str, dict[str, float]]
 
 
 class Associations(msgspec.Struct, kw_only=True, dict=True):
+    """Which words go with which aspects in one language, as mined from reviews."""
+
     implied_aspects: Strengths = {}
     """Sdo: opinions used without a subject, each under the aspect that it implies."""
     own_opinions: Strengths = {}

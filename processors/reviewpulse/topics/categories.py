@@ -14,6 +14,8 @@ HALF_LIFE = 200_000
 
 
 class Categories(msgspec.Struct):
+    """How active each category is, and which ones have a topic model of their own."""
+
     activity: dict[str, float] = {}
     admitted: list[str] = []
 

@@ -7,6 +7,8 @@ from reviewpulse.arrays import Bytes, Floats, Ints
 
 
 class Role(IntEnum):
+    """What a word does in its sentence, such as naming an aspect or giving an opinion."""
+
     PLAIN = 0
     ASPECT = 1
     OPINION = 2

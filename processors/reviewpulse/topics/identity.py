@@ -14,6 +14,8 @@ Signature = dict[str, float]
 
 
 class Identity(msgspec.Struct):
+    """The words that a topic's id stands for, and how often its subject has changed."""
+
     signature: Signature
     generation: int = 1
     replaces: str | None = None

@@ -33,6 +33,8 @@ fading slowly; and the sum of the signs of their opinions, fading fast."""
 
 @dataclass
 class TopicModel:
+    """The word counts of each topic, for one language and category. Old counts fade."""
+
     words: list[str]
     counts: Floats
     """Word by topic."""

@@ -19,10 +19,12 @@ Value = TypeVar("Value")
 
 
 class UnreadableTopicsError(ReviewPulseError):
-    pass
+    """Stored topic data is damaged, or in a format that this release cannot read."""
 
 
 class StoredModel(msgspec.Struct):
+    """A topic model in the form in which it is stored."""
+
     words: list[str]
     topics: int
     cells: bytes

@@ -22,6 +22,8 @@ ALL = "all"
 
 
 class Survey(msgspec.Struct, kw_only=True):
+    """The topics found in a fixed set of reviews, as `reviewpulse topics` gives them."""
+
     schema: Literal[1] = 1
     method: Method
     reviews: int = 0

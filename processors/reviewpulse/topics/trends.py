@@ -12,7 +12,7 @@ _TINY = 1e-9
 
 
 class Trends:
-    """For each row of a model's `word_usage` or `topic_usage`."""
+    """How the recent use of each word or topic of a model compares with its use before."""
 
     def __init__(self, usage: np.ndarray, model: TopicModel) -> None:
         recent = usage["recent"].astype(np.float64)

@@ -23,6 +23,8 @@ _VERDICTS = {True: ("ok", "green"), False: ("FAIL", "red"), None: ("note", "yell
 
 
 class _Report:
+    """Prints the outcome of each check, and remembers whether any failed."""
+
     def __init__(self) -> None:
         self.failed = False
 

@@ -37,6 +37,8 @@ def quiet_libraries() -> None:
 
 
 class NoticeHandler(logging.Handler):
+    """Shows log records as notes on standard error."""
+
     def emit(self, record: logging.LogRecord) -> None:
         say(f"note: {record.getMessage()}")
 

@@ -34,7 +34,10 @@ def batched(reviews: Iterable[Review], size: int = BATCH_SIZE) -> Iterator[list[
 
 
 class ReviewFiles:
-    """Use as a context manager: leaving it exits with status 1 if any record was refused."""
+    """The reviews in a command's files.
+
+    Use as a context manager: leaving it exits with status 1 if any record was refused.
+    """
 
     def __init__(
         self,

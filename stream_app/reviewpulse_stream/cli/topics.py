@@ -27,6 +27,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 class MethodName(StrEnum):
+    """The choices of `--method`."""
+
     sws = "sws"
     lda = "lda"
     jst = "jst"

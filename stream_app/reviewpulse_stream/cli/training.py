@@ -23,6 +23,8 @@ _SHOWN_CHARACTERS = 160
 
 
 class Preset(StrEnum):
+    """The choices of `--preset`."""
+
     DEFAULT = "default"
     PAPER = "paper"
 

@@ -45,6 +45,8 @@ def moved_to(now: datetime, reviews: list[Review], window: timedelta) -> list[Re
 
 
 class DemoReplay:
+    """Sends batches of reviews, and waits for the worker and the page to take them in."""
+
     def __init__(self, feed: Feed, ends: AIOKafkaConsumer, worker: Worker, page: Watcher) -> None:
         self._feed = feed
         self._ends = ends

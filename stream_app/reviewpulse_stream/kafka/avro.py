@@ -27,7 +27,10 @@ _SCHEMA_NOT_FOUND = b"40403"
 
 
 class RegistryUnavailable(ReviewPulseError):
-    """The record may be sound, so it is tried again and never dead-lettered."""
+    """The Schema Registry did not answer, or refused the request.
+
+    The record may be sound, so it is tried again and never dead-lettered.
+    """
 
 
 class _Reference(msgspec.Struct):

@@ -27,7 +27,7 @@ def chunk_key(name: str, index: int) -> bytes:
 
 
 class ChunkJoiner:
-    """Puts the values together again. `values` has None for one that was deleted."""
+    """Joins chunks into their values again. `values` has None for one that was deleted."""
 
     def __init__(self) -> None:
         self.values: dict[str, bytes | None] = {}

@@ -28,7 +28,10 @@ log = logging.getLogger(__name__)
 
 
 class PipelineLayout(msgspec.Struct, frozen=True):
-    """Fixed by the first worker, so that adding partitions later moves no key."""
+    """The window length and partition counts that all workers of a pipeline use.
+
+    The first worker fixes them, so that adding partitions later moves no key.
+    """
 
     format: int
     id: str
@@ -39,6 +42,8 @@ class PipelineLayout(msgspec.Struct, frozen=True):
 
 @dataclass
 class Cluster:
+    """A Kafka cluster that is ready for a pipeline: how to connect, its topics and their limits."""
+
     options: ClientOptions
     topics: PipelineTopics
     embedded: bool

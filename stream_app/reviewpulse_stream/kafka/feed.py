@@ -19,6 +19,8 @@ _PATIENCE_SECONDS = 4 * REQUEST_SECONDS
 
 
 class InputMessage(NamedTuple):
+    """One record for the input topic."""
+
     value: bytes | None
     key: bytes | None
     timestamp_ms: int | None = None
@@ -26,6 +28,8 @@ class InputMessage(NamedTuple):
 
 
 class Feed:
+    """Writes records to the input topic, and counts those that Kafka has confirmed."""
+
     def __init__(self, producer: AIOKafkaProducer, topic: str) -> None:
         self.topic = topic
         self.confirmed = 0

@@ -25,11 +25,14 @@ log = logging.getLogger(__name__)
 
 
 class MissingTopic(ReviewPulseError):
-    pass
+    """A topic to read does not exist, or may not be read."""
 
 
 class Tail:
-    """Starts at the beginning, or where its group last committed."""
+    """A reader of all the partitions of one topic.
+
+    It starts at the beginning, or where its group last committed.
+    """
 
     def __init__(self, consumer: AIOKafkaConsumer, ends: dict[TopicPartition, int]) -> None:
         self.consumer = consumer

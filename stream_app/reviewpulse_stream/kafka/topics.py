@@ -16,6 +16,8 @@ DAY_MS = 86_400_000
 
 @dataclass(frozen=True)
 class KafkaTopic:
+    """A topic's name, and the settings that it is created with."""
+
     name: str
     partitions: int
     config: dict[str, str]
@@ -23,6 +25,8 @@ class KafkaTopic:
 
 
 class PipelineTopics:
+    """Every Kafka topic of one pipeline."""
+
     def __init__(self, settings: Settings) -> None:
         def topic(suffix: str, config: dict[str, str], partitions: int = 0) -> KafkaTopic:
             name, internal = f"{settings.pipeline}.{suffix}", suffix.startswith("internal.")

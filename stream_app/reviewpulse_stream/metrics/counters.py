@@ -25,6 +25,8 @@ _WAITS = (0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 30, 120, 600, 3600)
 
 
 class Metrics:
+    """The Prometheus counters, histograms and gauges that a worker updates as it works."""
+
     def __init__(self) -> None:
         # Its own registry, so that an app's other metrics and a second pipeline stay apart.
         registry = self._registry = CollectorRegistry()

@@ -15,6 +15,8 @@ SESSION_SECONDS = 14 * 86_400
 
 
 class Refusal(Exception):
+    """A request that the page refuses, with the HTTP status to answer."""
+
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
@@ -38,6 +40,8 @@ def check_site(request: Request) -> None:
 
 
 class AccessControl:
+    """Decides whether a request may see the page, and signs visitors in and out."""
+
     def __init__(self, token: Secret | None, pipeline: str) -> None:
         self._token = _bytes(token.reveal().strip()) if token else b""
         # Browsers share cookies between the ports of a host.

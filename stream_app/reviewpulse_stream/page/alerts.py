@@ -26,6 +26,8 @@ _decode = msgspec.json.Decoder(Alert).decode
 
 
 class AlertTable:
+    """The page's copy of the alerts topic."""
+
     def __init__(self, period: Period, database: Database) -> None:
         self._period = period
         self._database = database

@@ -20,7 +20,10 @@ _OF_PRODUCT = "votes WHERE product = 1 AND subject = id AND start >= :since"
 
 
 class Board:
-    """Times are seconds since the epoch. Each question takes the first window to count."""
+    """A table of aggregates that answers with rankings.
+
+    Times are seconds since the epoch. Each question takes the first window to count.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -21,6 +21,8 @@ _ROWS_A_STATEMENT = 500
 
 
 class Database:
+    """A temporary SQLite database."""
+
     def __init__(self, path: str = ":memory:", capacity: int = 1 << 40) -> None:
         self.capacity = capacity
         self._connection = sqlite3.connect(

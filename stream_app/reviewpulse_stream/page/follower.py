@@ -32,6 +32,8 @@ _REUSE = 20
 
 
 class FollowedTable(Protocol):
+    """A local table that is filled from the records of a topic."""
+
     def take(self, records: list[ConsumerRecord]) -> None: ...
 
     def tidy(self) -> float:
@@ -44,7 +46,10 @@ Answer = TypeVar("Answer")
 
 @dataclass
 class Source:
-    """Followers that share one take turns, and rest together."""
+    """The cluster that the page reads from, and the folder for its tables.
+
+    Followers that share one take turns, and rest together.
+    """
 
     options: ClientOptions
     folder: Path
@@ -55,6 +60,8 @@ class Source:
 
 
 class Follower(Generic[Held]):
+    """Reads one topic into a local table while the page is in use."""
+
     def __init__(self, source: Source, topic: str, table: Callable[[Database], Held]) -> None:
         self.newest = 0.0
         """The Kafka time of the last record."""

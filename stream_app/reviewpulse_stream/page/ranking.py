@@ -20,6 +20,8 @@ class RisePoint(msgspec.Struct):
 
 
 class Row(msgspec.Struct, kw_only=True):
+    """The votes on one aspect group over a period, for one product or for all."""
+
     product_id: str | None
     group: str
     positive: int = 0
@@ -35,6 +37,8 @@ class Row(msgspec.Struct, kw_only=True):
 
 
 class Ranking(msgspec.Struct, kw_only=True):
+    """Rows of votes over one period, worst first."""
+
     start: datetime
     end: datetime
     step_seconds: int

@@ -17,6 +17,8 @@ _REVIEW_CHANGES = msgspec.msgpack.Decoder(list[ReviewChange])
 
 
 class Filter(msgspec.Struct, frozen=True):
+    """Which reviews a visitor asks for."""
+
     product: str | None = None
     category: str | None = None
     group: str | None = None
@@ -25,6 +27,8 @@ class Filter(msgspec.Struct, frozen=True):
 
 
 class ReviewTable:
+    """The page's copy of recent reviews."""
+
     def __init__(self, period: Period, database: Database) -> None:
         self._period = period
         self._database = database

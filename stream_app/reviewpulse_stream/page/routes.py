@@ -40,6 +40,8 @@ _HEADERS = {
 
 
 class Page:
+    """The live page's web routes."""
+
     def __init__(
         self, app: faust.App, settings: Settings, worker: Worker, watcher: Watcher
     ) -> None:

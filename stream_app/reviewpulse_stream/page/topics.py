@@ -12,6 +12,8 @@ _TOPIC_WORDS = 8
 
 
 class TopicTable:
+    """The page's copy of the current topics."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         database.run("CREATE TABLE topics (key PRIMARY KEY, emerging, weight, body)")

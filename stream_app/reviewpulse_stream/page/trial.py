@@ -17,6 +17,8 @@ _IN_SECONDS = 10
 
 
 class Trial:
+    """Analyses a text that a visitor types, within limits of size and rate."""
+
     def __init__(self, analyze: Callable[[list[Review]], Awaitable[list[Result]]]) -> None:
         self._analyze = analyze
         self._times = deque[float](maxlen=MAX_TRIES)

@@ -9,6 +9,8 @@ from reviewpulse_stream.page.tables import Period, Reply, decoded
 
 
 class VoteTable(Board):
+    """The page's copy of the aggregates topic."""
+
     def __init__(self, period: Period, database: Database) -> None:
         super().__init__(database)
         self._period = period

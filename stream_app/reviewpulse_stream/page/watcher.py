@@ -35,6 +35,8 @@ class Query(Filter, frozen=True, forbid_unknown_fields=True):
 
 
 class Watcher:
+    """Holds the page's tables, and answers each of its questions from them."""
+
     def __init__(self, settings: Settings, source: Source) -> None:
         longest, window = settings.retention_days, settings.window_minutes * 60
         lengths = [*(days for days in _PERIODS if days < longest), longest]

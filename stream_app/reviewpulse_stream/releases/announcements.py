@@ -25,7 +25,7 @@ OWN = Release(version=None, place=None, digest=None)
 
 
 class Announcement(NamedTuple):
-    """What the topic says. The default is what an empty one says."""
+    """The active bundle, as the models topic names it. The default is that of an empty topic."""
 
     model: Model = Model(schema=1, version=None, place=None, digest=None)
     """The last record that can be read."""

@@ -7,6 +7,8 @@ if TYPE_CHECKING:
 
 
 class Serving:
+    """Holds the analyser in service, which a new bundle replaces."""
+
     def __init__(self, analyzer: "Analyzer") -> None:
         self.analyzer = analyzer
         """It analyses and is replaced only in the analyse stage's thread, so a batch sees one

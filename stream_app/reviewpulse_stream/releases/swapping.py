@@ -28,10 +28,12 @@ log = logging.getLogger(__name__)
 
 
 class NoStore(ReviewPulseError):
-    pass
+    """A published bundle is active, but this worker has no store to load it from."""
 
 
 class BundleSwapper:
+    """Follows the models topic, and loads each bundle that becomes active."""
+
     def __init__(self, context: StageContext, own: "Analyzer | None") -> None:
         """`own` stands in for the `model` setting."""
         self._settings, self._metrics = context.settings, context.metrics

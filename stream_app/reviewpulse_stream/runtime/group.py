@@ -17,9 +17,10 @@ log = logging.getLogger(__name__)
 
 
 class WorkerGroup(ConsumerRebalanceListener):  # type: ignore[misc]
-    """The group only says who should work. Fencing keeps the counts right when it is wrong.
+    """This worker's place in the consumer group, and the tasks for its partitions.
 
-    So tasks go on through a rebalance, and only those that move are stopped.
+    If two workers both run a partition, Kafka refuses the transactions of the earlier one
+    (fencing). So tasks can go on through a rebalance, and only those that move are stopped.
     """
 
     def __init__(

@@ -18,7 +18,10 @@ _pack = msgspec.msgpack.Encoder().encode
 
 
 class Outbox:
-    """Filled in a stage's thread, and delivered on the event loop."""
+    """The records and metric counts of one batch, held until its transaction.
+
+    It is filled in a stage's thread, and delivered on the event loop.
+    """
 
     def __init__(self, producer: AIOKafkaProducer, cluster: Cluster) -> None:
         self._producer = producer

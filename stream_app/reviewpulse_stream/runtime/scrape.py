@@ -46,6 +46,8 @@ class _StateGauges:
 
 
 class Scraper:
+    """Renders /metrics from the worker's counters, its tasks and their state."""
+
     def __init__(self, metrics: Metrics) -> None:
         self._metrics = metrics
         self._reading = _StateGauges({})

@@ -33,6 +33,8 @@ def default_state_dir() -> Path:
 
 
 class StateStore:
+    """One worker's RocksDB database, which holds the state of all its tasks."""
+
     def __init__(self, directory: Path, layout_id: str) -> None:
         """Takes the first numbered folder that no other worker has."""
         for slot in itertools.count():

@@ -17,7 +17,10 @@ _LINE = 64
 
 
 class CrashLog:
-    """A file of equal lines: a partition, and the first and last offset of a fatal batch."""
+    """Remembers the batches that were in analysis when the process died.
+
+    Its file has lines of one length, each with a partition, and a first and last offset.
+    """
 
     def __init__(self, path: Path) -> None:
         lines = path.read_bytes().split(b"\n") if path.exists() else []

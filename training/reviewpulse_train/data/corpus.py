@@ -21,6 +21,8 @@ def segment_reviews(reviews: Sequence[Review], language: str) -> Segmented:
 
 @dataclass(frozen=True)
 class LabelledCorpus:
+    """Reviews of one language, with the encoded form that the networks read."""
+
     reviews: Sequence[Review]
     encoded: Encoded
 

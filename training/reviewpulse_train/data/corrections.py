@@ -53,6 +53,8 @@ def read_corrections(path: Path, encoding: str) -> list[Review]:
 
 @dataclass(frozen=True)
 class _SheetRow:
+    """One row of a corrected spreadsheet, and where it stands in the file."""
+
     place: str
     cells: dict[str, str]
 

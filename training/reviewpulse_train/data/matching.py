@@ -11,6 +11,8 @@ AspectKey = tuple[Span, Polarity]
 
 
 class AnyMention(Protocol):
+    """What predicted and labelled mentions have in common."""
+
     @property
     def aspect_span(self) -> Span | None: ...
     @property
@@ -51,6 +53,8 @@ def is_right(found: AnyMention, known: Iterable[AnyMention]) -> bool:
 
 @dataclass
 class F1:
+    """The counts behind an F1 score."""
+
     matched: int = 0
     found: int = 0
     known: int = 0

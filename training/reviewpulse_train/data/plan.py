@@ -29,11 +29,13 @@ LABELS: dict[Part, Callable[[Review], object]] = {
 
 
 class TooLittleData(ReviewPulseError):
-    pass
+    """There are too few usable reviews to train on."""
 
 
 @dataclass(frozen=True)
 class TrainingPlan:
+    """The reviews that each part of each language's model will learn from."""
+
     reviews: dict[str, list[Review]]
     """By language, all that can be read."""
     labelled_by_part: dict[str, dict[Part, list[Review]]] = field(default_factory=dict)

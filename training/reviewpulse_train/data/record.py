@@ -8,6 +8,8 @@ from reviewpulse.errors import ReviewPulseError
 
 
 class TrainingRecord(msgspec.Struct, kw_only=True):
+    """The base, seed and data that a bundle was trained with."""
+
     format: int = 1
     base: str
     seed: int

@@ -15,7 +15,9 @@ _HASHES = 1 << 64
 
 
 class ReviewSample:
-    """Keeps the ids with the lowest hashes, so that all versions of an id are seen, or none.
+    """A random sample of reviews, each in its last version.
+
+    Keeps the ids with the lowest hashes, so that all versions of an id are seen, or none.
 
     Versions are ranked as the counting ranks them, and a deletion is kept as a version.
     """

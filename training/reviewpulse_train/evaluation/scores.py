@@ -26,6 +26,8 @@ _UNSCORED = "unscored"
 
 @dataclass(frozen=True)
 class Figure:
+    """A score, and the number of cases that it rests on."""
+
     value: float
     count: int
     """How many answers it was measured on."""
@@ -33,6 +35,8 @@ class Figure:
 
 @dataclass(frozen=True, order=True)
 class Mistake:
+    """A review whose answer differs from its label."""
+
     weight: float
     """How sure the wrong answer was, or how many aspects were wrong."""
     id: str
@@ -61,7 +65,10 @@ def answers(review: Review, result: Result) -> dict[str, tuple[str, str]]:
 
 
 class Evaluation:
-    """Memory does not grow with the number of reviews."""
+    """Scores results against their reviews' labels, batch by batch.
+
+    Memory does not grow with the number of reviews.
+    """
 
     def __init__(self, analyzer: Analyzer, mistakes_kept: int = 5) -> None:
         self._analyzer, self._mistakes_kept = analyzer, mistakes_kept

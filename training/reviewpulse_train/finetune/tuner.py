@@ -58,6 +58,8 @@ _SCHEDULES: dict[Part, Schedule] = {
 
 
 class FineTuner:
+    """Trains the parts of one language's model further, on a user's labels."""
+
     def __init__(
         self, files: Files, language: str, preset: presets.Preset, seed: int, work: WorkFolder
     ) -> None:

@@ -24,6 +24,8 @@ _WARM_UP_SHARE = 0.05
 
 @dataclass(frozen=True)
 class Schedule:
+    """How a network is trained: for how long, how fast, and when to stop early."""
+
     epochs: int
     learning_rate: float
     batch_size: int

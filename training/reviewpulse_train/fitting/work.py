@@ -23,6 +23,8 @@ _PREFIX = "reviewpulse-run-"
 
 @dataclass(frozen=True)
 class WorkFolder:
+    """The folder where a training run keeps its finished steps."""
+
     folder: Path
 
     @classmethod

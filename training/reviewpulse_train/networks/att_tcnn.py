@@ -7,6 +7,8 @@ from reviewpulse_train.networks.base import Exportable, ForgetfulEmbedding, Sequ
 
 
 class AttTCNN(Exportable):
+    """The convolutional network that predicts a review's category."""
+
     outputs = ("rows",)
 
     def __init__(

@@ -10,6 +10,8 @@ from reviewpulse_train.networks.devices import to_device
 
 
 class SentenceLSTM(Exportable):
+    """Reads the words of a sentence into one vector."""
+
     outputs = ("rows",)
 
     def __init__(self, words: int, embedding: int, width: int, pooled: bool) -> None:
@@ -26,6 +28,8 @@ class SentenceLSTM(Exportable):
 
 
 class ReviewBiLSTM(Exportable):
+    """Reads a review's sentence vectors, with attention, into its sentiment."""
+
     outputs = ("rows", "items")
 
     def __init__(self, sentence_width: int, width: int, classes: int, attention: bool) -> None:
@@ -51,6 +55,8 @@ class ReviewBiLSTM(Exportable):
 
 
 class AttentionBiLSTM(nn.Module):
+    """The whole sentiment network: `SentenceLSTM`, and then `ReviewBiLSTM`."""
+
     def __init__(self, sentences: SentenceLSTM, reviews: ReviewBiLSTM) -> None:
         super().__init__()
         self.sentences, self.reviews = sentences, reviews

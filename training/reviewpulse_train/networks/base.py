@@ -9,6 +9,8 @@ from reviewpulse.text.vocabulary import PAD, UNKNOWN
 
 
 class Exportable(nn.Module):
+    """A network that can be exported to ONNX."""
+
     outputs: ClassVar[tuple[str, ...]]
     """`rows` or `items` for each output. See `reviewpulse.scoring.network`."""
 

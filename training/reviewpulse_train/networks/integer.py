@@ -43,6 +43,8 @@ def _window(states: Tensor, limit: float, dilation: int) -> Tensor:
 
 
 class _Product(torch.autograd.Function):
+    """A matrix product that is exported as ONNX's 8-bit one."""
+
     @staticmethod
     def forward(
         _: Any, states: Tensor, steps: Tensor, step: Tensor, bias: Tensor, limit: float, reach: int

@@ -24,6 +24,8 @@ class WindowConvolution(nn.Module):
 
 
 class Recurrence(nn.Module):
+    """A recurrent layer of the tagger."""
+
     def __init__(self, width: int, memory: int) -> None:
         super().__init__()
         self.lstm = nn.LSTM(width, memory, batch_first=True, bidirectional=True)
@@ -49,7 +51,10 @@ _LAYERS = {"window": WindowConvolution, "recurrence": Recurrence, "summary": Sen
 
 
 class Tagger(Exportable):
-    """Residual layers without normalisation, which would take a fifth of the serving time."""
+    """The network that marks aspects, opinions and syntax in a sentence.
+
+    Residual layers without normalisation, which would take a fifth of the serving time.
+    """
 
     outputs = ("items",)
 

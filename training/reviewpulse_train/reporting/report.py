@@ -46,6 +46,8 @@ meter { display: block }
 
 @dataclass(frozen=True)
 class Curve:
+    """The scores and losses of one network, epoch by epoch."""
+
     scores: list[float]
     """On the tuning reviews: before training, then after each epoch."""
     losses: list[float]

@@ -12,6 +12,8 @@ Mix = dict[str, float]
 
 @dataclass(frozen=True)
 class StarterPlan:
+    """The corpora and schedules for one language of the starter bundle."""
+
     words: Mix
     """The vocabulary and word2vec."""
     word2vec_epochs: int

@@ -43,6 +43,8 @@ _TEACHER_HELD_OUT = 250
 
 
 class Recipe:
+    """The steps that train one language of the starter bundle."""
+
     def __init__(self, data: Path, work: Path, language: str) -> None:
         self.language, self.plan = language, PLANS[language]
         self.sources, self._work = Sources(data, language), WorkFolder(work / language)

@@ -22,6 +22,8 @@ _HEAD_GAIN = 3.0
 
 
 class Teacher(nn.Module):
+    """A large pretrained tagger whose answers the small one learns from."""
+
     def __init__(self, language: str) -> None:
         super().__init__()
         layers, frozen = _DEPTHS[language]

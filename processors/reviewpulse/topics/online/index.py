@@ -25,6 +25,8 @@ ROUNDS = 5
 
 @dataclass(frozen=True)
 class _Snapshot:
+    """A topic model, reduced to what assigning topics to a review needs."""
+
     words: Lexicon
     chances: Floats
     """Word by topic: the word's probability in the topic."""

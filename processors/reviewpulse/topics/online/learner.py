@@ -48,12 +48,16 @@ class LearnerUpdate:
 
 
 class _Queue(msgspec.Struct):
+    """The reviews of one category that wait for its model's next update."""
+
     since: float
     reviews: int = 0
     parts: int = 0
 
 
 class _LearnerProgress(msgspec.Struct):
+    """What the learner stores for a language, besides its models and queued reviews."""
+
     categories: Categories = msgspec.field(default_factory=Categories)
     queues: dict[str, _Queue] = {}
     learnt: int = 0
@@ -121,6 +125,8 @@ class Learner:
 
 
 class _LanguageLearner:
+    """Queues the reviews of one language, and updates its models when they are due."""
+
     def __init__(
         self, language: str, bundled: dict[str, bytes], base: Associations, state: dict[str, bytes]
     ) -> None:

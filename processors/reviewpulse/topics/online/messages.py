@@ -20,6 +20,8 @@ _CLAUSE, _SENTENCE = 1, 2
 
 
 class _PackedDocuments(msgspec.Struct, array_like=True):
+    """A batch of documents as it travels to the learner."""
+
     language: str
     vocabulary: list[str]
     category_names: list[str]

@@ -9,6 +9,8 @@ RATE = 300
 
 
 class TokenBucket:
+    """A rate limit that allows a burst, in reviews."""
+
     def __init__(self) -> None:
         self._left, self._time = float(BURST), 0.0
 

@@ -13,6 +13,8 @@ from reviewpulse.topics.sampling.settings import SamplerSettings
 
 
 class JointSampler:
+    """A Gibbs sampler for JST or ASUM, which draw a sentiment together with each topic."""
+
     def __init__(
         self, corpus: Corpus, settings: SamplerSettings, seed: int, *, by_sentence: bool
     ) -> None:

@@ -54,6 +54,8 @@ class Chain(NamedTuple):
 
 
 class Priors(NamedTuple):
+    """The fixed numbers of a sweep: the Dirichlet priors and the constraints' weights."""
+
     topics: int
     alpha: float
     beta: float

@@ -33,7 +33,10 @@ class History(NamedTuple):
 
 
 class Sampler:
-    """The first sweep places each word given those before it; later sweeps redraw them."""
+    """A Gibbs sampler for SWS-LDA or LDA.
+
+    The first sweep places each word given those before it; later sweeps redraw them.
+    """
 
     def __init__(
         self,

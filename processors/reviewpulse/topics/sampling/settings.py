@@ -8,7 +8,10 @@ Method = Literal["sws", "lda", "jst", "asum"]
 
 @dataclass(frozen=True)
 class SamplerSettings:
-    """The defaults are SWS-LDA as it measured best. A weight of 0 turns its constraint off."""
+    """The number of topics, the priors and the weights of the constraints.
+
+    The defaults are SWS-LDA as it measured best. A weight of 0 turns its constraint off.
+    """
 
     topics: int = 20
     alpha: float = 0.1

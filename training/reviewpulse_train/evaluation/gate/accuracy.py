@@ -22,6 +22,8 @@ _SIGNIFICANT = 2.58
 
 @dataclass(frozen=True)
 class Comparison:
+    """One measure of the active and the candidate bundle, on the same reviews."""
+
     source: str
     language: str
     measure: str

@@ -14,6 +14,8 @@ _CHARACTERS = 30_000
 
 @dataclass(frozen=True)
 class Speed:
+    """How fast the active and the candidate bundle analyse one language."""
+
     language: str
     active: float
     """CPU seconds for one review."""

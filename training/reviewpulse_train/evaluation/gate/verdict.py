@@ -22,6 +22,8 @@ CHECK_MARGIN = 0.03
 
 @dataclass(frozen=True)
 class Verdict:
+    """The gate's comparisons, and its reasons to refuse the candidate, if any."""
+
     comparisons: list[Comparison]
     speeds: list[Speed]
     baseless_labels: list[str]

@@ -18,6 +18,8 @@ _POLARITY_OF_STARS = [(1, 0, 0), (1, 0, 0), (0.4, 0.4, 0.2), (0, 0, 1), (0, 0, 1
 
 @dataclass(frozen=True)
 class ClassificationTask:
+    """Reviews and the class that each should get, for sentiment or for category."""
+
     corpus: LabelledCorpus
     labels: list[str]
     heads: list[slice]

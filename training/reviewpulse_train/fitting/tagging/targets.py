@@ -24,6 +24,8 @@ Pair = tuple[Span, Span, float]
 
 @dataclass
 class Targets:
+    """The tagger's input, and the output that it should learn to give."""
+
     features: Ints
     clauses: Ints
     sentence_bounds: Ints
