@@ -10,6 +10,7 @@ from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.bundle.folder import LANGUAGES, Bundle
 from reviewpulse.memory import return_free_memory
 from reviewpulse.pipeline import Pipeline
+from reviewpulse.privacy import mask_results
 from reviewpulse.records.result import OTHER, Result
 from reviewpulse.records.review import Review
 from reviewpulse.text.language import find_languages
@@ -82,6 +83,7 @@ class Analyzer:
                 updated_at=review.updated_at,
                 rating=review.rating,
                 attributes=review.attributes,
+                appended=review.appended,
                 grouping_category=review.category or OTHER,
                 model=self.bundle.version,
             )
@@ -107,6 +109,7 @@ class Analyzer:
             for result, topics in zip(its_results, self.topics.assign(documents), strict=True):
                 result.topics = topics
             all_documents.append(documents)
+        mask_results(reviews, results)
         return results, all_documents
 
 

@@ -105,7 +105,7 @@ def _parse(key: str, value: object, source: str) -> Any:
         close = difflib.get_close_matches(key, _TYPES, n=1)
         hint = f"; did you mean {close[0]}?" if close else ""
         raise ReviewPulseError(f"{source} is not a setting{hint}")
-    if key == "watch_products" and isinstance(value, str):
+    if key in ("watch_products", "attribute_fields") and isinstance(value, str):
         value = [name.strip() for name in value.split(",") if name.strip()]
     elif key == "watch_products" and isinstance(value, list):
         value = [str(name) if isinstance(name, int) else name for name in value]

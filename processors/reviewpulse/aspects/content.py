@@ -9,7 +9,7 @@ from reviewpulse.aspects.rules import COMPOUND
 from reviewpulse.jit import kernel
 from reviewpulse.privacy import mask
 from reviewpulse.scoring.heads import ADJECTIVE, NOUN, VERB
-from reviewpulse.text.characters import DIGIT, HAN, LATIN
+from reviewpulse.text.characters import HAN, LATIN
 from reviewpulse.text.lexicon import code_points
 from reviewpulse.text.normalise import Normalised
 from reviewpulse.text.vocabulary import FIRST_WORD, Encoded
@@ -89,9 +89,7 @@ def topic_documents(
 def _private(source: Normalised) -> Bools:
     """The characters of e-mail addresses, phone numbers and the like."""
     private = np.zeros(len(source.codes), bool)
-    # Masking is slow, and only a text with an @ or a handful of digits can need it.
-    signs = 5 * (source.codes == ord("@")) + (source.kinds == DIGIT)
-    for start, end in source.spans()[np.add.reduceat(signs, source.bounds[:-1]) >= 5].tolist():
-        if (masked := mask(text := source.text[start:end])) != text:
+    for start, end in source.spans().tolist():
+        if (masked := mask(text := source.text[start:end])) is not text:
             private[start:end] = code_points(masked) != source.codes[start:end]
     return private

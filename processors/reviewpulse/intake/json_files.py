@@ -3,39 +3,45 @@
 import re
 from collections.abc import Iterator
 
-from reviewpulse.intake.decoder import parse_json
+from reviewpulse.intake.envelopes import parse_json
 from reviewpulse.intake.errors import BadRecord, oversized
+from reviewpulse.intake.nesting import inner_reviews
 from reviewpulse.intake.source import Entry, TextSource
 
 # A string cannot hold a line break, so one left open spoils only its own line.
 _TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.?)*+"?|[\[\]{},]')
 _CHUNK = 1 << 16
-_SKIPPABLE = 16
-"""An item of up to this many times the size limit is passed over. A larger one ends the file."""
+_WRAPPER = 128
+"""An object that holds many reviews may be this many times the size limit of one."""
 
 
-def json_lines(source: TextSource) -> Iterator[Entry]:
-    for number, line in source.lines():
+def json_lines(source: TextSource, text_path: str | None) -> Iterator[Entry]:
+    for number, line in source.lines(_WRAPPER * source.limit):
         if not line.isspace():
-            yield str(number), _parse(source, line)
+            yield from _records(source, line, str(number), text_path)
 
 
-def json_items(source: TextSource) -> Iterator[Entry]:
+def json_items(source: TextSource, text_path: str | None) -> Iterator[Entry]:
     """The items of an array, or indented objects one after another, placed as line:column."""
     line, column = 1, 1
     for text, is_item in _split(source):
         if is_item:
-            yield f"{line}:{column}", _parse(source, text)
+            yield from _records(source, text, f"{line}:{column}", text_path)
         breaks = text.count("\n")
         line += breaks
         column = len(text) - text.rfind("\n") if breaks else column + len(text)
 
 
-def _parse(source: TextSource, text: str) -> object:
+def _records(source: TextSource, text: str, place: str, text_path: str | None) -> list[Entry]:
     try:
-        return parse_json(source.check(text))
+        record = parse_json(source.check(text, _WRAPPER * source.limit))
+        if (inner := inner_reviews(record, text_path)) is not None:
+            return [(f"{place}:{path}", review) for path, review in inner]
+        if 4 * len(text) > source.limit:
+            source.check(text)
+        return [(place, {text_path or "text": record} if isinstance(record, str) else record)]
     except BadRecord as error:
-        return error
+        return [(place, error)]
 
 
 def _split(source: TextSource) -> Iterator[tuple[str, bool]]:
@@ -45,7 +51,7 @@ def _split(source: TextSource) -> Iterator[tuple[str, bool]]:
     """
     buffer, start, scanned, depth, in_array, ended = "", 0, 0, 0, False, False
     while not ended:
-        if len(buffer) - start > _SKIPPABLE * source.limit:
+        if len(buffer) - start > _WRAPPER * source.limit:
             message = f"{oversized(source.limit)}; the rest of the file was not read"
             raise BadRecord("oversized", message)
         more = source.read(max(_CHUNK, len(buffer) - start))

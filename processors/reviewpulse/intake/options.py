@@ -5,13 +5,18 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import msgspec
 
 from reviewpulse.errors import ReviewPulseError
-from reviewpulse.records.review import MAX_ATTRIBUTES
+from reviewpulse.records.review import MAX_ATTRIBUTE_LENGTH, MAX_ATTRIBUTES, USUAL_ATTRIBUTES
 
 
 class InputOptions(msgspec.Struct, kw_only=True):
-    """Each `*_field` is a name or a dotted path. None tries the usual names; "" reads nothing."""
+    """How input is read.
+
+    Each `*_field` is a name, a dotted path or a column's number, or several with `+` between.
+    None lets the field be found, and "" reads nothing.
+    """
 
     text_field: str | None = None
+    title_field: str | None = None
     id_field: str | None = None
     product_id_field: str | None = None
     product_name_field: str | None = None
@@ -20,6 +25,8 @@ class InputOptions(msgspec.Struct, kw_only=True):
     category_field: str | None = None
     updated_at_field: str | None = None
     follow_up_field: str | None = None
+    follow_up_text_field: str | None = None
+    follow_up_timestamp_field: str | None = None
     deleted_field: str | None = None
     sentiment_field: str | None = None
     mentions_field: str | None = None
@@ -30,12 +37,13 @@ class InputOptions(msgspec.Struct, kw_only=True):
     """The zone of times that name none, such as Asia/Shanghai. Without it they are UTC."""
     time_format: str | None = None
     """A strptime pattern, for dates such as 01/02/2027 that can be read two ways."""
-    encoding: str = "utf-8"
+    encoding: str | None = None
+    """Without it, a file's encoding is recognised, and Kafka records are UTF-8."""
     max_record_bytes: int = 1 << 20
 
     def __post_init__(self) -> None:
         try:
-            "a".encode(self.encoding)
+            "a".encode(self.encoding or "utf-8")
         except (LookupError, ValueError):
             raise ReviewPulseError(
                 f"encoding: {self.encoding!r} is unknown; try utf-8, gb18030 or utf-16"
@@ -46,7 +54,15 @@ class InputOptions(msgspec.Struct, kw_only=True):
             raise ReviewPulseError(
                 f"timezone: {self.timezone!r} is unknown; use a name such as Asia/Shanghai"
             ) from None
-        if len(self.attribute_fields) > MAX_ATTRIBUTES:
-            raise ReviewPulseError(f"attribute_fields: name at most {MAX_ATTRIBUTES}")
+        names = {entry.partition("=")[0] for entry in self.attribute_fields}
+        if len(names | set(USUAL_ATTRIBUTES)) > MAX_ATTRIBUTES:
+            raise ReviewPulseError(
+                f"attribute_fields: a review keeps at most {MAX_ATTRIBUTES} attributes, "
+                f"with {', '.join(USUAL_ATTRIBUTES)}"
+            )
+        if not all(0 < len(name) <= MAX_ATTRIBUTE_LENGTH for name in names):
+            raise ReviewPulseError(
+                f"attribute_fields: a name has 1 to {MAX_ATTRIBUTE_LENGTH} characters"
+            )
         if self.max_record_bytes < 1:
             raise ReviewPulseError("max_record_bytes must be at least 1")

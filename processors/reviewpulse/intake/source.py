@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Iterator
-from typing import IO
 
 from reviewpulse.intake.errors import BadRecord, bad_encoding, oversized
 from reviewpulse.intake.options import InputOptions
@@ -11,6 +10,10 @@ from reviewpulse.intake.options import InputOptions
 Entry = tuple[str, object]
 """A record's position in its file, and the record, parsed, or a `BadRecord`."""
 
+BUFFER_BYTES = 1 << 20
+"""The encoding is told from this much of a file."""
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb18030", "cp1252"]
 _HEAD_LENGTH = 1 << 16
 _BROKEN = re.compile("[\0\udc80-\udcff]")
 
@@ -18,10 +21,10 @@ _BROKEN = re.compile("[\0\udc80-\udcff]")
 class TextSource:
     """Bytes that do not decode are carried along, so that they cost only their own record."""
 
-    def __init__(self, stream: IO[bytes], options: InputOptions) -> None:
+    def __init__(self, stream: io.BufferedReader, options: InputOptions) -> None:
         self.limit = options.max_record_bytes
-        self._encoding = options.encoding
-        self._text = io.TextIOWrapper(stream, self._encoding, errors="surrogateescape", newline="")
+        self.encoding = options.encoding or _encoding_of(stream.peek(BUFFER_BYTES))
+        self._text = io.TextIOWrapper(stream, self.encoding, errors="surrogateescape", newline="")
         self.head = self._text.read(_HEAD_LENGTH).removeprefix("\ufeff")
         """The start of the file, for telling its kind."""
         self._unread = io.StringIO(self.head + self._text.readline(self.limit + 1), newline="")
@@ -30,29 +33,30 @@ class TextSource:
     def read(self, length: int) -> str:
         return self._unread.read(length) or self._text.read(length)
 
-    def lines(self) -> Iterator[tuple[int, str]]:
+    def lines(self, limit: int) -> Iterator[tuple[int, str]]:
         """Lines with their endings. One past the limit is cut, and `check` then refuses it."""
         number = 0
-        while line := self._readline():
+        while line := self._readline(limit):
             number += 1
-            if len(line) > self.limit:
+            if len(line) > limit:
                 rest = line
                 while rest and not rest.endswith(("\n", "\r")):
-                    rest = self._readline()
+                    rest = self._readline(limit)
             # Files joined end to end have a byte order mark at each seam.
-            yield number, line.removeprefix("\ufeff") if len(line) <= self.limit else line
+            yield number, line.removeprefix("\ufeff") if len(line) <= limit else line
 
-    def check(self, record: str) -> str:
+    def check(self, record: str, limit: int | None = None) -> str:
         try:
             size = len(record.encode())
         except UnicodeError:
-            raise bad_encoding(self._encoding) from None
-        if size > self.limit:
+            raise bad_encoding(self.encoding) from None
+        if size > (limit or self.limit):
             raise oversized(self.limit)
         return record
 
-    def _readline(self) -> str:
-        return self._unread.readline() or self._text.readline(self.limit + 1)
+    def _readline(self, limit: int) -> str:
+        line = self._unread.readline()
+        return line if line.endswith(("\n", "\r")) else line + self._text.readline(limit + 1)
 
     def _refuse_other_encoding(self) -> None:
         # A few short GBK lines are valid UTF-8 by chance, and would be scored as nonsense.
@@ -60,14 +64,24 @@ class TextSource:
         broken = [n for n, line in enumerate(lines, 1) if _BROKEN.search(line)]
         sound = sum(1 for line in lines if not line.isascii() and not _BROKEN.search(line))
         if len(broken) > max(sound, 1):
-            raise bad_encoding(self._encoding).at(str(broken[0]))
+            raise bad_encoding(self.encoding).at(str(broken[0]))
+
+
+def _encoding_of(start: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # Whole lines, so that no character is cut in half, not even in UTF-16.
+    end = start.rfind(b"\n") if len(start) >= _HEAD_LENGTH else 0
+    lines = start[:end] + b"\n" * (end % 2) if end > 0 else start
+    best = from_bytes(lines, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    return best.encoding.replace("_", "-") if best else "utf-8"
 
 
 def plain_lines(source: TextSource) -> Iterator[Entry]:
     """One review a line."""
-    for number, line in source.lines():
+    for number, line in source.lines(source.limit):
         if line.strip():
             try:
-                yield str(number), source.check(line).rstrip("\r\n")
+                yield str(number), {"text": source.check(line).rstrip("\r\n")}
             except BadRecord as error:
                 yield str(number), error

@@ -1,79 +1,72 @@
-"""CSV, TSV and xlsx: finds the header, and gives each row as a record."""
+"""CSV, TSV, xlsx and Parquet: gives each row as a record, by the names of its columns."""
 
 import csv
 import warnings
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import IO, Any
 from zipfile import ZipFile
 
 from reviewpulse.intake.errors import BadRecord
-from reviewpulse.intake.fields import FieldFinder
+from reviewpulse.intake.fields import USUAL_NAMES, FieldFinder
+from reviewpulse.intake.headers import HEADER_ROWS, find_delimiter, find_header, fit, width_of
 from reviewpulse.intake.source import Entry, TextSource
 
-HEADER_ROWS = 30
-"""The header is looked for in this many rows, since titles and notes may come first."""
 MAX_ROW_LINES = 2_000
 MAX_WORKBOOK_BYTES = 2 << 30
 
-_DELIMITERS = ",;\t|"
+SEAM = object()
+"""Stands for the header where it comes again, as in files that were joined end to end."""
 
 _Row = tuple[str, Sequence[Any] | BadRecord]
 
 
-def find_header(lines: Sequence[str], fields: FieldFinder) -> tuple[str, str] | None:
-    """The line and delimiter that make the best header. None if no line names a text column."""
-    fits = {
-        (line, delimiter): _fit([cell.strip('" ') for cell in line.split(delimiter)], fields)
-        for line in lines
-        for delimiter in _DELIMITERS
-    }
-    return max(fits, key=fits.__getitem__) if any(map(any, fits.values())) else None
-
-
 def csv_records(source: TextSource, fields: FieldFinder) -> Iterator[Entry]:
-    lines = [line for line in source.head.splitlines() if line.strip()][:HEADER_ROWS]
-    header, delimiter = find_header(lines, fields) or ("", ",")
+    lines = [line for line in source.head.splitlines() if line.strip()][:200]
+    delimiter, header = find_delimiter(lines, fields)
     rows = _csv_rows(source, delimiter, padded=f"{delimiter} " in header)
-    return _records(rows, fields, delimiter)
+    return _Table(rows, fields, delimiter).records()
 
 
-def xlsx_records(stream: IO[bytes], fields: FieldFinder) -> Iterator[Entry]:
-    """The rows of every sheet that has a text column."""
+def xlsx_sheets(stream: IO[bytes], fields: FieldFinder) -> list[Iterator[Entry]]:
+    """The sheets that name a text column. Failing those, the widest and any like it."""
     from openpyxl import load_workbook
 
-    if sum(part.file_size for part in ZipFile(stream).infolist()) > MAX_WORKBOOK_BYTES:
+    parts = ZipFile(stream).infolist()
+    if not any(part.filename.startswith("xl/") for part in parts):
+        raise BadRecord("bad_file", "a zip archive, and no xlsx workbook; unpack it first")
+    if sum(part.file_size for part in parts) > MAX_WORKBOOK_BYTES:
         raise BadRecord("oversized", "the workbook unpacks to more than 2 GiB; save it as CSV")
     with warnings.catch_warnings(action="ignore"):  # They are about styles.
         sheets = load_workbook(stream, read_only=True, data_only=True).worksheets
-    refusals = []
-    for sheet in sheets:
-        try:
-            yield from _records(_sheet_rows(sheet, named=len(sheets) > 1), fields)
-        except BadRecord as error:
-            refusals.append(error)
-    if len(refusals) == len(sheets):
-        raise refusals[0]
+    tables = [_Table(_sheet_rows(sheet, named=len(sheets) > 1), fields) for sheet in sheets]
+    widest = max((table.header for table in tables), key=len)
+    named = [table for table in tables if fit(table.header, fields)]
+    return [table.records() for table in named or (t for t in tables if t.header == widest)]
+
+
+def parquet_records(stream: IO[bytes]) -> Iterator[Entry]:
+    import pyarrow.parquet
+
+    batches = pyarrow.parquet.ParquetFile(stream).iter_batches(1_000, use_threads=False)
+    rows = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="lossy"))
+    return ((str(number), row) for number, row in enumerate(rows, 1))
 
 
 def _sheet_rows(sheet: Any, named: bool) -> Iterator[_Row]:
     from openpyxl.utils.escape import unescape
 
     sheet.reset_dimensions()  # Some exporters state a size of one cell.
-    width = 0
     for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
         cells = [unescape(cell) if isinstance(cell, str) else cell for cell in row]
-        # A sheet leaves out the empty cells at the end of a row.
-        width = max(width, len(cells))
-        cells += [None] * (width - len(cells))
         yield f"{sheet.title}!{number}" if named else str(number), cells
 
 
 def _csv_rows(source: TextSource, delimiter: str, padded: bool) -> Iterator[_Row]:
     """A row with a stray quote is refused alone: the lines that it swallowed are read again."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * source.limit))
-    fresh = source.lines()
+    fresh = source.lines(source.limit)
     again: deque[tuple[int, str]] = deque()
     taken: list[tuple[int, str]] = []
 
@@ -89,12 +82,17 @@ def _csv_rows(source: TextSource, delimiter: str, padded: bool) -> Iterator[_Row
     def start() -> Iterator[list[str]]:
         return csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=padded)
 
-    reader = start()
+    reader, tabs = start(), 0
     while True:
         taken.clear()
         row: list[str] | BadRecord
         try:
             row = next(reader)
+            if delimiter == "\t" and len(taken) == 1:
+                tabs = max(tabs, len(row) - 1)
+            # Two quotes that belong to two reviews, with whole rows from one to the other.
+            elif tabs and all(line.count("\t") == tabs for _, line in taken):
+                raise csv.Error
         except StopIteration:
             return
         except csv.Error:
@@ -112,53 +110,59 @@ def _csv_rows(source: TextSource, delimiter: str, padded: bool) -> Iterator[_Row
         yield str(taken[0][0]), row
 
 
-def _records(rows: Iterator[_Row], fields: FieldFinder, delimiter: str = "") -> Iterator[Entry]:
-    rows = (row for row in rows if isinstance(row[1], BadRecord) or _width(row[1]))
-    top = list(islice(rows, HEADER_ROWS))
-    if not top:
-        return
-    names = [[] if isinstance(cells, BadRecord) else _names(cells) for _, cells in top]
-    at = max(range(len(top)), key=lambda index: _fit(names[index], fields))
-    header = names[at]
-    if _fit(header, fields) == (0, 0):
-        place, cells = top[0]
-        raise (cells if isinstance(cells, BadRecord) else fields.missing_text(header)).at(place)
-    routes = fields.routes(header)
-    for field, name in fields.chosen.items():
-        if name and field not in routes:
-            raise BadRecord("bad_file", f"{field}_field: no column is named {name!r}", top[at][0])
-    for key, _ in routes.values():
-        if header.count(key) > 1:
-            raise BadRecord("bad_file", f"two columns are named {key!r}", top[at][0])
+class _Table:
+    """Rows of cells under a header. A column that has no name goes by its number, from 1."""
 
-    for place, cells in chain(top[at + 1 :], rows):
-        if isinstance(cells, BadRecord):
-            yield place, cells
-        elif cells == top[at][1]:  # Files joined end to end repeat the header.
-            continue
-        # A sheet's cells cannot shift, so those beside the table are only notes.
-        elif len(cells) <= len(header) or not delimiter or _width(cells) <= len(header):
-            yield place, dict(zip(header, cells, strict=False))
-        elif len(header) == 1:  # Nothing to delimit, so the commas are the review's own.
-            yield place, {header[0]: delimiter.join(cells)}
-        else:
-            message = f"more cells than the {len(header)} columns; quote text with a {delimiter!r}"
-            yield place, BadRecord("bad_row", message)
+    def __init__(self, rows: Iterator[_Row], fields: FieldFinder, delimiter: str = "") -> None:
+        rows = (row for row in rows if isinstance(row[1], BadRecord) or width_of(row[1]))
+        top = list(islice(rows, HEADER_ROWS))
+        cells = [[] if isinstance(row, BadRecord) else row for _, row in top]
+        start, names = find_header(cells, fields) if any(cells) else (0, None)
+        self._fields, self._delimiter = fields, delimiter
+        self._seam = cells[start] if names else None
+        self._is_bare = bool(names) and start == len(top) - 1
+        self._place = top[start][0] if top else ""
+        self._rows = chain(top[start + 1 :] if names else top, rows)
+        names = names or [""] * _usual_width(cells, ragged=not delimiter)
+        numbered = fields.paths()
+        self.header = [
+            str(number)
+            if not name or (str(number) in numbered and str(number) not in names)
+            else name
+            for number, name in enumerate(names, 1)
+        ]
+
+    def records(self) -> Iterator[Entry]:
+        header, delimiter = self.header, self._delimiter
+        for field, (key, *_) in self._fields.find(header).items():
+            if field in USUAL_NAMES and header.count(key) > 1:
+                message = f"two columns are named {key!r}; choose by number: --field {field}=N"
+                raise BadRecord("bad_file", message, self._place)
+        if self._is_bare and not fit(header, self._fields):
+            raise self._fields.missing_text(header).at(self._place)
+        for place, cells in self._rows:
+            if isinstance(cells, BadRecord):
+                yield place, cells
+            elif cells == self._seam:
+                yield place, SEAM
+            elif not delimiter:
+                # A sheet leaves out the empty cells that end a row. Those beside it are notes.
+                yield place, dict(zip(header, chain(cells, [None] * len(header)), strict=False))
+            elif len(cells) <= len(header) or width_of(cells) <= len(header):
+                yield place, dict(zip(header, cells, strict=False))
+            elif len(header) == 1:  # Nothing to delimit, so the commas are the review's own.
+                yield place, {header[0]: delimiter.join(cells)}
+            else:
+                message = (
+                    f"more cells than the {len(header)} columns; quote text with a {delimiter!r}"
+                )
+                yield place, BadRecord("bad_row", message)
 
 
-def _names(cells: Iterable[Any]) -> list[str]:
-    return ["" if cell is None else str(cell).strip() for cell in cells]
-
-
-def _fit(names: Sequence[str], fields: FieldFinder) -> tuple[int, int]:
-    """How well a row serves as the header: fields found, then columns."""
-    routes = fields.routes(names)
-    return (len(routes), _width(names)) if "text" in routes else (0, 0)
-
-
-def _width(cells: Sequence[Any]) -> int:
-    """The number of cells up to the last that holds something."""
-    width = len(cells)
-    while width and (cells[width - 1] is None or not str(cells[width - 1]).strip()):
-        width -= 1
-    return width
+def _usual_width(rows: list[Sequence[Any]], ragged: bool) -> int:
+    """The columns of a table without a header. Lines that disagree are one review each."""
+    widths = Counter(map(len, filter(None, rows)))
+    if ragged or not widths:
+        return max(widths, default=1)
+    width, count = widths.most_common(1)[0]
+    return width if count > 0.7 * widths.total() else 1

@@ -6,24 +6,43 @@ review counts the same without it, and a stream may use the name for something e
 
 import math
 import re
+from datetime import date, time, timedelta
 from decimal import Decimal
+from functools import lru_cache
 from uuid import UUID
 
 import msgspec
 
 from reviewpulse.intake.errors import BadRecord, excerpt
+from reviewpulse.privacy import mask
 from reviewpulse.records.review import (
     MAX_ATTRIBUTE_LENGTH,
+    MAX_NAME_LENGTH,
     MAX_TEXT_LENGTH,
     LabelledMention,
     Polarity,
 )
 
-MAX_NAME_LENGTH = 256
-
 _NULLS = {"", "null", "NULL", "None", "NaN", "nan", "N/A", "#N/A", "\\N"}
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[Ee]\+\d+")
-_RATING = re.compile(r"(?:star)?(\d+(?:[.,]\d+)?) ?(?:颗?星|分|stars?|/ ?5|out of 5.*)?")
+_WHOLE = re.compile(r"\d+\.0+")
+_RATING = re.compile(
+    r"(?:star|rated )?(\d+(?:[.,]\d+)?) ?(?:颗?星.*|分|stars?|/ ?\d+|(?:out )?of \d.*)?"
+)
+_RATING_CLASS = re.compile(r".{0,40}(?:star|str)_?([1-5][05])(?: .*)?")
+"""The style of the stars, as scrapers of Dianping and Douban save it: `sml-str45`."""
+_RATING_WORDS = {
+    word: stars
+    for words in ("one two three four five", "一星 二星 三星 四星 五星", "很差 较差 还行 推荐 力荐")
+    for stars, word in enumerate(words.split(), 1)
+}
+_FILLER = re.compile(
+    r"(?:one|two|three|four|five) stars?|no (?:positive|negative|title)|暂?无(?:追评)?|[\W\d]*"
+    r"|true|false|是|否",
+    re.IGNORECASE,
+)
+_PLAIN_CODE = re.compile(r"[\w.\-()]+", re.ASCII)
+"""A version or a seller's id, whose digits are no phone number."""
 _YES = {"true", "1", "1.0", "yes", "y", "t", "是"}
 _NO = {"false", "0", "0.0", "no", "n", "f", "否"} | {null.lower() for null in _NULLS}
 _POLARITY_NAMES: dict[Polarity, str] = {
@@ -34,8 +53,19 @@ _POLARITY_NAMES: dict[Polarity, str] = {
 _POLARITIES = {name: label for label, names in _POLARITY_NAMES.items() for name in names.split()}
 
 
+def is_null(value: object) -> bool:
+    if isinstance(value, str):
+        return value.strip() in _NULLS
+    return value is None or value != value or value == []  # NaN differs from itself.
+
+
+def is_filler(text: str) -> bool:
+    """Whether a shop wrote it, in place of a title or a follow-up: "Five Stars"."""
+    return text.strip() in _NULLS or bool(_FILLER.fullmatch(text.strip()))
+
+
 def read_text(value: object) -> str:
-    text = value if type(value) is str else _spell(value)
+    text = value if type(value) is str else spell(value)
     if len(text) > MAX_TEXT_LENGTH:
         raise BadRecord(
             "oversized", f"the text has {len(text):,} characters; the limit is {MAX_TEXT_LENGTH:,}"
@@ -45,21 +75,37 @@ def read_text(value: object) -> str:
 
 def read_name(value: object) -> str | None:
     """An id or a category."""
-    name = value.strip() if type(value) is str else _spell(value)
+    name = value.strip() if type(value) is str else spell(value)
     if len(name) > MAX_NAME_LENGTH:
         raise BadRecord("bad_field", f"longer than {MAX_NAME_LENGTH} characters")
     if "+" in name and _ROUNDED.fullmatch(name):
         # Different ids would become one, and replace each other.
         raise BadRecord("bad_field", f"{excerpt(name)} lost its last digits; export it as text")
+    if "." in name and _WHOLE.fullmatch(name):  # pandas, in a column that has gaps.
+        return name.partition(".")[0]
     return None if name in _NULLS else name
+
+
+def read_product(value: object) -> str | None:
+    """A product's id. Where its name serves as one, a long name is cut."""
+    is_name = isinstance(value, str) and " " in value
+    return read_name(str(value)[:MAX_NAME_LENGTH] if is_name else value)
 
 
 def read_label(value: object) -> str | None:
     """A product's name or an attribute. The review counts without it, so none is refused."""
     if isinstance(value, dict | list):
         return None
-    label = " ".join(str(value).split())[:MAX_ATTRIBUTE_LENGTH]
-    return None if label in _NULLS else label
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    return _label(text[: 4 * MAX_ATTRIBUTE_LENGTH])
+
+
+@lru_cache(4096)
+def _label(text: str) -> str | None:
+    label = " ".join(text.split())
+    if not _PLAIN_CODE.fullmatch(label):
+        label = mask(label)
+    return None if label in _NULLS else label[:MAX_ATTRIBUTE_LENGTH]
 
 
 def read_flag(value: object) -> bool:
@@ -71,8 +117,13 @@ def read_flag(value: object) -> bool:
 
 def read_rating(value: object) -> float | None:
     if isinstance(value, str):
-        found = _RATING.fullmatch(value.strip().lower())
-        value = float(found[1].replace(",", ".")) if found else value.count("★") or None
+        text = value.strip().lower()
+        if found := _RATING.fullmatch(text):
+            value = float(found[1].replace(",", "."))
+        elif found := _RATING_CLASS.fullmatch(text):
+            value = int(found[1]) / 10
+        else:
+            value = _RATING_WORDS.get(text) or text.count("★") or text.count("⭐") or None
     if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
         return None
     return float(value) if 0 <= value <= 100 else None
@@ -91,13 +142,20 @@ def read_mentions(value: object) -> list[LabelledMention] | None:
         return None
 
 
-def _spell(value: object) -> str:
+def spell(value: object) -> str:
+    """A single value as text."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bytes):  # Parquet and Avro may hold text so.
+        return value.decode(errors="replace")
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, float):
         # From 1e15 on, a spreadsheet has already dropped digits.
         return f"{value:.15g}"
-    if isinstance(value, int | Decimal | UUID) and not isinstance(value, bool):
+    if isinstance(value, int | Decimal | UUID | date | time | timedelta) and not isinstance(
+        value, bool
+    ):
         return str(value)
     raise BadRecord(
         "bad_field",

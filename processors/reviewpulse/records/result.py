@@ -59,6 +59,8 @@ class Result(msgspec.Struct, kw_only=True, gc=False):
     rating: float | None = None
     """The review's own. `sentiment.stars` is the prediction."""
     attributes: dict[str, str] = {}
+    appended: dict[str, Span] = {}
+    """Input fields that were read after the text, such as the title, and the span of each."""
     language: str | None = None
     sentiment: Sentiment | None = None
     category: Category | None = None

@@ -1,7 +1,7 @@
 """A review as it enters the product."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -10,9 +10,16 @@ Span = tuple[int, int]
 """[start, end) in code points of the text exactly as received."""
 
 MAX_TEXT_LENGTH = 100_000
-MAX_ATTRIBUTES = 16
+MAX_NAME_LENGTH = 256
+"""Of an id or a category."""
+USUAL_ATTRIBUTES = ("version", "region", "seller", "variant", "channel")
+MAX_ATTRIBUTES = 20
 MAX_ATTRIBUTE_LENGTH = 100
 """Of an attribute's name or value. A longer value is cut."""
+
+_Name = Annotated[str, msgspec.Meta(max_length=MAX_NAME_LENGTH)]
+_Label = Annotated[str, msgspec.Meta(max_length=MAX_ATTRIBUTE_LENGTH)]
+_Time = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
 class LabelledMention(msgspec.Struct, kw_only=True, frozen=True):
@@ -27,16 +34,18 @@ class LabelledMention(msgspec.Struct, kw_only=True, frozen=True):
 class Review(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True):
     """One review, or one change to a review. Times carry a time zone."""
 
-    text: str
-    id: str | None = None
-    product_id: str | None = None
-    product_name: str | None = None
-    timestamp: datetime | None = None
+    text: Annotated[str, msgspec.Meta(max_length=MAX_TEXT_LENGTH)]
+    appended: dict[str, Span] = {}
+    """Where `text` goes on with other fields of the input, such as the title, by their names."""
+    id: _Name | None = None
+    product_id: _Name | None = None
+    product_name: _Name | None = None
+    timestamp: _Time | None = None
     rating: float | None = None
-    category: str | None = None
-    attributes: dict[str, str] = {}
+    category: _Name | None = None
+    attributes: Annotated[dict[_Label, _Label], msgspec.Meta(max_length=MAX_ATTRIBUTES)] = {}
     """What reviews can be split by, such as {"version": "5.3", "region": "CA"}."""
-    updated_at: datetime | None = None
+    updated_at: _Time | None = None
     """Orders the versions of one review."""
     follow_up: bool = False
     """A later addition to the review with this id. It counts beside it, at its own time."""

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 
 def analyze(
     files: options.OptionalFiles = None,
-    text: Annotated[
-        str | None, typer.Option("--text", metavar="TEXT", help="One review, in place of files.")
+    texts: Annotated[
+        list[str] | None,
+        typer.Option("--text", metavar="TEXT", help="A review, in place of files. Repeatable."),
     ] = None,
     output: options.Output = None,
     model: options.Model = None,
@@ -37,7 +38,7 @@ def analyze(
     from reviewpulse_stream.cli.reading import ReviewFiles
     from reviewpulse_stream.cli.writing import to_terminal
 
-    if (text is None) == (not files):
+    if bool(texts) == bool(files):
         raise typer.BadParameter("give either FILE... (- for standard input) or --text")
     settings = options.settings_from(
         config,
@@ -48,12 +49,13 @@ def analyze(
         timezone=timezone,
         time_format=time_format,
     )
-    if text is not None:
-        if text.encode(errors="replace").decode() != text:
+    if texts:
+        if any(text.encode(errors="replace").decode() != text for text in texts):
             raise ReviewPulseError(f"--text is not valid {sys.getfilesystemencoding()} text")
-        _write([[Review(text=read_text(text))]], settings, output, [])
+        _write([[Review(text=read_text(text)) for text in texts]], settings, output, [])
     elif files:
-        with ReviewFiles(files, settings, progress=not to_terminal(output)) as reviews:
+        progress = not to_terminal(output)
+        with ReviewFiles(files, settings, progress=progress, need_times=False) as reviews:
             _write(reviews.batches(), settings, output, files)
 
 

@@ -16,9 +16,6 @@ if TYPE_CHECKING:
     from reviewpulse.intake.decoder import ReviewDecoder
     from reviewpulse_stream.settings import Settings
 
-_Read = tuple[str, object, Review | ReviewPulseError]
-"""A record's place, the record as parsed, and what it became."""
-
 _VERDICTS = {True: ("ok", "green"), False: ("FAIL", "red"), None: ("note", "yellow")}
 
 
@@ -114,15 +111,17 @@ def _check_active_bundle(report: _Report, settings: "Settings") -> None:
 
 
 def _check_file(report: _Report, settings: "Settings", path: Path, count: int) -> None:
-    from reviewpulse.intake.decoder import ReviewDecoder
-    from reviewpulse.intake.files import read_placed
+    from reviewpulse.intake.files import SAMPLE_ROWS, ReviewReader
 
-    entries = islice(read_placed(path, settings), count)
-    found: list[_Read] = [
-        (f"{path}, line {at}" if at else str(path), record, review)
-        for at, record, review in entries
-    ]
-    _show(report, ReviewDecoder(settings), str(path), found)
+    reader, read = ReviewReader(settings), 0
+    # Further rows are tried too, and the first that fails is shown.
+    for read, (at, row, review) in enumerate(islice(reader.placed(path), count + SAMPLE_ROWS), 1):
+        if read <= count or isinstance(review, ReviewPulseError):
+            _show(report, reader.decoder, f"{path}, line {at}" if at else str(path), row, review)
+            if read > count:
+                break
+    if not read:
+        report.line(None, str(path), "holds no records")
 
 
 async def _check_broker(report: _Report, settings: "Settings", count: int) -> None:
@@ -147,42 +146,53 @@ async def _check_broker(report: _Report, settings: "Settings", count: int) -> No
         # Transaction markers take up offsets too.
         await tail.skip_to_last(4 * count)
         found = [record async for batch in tail.batches() for record in batch]
-    decoder, read = decoder_for(settings), list[_Read]()
+    decoder = decoder_for(settings)
+    if not found:
+        report.line(None, topics.input.name, "holds no records")
     for record in sorted(found, key=lambda record: record.timestamp)[-count:]:
         place = f"{record.topic}-{record.partition}-{record.offset}"
         try:
             review = decoder.decode(record.value, record.key)
             is_mapped = record.value and not is_normalized(record.value)
-            read.append((place, decoder.parse(record.value) if is_mapped else None, review))
+            row = decoder.row_of(decoder.parse(record.value)) if is_mapped else None
+            _show(report, decoder, place, row, review)
         except ReviewPulseError as error:
-            read.append((place, None, error))
-    _show(report, decoder, topics.input.name, read)
+            _show(report, decoder, place, None, error)
 
 
-def _show(report: _Report, decoder: "ReviewDecoder", source: str, read: list[_Read]) -> None:
+def _show(
+    report: _Report,
+    decoder: "ReviewDecoder",
+    place: str,
+    row: object,
+    review: Review | ReviewPulseError,
+) -> None:
+    """One record: each field, where it came from, and what was not used."""
     from reviewpulse.intake.errors import shortened
 
-    if not read:
-        report.line(None, source, "holds no records")
-    for place, record, review in read:
-        if isinstance(review, ReviewPulseError):
-            report.line(False, place, getattr(review, "message", review))
-            continue
-        report.line(True, place, "a deletion" if review.deleted else "a review")
-        keys = list(record) if isinstance(record, dict) else []
-        routes = decoder.fields.routes(keys)
-        for field in review.__struct_fields__:
-            value = getattr(review, field)
-            if value or field in routes:
-                key, steps = routes.get(field, (field, ()))
-                path = ".".join((key, *steps))
-                if field == "mentions" and value:
-                    value = counted(len(value), "label")
-                shown = shortened(value, 60) if field == "text" else value
-                origin = "" if path == field else f"  (from {path})"
-                typer.echo(
-                    printable(f"       {field:11}{'none' if value is None else shown}{origin}")
-                )
-        used = {key for key, _ in routes.values()}
-        if unused := [key for key in keys if key not in used]:
-            typer.echo(printable(f"       {'not used':11}{shortened(', '.join(unused), 200)}"))
+    if isinstance(review, ReviewPulseError):
+        report.line(False, place, getattr(review, "message", review))
+        return
+    kind = "a deletion" if review.deleted else "a follow-up" if review.follow_up else "a review"
+    report.line(True, place, kind)
+    row = row if isinstance(row, dict) else {}
+    columns = decoder.plan(row).columns
+    used = {key for keys in columns.values() for key in keys}
+    columns = {field.rpartition(".")[2]: keys for field, keys in columns.items()}
+    columns["text"] = (*columns.get("text", ()), *review.appended)
+    if review.follow_up:
+        columns |= {
+            f: columns.get(f"follow_up_{f}", columns.get(f, ())) for f in ("text", "timestamp")
+        }
+    values = {field: getattr(review, field) for field in review.__struct_fields__}
+    del values["appended"], values["attributes"]
+    for field, value in [*values.items(), *review.attributes.items()]:
+        if value or columns.get(field):
+            path = "+".join(dict.fromkeys(columns.get(field) or [field]))
+            if field == "mentions" and value:
+                value = counted(len(value), "label")
+            shown = shortened(value, 60) if field == "text" else value
+            origin = "" if path == field else f"  (from {path})"
+            typer.echo(printable(f"       {field:10} {'none' if value is None else shown}{origin}"))
+    if unused := [key for key in row if key not in used]:
+        typer.echo(printable(f"       {'not used':11}{shortened(', '.join(unused), 200)}"))

@@ -15,7 +15,7 @@ def _option(metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, show_default=False)
 
 
-_KINDS = "JSON Lines, a JSON array, CSV, TSV, xlsx or one review a line, gzipped or not."
+_KINDS = "JSON Lines, JSON, CSV, TSV, xlsx, Parquet or one review a line, gzipped or not."
 _FILES = typer.Argument(metavar="FILE", help=f"{_KINDS} - is standard input.", show_default=False)
 
 Files = Annotated[list[Path], _FILES]
@@ -38,7 +38,7 @@ Fields = Annotated[
 ]
 Encoding = Annotated[
     str | None,
-    _option("NAME", "The input's encoding, if not UTF-8: gb18030 for GBK.", "--encoding"),
+    _option("NAME", "The input's encoding, such as big5, if it is misread.", "--encoding"),
 ]
 Timezone = Annotated[
     str | None, _option("ZONE", "The zone of local times, such as Asia/Shanghai.", "--timezone")
@@ -53,20 +53,29 @@ def settings_from(
     config: Path | None, fields: list[str] | None = None, **options: Any
 ) -> "Settings":
     """Settings from options, then the environment, then the file. None is an option not given."""
+    from msgspec.structs import replace
+
     from reviewpulse.bundle.store import locate
-    from reviewpulse.intake.fields import USUAL_NAMES
+    from reviewpulse.intake.fields import ATTRIBUTE, FIELDS
     from reviewpulse_stream.settings import load_settings
 
+    attributes = []
     for mapping in fields or []:
         field, equals, path = mapping.partition("=")
-        if not equals or field not in USUAL_NAMES:
+        if equals and (field.startswith(ATTRIBUTE) or ATTRIBUTE + field in FIELDS):
+            attributes.append(mapping.removeprefix(ATTRIBUTE))
+        elif equals and field in FIELDS:
+            options[f"{field}_field"] = path
+        else:
+            names = ", ".join(name.removeprefix(ATTRIBUTE) for name in FIELDS)
             raise ReviewPulseError(
-                f"--field {mapping}: expected FIELD=PATH, where FIELD is one of "
-                + ", ".join(USUAL_NAMES)
+                f"--field {mapping}: expected FIELD=PATH, where FIELD is one of {names}, "
+                "or attributes.NAME for an attribute of your own"
             )
-        options[f"{field}_field"] = path
     given = {name: value for name, value in options.items() if value is not None}
     settings = load_settings(config, **given)
+    if attributes:
+        settings = replace(settings, attribute_fields=(*settings.attribute_fields, *attributes))
     if settings.store:
         locate(settings.store)  # A password in it is refused before any command can show it.
     return settings

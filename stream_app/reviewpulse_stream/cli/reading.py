@@ -1,5 +1,6 @@
 """Reads a command's files in batches, and reports what it refuses on the way."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ import typer
 
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.intake.errors import BadRecord
-from reviewpulse.intake.files import STDIN, read_reviews
+from reviewpulse.intake.files import STDIN, ReviewReader
 from reviewpulse.intake.options import InputOptions
 from reviewpulse.records.review import Review
 from reviewpulse_stream.cli.output import Progress, counted, say, tally
@@ -34,7 +35,7 @@ def batched(reviews: Iterable[Review], size: int = BATCH_SIZE) -> Iterator[list[
 
 
 class ReviewFiles:
-    """The reviews in a command's files.
+    """The reviews in a command's files. `ReviewReader` explains the options.
 
     Use as a context manager: leaving it exits with status 1 if any record was refused.
     """
@@ -46,6 +47,7 @@ class ReviewFiles:
         *,
         progress: bool = True,
         lasting_ids: bool = False,
+        need_times: bool = True,
     ) -> None:
         for path in paths:
             if path != STDIN and (path.is_dir() or not path.exists()):
@@ -54,9 +56,8 @@ class ReviewFiles:
         self.accepted = 0
         self.refused: Counter[str] = Counter()
         self._paths = paths
-        self._options = options
+        self._reader = ReviewReader(options, lasting_ids=lasting_ids, need_times=need_times)
         self._progress = progress
-        self._lasting_ids = lasting_ids
 
     def __enter__(self) -> Self:
         return self
@@ -78,6 +79,19 @@ class ReviewFiles:
             # Stopping here keeps an earlier output from being replaced by an empty one.
             self._fail()
 
+    def current(self) -> list[Review]:
+        """The reviews as they stand after all edits and deletions, in their order."""
+        from reviewpulse_train.data.sampling import ReviewSample
+
+        reviews = list(self)
+        copies = Counter(review.id for review in reviews)
+        changed = ReviewSample(sys.maxsize)
+        for review in reviews:
+            if copies[review.id] > 1:
+                changed.add(review)
+        latest = set(map(id, changed.reviews()))
+        return [r for r in reviews if not r.deleted and (copies[r.id] == 1 or id(r) in latest)]
+
     def _fail(self) -> NoReturn:
         read = counted(self.accepted, "review")
         say(f"{read} read, {self.refused.total():,} refused ({tally(self.refused)})")
@@ -93,7 +107,7 @@ class ReviewFiles:
     def _reviews(self) -> Iterator[Review]:
         for path in self._paths:
             before = self.accepted + self.refused.total()
-            for review in read_reviews(path, self._options, lasting_ids=self._lasting_ids):
+            for review in self._reader.reviews(path):
                 if isinstance(review, BadRecord):
                     self._refuse(review)
                 else:

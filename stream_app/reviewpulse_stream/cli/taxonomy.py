@@ -43,14 +43,14 @@ def unknown(
 
     from reviewpulse.analyzer import Analyzer
     from reviewpulse.aspects.unknown import UnknownAspects
-    from reviewpulse_stream.cli.reading import ReviewFiles
+    from reviewpulse_stream.cli.reading import ReviewFiles, batched
 
     settings = options.settings_from(
         config, fields, model=model, taxonomy=taxonomy, encoding=encoding, time_format=time_format
     )
-    with ReviewFiles(files, settings) as reviews:
+    with ReviewFiles(files, settings, need_times=False) as reviews:
         analyzer, aspects = Analyzer.load(settings.model, settings.taxonomy), UnknownAspects()
-        for batch in reviews.batches():
+        for batch in batched(reviews.current()):
             aspects.add(analyzer.analyze(batch))
         found = aspects.commonest(top, analyzer.taxonomy)
         if not found:

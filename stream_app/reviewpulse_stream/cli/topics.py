@@ -65,7 +65,7 @@ def topics(
     from reviewpulse.topics.report import report
     from reviewpulse.topics.sampling.settings import SamplerSettings
     from reviewpulse.topics.survey import SurveyPlan, survey
-    from reviewpulse_stream.cli.reading import ReviewFiles
+    from reviewpulse_stream.cli.reading import ReviewFiles, batched
 
     settings = settings_from(
         config, fields, model=model, encoding=encoding, timezone=timezone, time_format=time_format
@@ -74,9 +74,9 @@ def topics(
         raise ReviewPulseError(f"--html {html}: name a file in a folder that exists")
     if html and html.exists() and any(path.exists() and html.samefile(path) for path in files):
         raise ReviewPulseError(f"--html {html}: that would overwrite the input")
-    with ReviewFiles(files, settings) as reviews:
+    with ReviewFiles(files, settings, need_times=False) as reviews:
         analyzer = Analyzer.load(settings.model, settings.taxonomy)
-        batches = (analyzer.analyze_for_learning(batch)[1] for batch in reviews.batches())
+        batches = (analyzer.analyze_for_learning(batch)[1] for batch in batched(reviews.current()))
         plan = SurveyPlan(
             by_language(part for batch in batches for part in batch), by_category=by_category
         )

@@ -124,7 +124,7 @@ def evaluate(
         config, fields, model=model, taxonomy=taxonomy, encoding=encoding, time_format=time_format
     )
     analyzer = Analyzer.load(settings.model, settings.taxonomy)
-    readers = [ReviewFiles([path], settings) for path in files]
+    readers = [ReviewFiles([path], settings, need_times=False) for path in files]
     for path, reviews in zip(files, readers, strict=True):
         evaluation = Evaluation(analyzer, errors)
         for batch in reviews.batches():

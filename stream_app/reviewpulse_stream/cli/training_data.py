@@ -39,7 +39,7 @@ def from_files(
     sheets = [path for path in files if is_corrections(path, settings.encoding)]
     corrected = [review for path in sheets for review in read_corrections(path, settings.encoding)]
     others = [path for path in files if path not in sheets]
-    reader = ReviewFiles(others, settings)
+    reader = ReviewFiles(others, settings, need_times=False)
     # Mentions are few and dear, so a flood of other reviews must not crowd them out.
     sample, marked = ReviewSample(limit), ReviewSample(limit)
     for review in (checked(review, rating_scale) for review in reader):

@@ -36,7 +36,10 @@ def uncertain(
         config, fields, model=model, encoding=encoding, time_format=time_format
     )
     analyzer = Analyzer.load(settings.model, settings.taxonomy)
-    with ReviewFiles(files, settings) as reviews, open_output(output, files) as stream:
+    with (
+        ReviewFiles(files, settings, need_times=False) as reviews,
+        open_output(output, files) as stream,
+    ):
         sentences = least_certain(analyzer, reviews.batches(), count)
         if not sentences:
             raise ReviewPulseError("no mentions were found, so there is nothing to correct")

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -44,6 +45,8 @@ def _replacing(output: Path, inputs: Sequence[Path]) -> Iterator[IO[bytes]]:
         _refuse_input(output.stat(), inputs)
         mode = output.stat().st_mode
     partial = output.with_name(f".{output.name}.{os.getpid()}.partial")
+    # By default SIGTERM ends the process at once, and would leave the partial file.
+    handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with partial.open("wb") as stream:
             if mode is not None:
@@ -56,6 +59,7 @@ def _replacing(output: Path, inputs: Sequence[Path]) -> Iterator[IO[bytes]]:
         partial.replace(output)
     finally:
         partial.unlink(missing_ok=True)
+        signal.signal(signal.SIGTERM, handler)
 
 
 def _refuse_input(target: os.stat_result, inputs: Sequence[Path]) -> None:

@@ -13,10 +13,7 @@ import msgspec
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.intake.decoder import ReviewDecoder
 from reviewpulse.intake.errors import BadRecord
-from reviewpulse.intake.fields import ABSENT, follow
 from reviewpulse.intake.options import InputOptions
-from reviewpulse.intake.values import read_name
-from reviewpulse.records.review import Review
 
 if TYPE_CHECKING:
     from reviewpulse_stream.settings import Settings
@@ -92,11 +89,6 @@ class AvroDecoder(ReviewDecoder):
         self._schemas: dict[int, Any] = {}
         """By id: a parsed schema, None for framed JSON, or the reason that it cannot be used."""
 
-    def decode(self, value: bytes | None, key: bytes | None = None) -> Review:
-        if value is None and key and _is_framed(key):
-            return Review(text="", id=self._key_id(self.parse(key)), deleted=True)
-        return super().decode(value, key)
-
     def parse(self, value: bytes) -> object:
         if not _is_framed(value):
             return super().parse(value)
@@ -117,14 +109,8 @@ class AvroDecoder(ReviewDecoder):
             raise BadRecord("malformed_avro", f"is longer than Avro schema {schema_id} allows")
         return record
 
-    def _key_id(self, key: object) -> str:
-        if isinstance(key, dict):
-            route = self.fields.routes(key).get("id")
-            key = follow(key[route[0]], route[1]) if route else None
-        name = None if key is ABSENT else read_name(key)
-        if name is None:
-            raise BadRecord("missing_id", "the tombstone's Avro key holds no review id")
-        return name
+    def _binary_key(self, key: bytes) -> object:
+        return self.parse(key) if _is_framed(key) else None
 
     def _load(self, registered: _Registered) -> Any:
         if registered.schema_type == "JSON":

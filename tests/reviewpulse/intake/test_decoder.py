@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reviewpulse import Review, ReviewPulseError
-from reviewpulse.intake.decoder import MAX_DEPTH, ReviewDecoder, encode_review
+from reviewpulse.intake.decoder import ReviewDecoder, encode_review
+from reviewpulse.intake.envelopes import MAX_DEPTH
 from reviewpulse.intake.errors import BadRecord
 from reviewpulse.intake.fields import USUAL_NAMES
 from reviewpulse.intake.options import InputOptions
@@ -97,7 +98,7 @@ def test_spellings_of_no_time(written):
 
 @pytest.mark.parametrize(
     "written",
-    ["01/02/2027", "昨天", "10:05", "Jan 2027", "2027-13-45", 46389.5, -5, True, [1], "9" * 400,
+    ["01/02/2027", "昨天", "10:05", "Jan 2027", "2027-13-45", 2027, -5, True, [1], "9" * 400,
      "9999-12-31T23:59:59-08:00", "Jan 2 2027 10:05 CST"],
 )  # fmt: skip
 def test_unclear_times_are_refused(written):
@@ -203,8 +204,8 @@ def test_any_record_is_refused_or_survives_sending(record):
 
 
 def test_attributes_are_found_and_survive_sending():
-    record = {"text": "a", "appVersion": "5.3", "国家": "CA", "门店": "西单", "userName": "Li"}
+    record = {"text": "a", "appVersion": "5.3", "国家": "CA", "柜台": "西单", "userName": "Li"}
     assert decode(record).attributes == {"version": "5.3", "region": "CA"}
-    review = decode(record, attribute_fields=("store=门店", "region="))
+    review = decode(record, attribute_fields=("store=柜台", "region="))
     assert review.attributes == {"version": "5.3", "store": "西单"}
     assert decode(encode_review(review)) == review

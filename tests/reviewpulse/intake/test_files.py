@@ -4,6 +4,7 @@ import io
 import json
 import tracemalloc
 from datetime import UTC, datetime
+from itertools import islice
 
 import openpyxl
 import pytest
@@ -133,7 +134,7 @@ def test_typed_cells_and_all_sheets(read):
         ("a.tsv", 'id\ttext\n1\t"good" buy\n2\t"so\n3\tc', ['"good" buy', '"so', "c"]),
         ("a.csv", "text\ngood, cheap", ["good, cheap"]),
         ("a.csv", 'id, text\n1, "a, b"', ["a, b"]),
-        ("a.csv", "a,b\n1,2\n3,4", [("missing_text", "1")]),
+        ("a.csv", "a,b\n1,2\n3,4", [("missing_text", "")]),
         ("a.csv", "text,text\n1,2", [("bad_file", "1")]),
         ("a.csv", "", []),
         ("a.xlsx", b"PK\x03\x04 cut short", [("bad_file", "")]),
@@ -158,14 +159,21 @@ def test_an_oversized_record_is_passed_over(read, name, content, line):
     assert outline(items) == ["a", ("oversized", line), "b"]
 
 
-@pytest.mark.parametrize("encoding", ["gb18030", "utf-16"])
-def test_another_encoding_is_refused_whole_until_it_is_set(read, encoding):
+@pytest.mark.parametrize("encoding", ["gb18030", "utf-16", "utf-8-sig", "utf-32"])
+@pytest.mark.parametrize("copies", [1, 50_001])
+def test_the_encoding_is_recognised(tmp_path, encoding, copies):
     texts = ["电池很差", "同", "屏幕很清晰"]
     assert "同".encode("gbk").decode(), "this line alone would pass for UTF-8"
-    content = "\n".join(texts).encode(encoding)
-    (error,) = read("a.txt", content)
+    (tmp_path / "a.txt").write_text("\n".join(texts * copies), encoding)
+    assert outline(islice(read_reviews(tmp_path / "a.txt", InputOptions()), 3)) == texts
+
+
+def test_the_setting_overrides_the_encoding(read):
+    texts = ["電池很差", "螢幕很清晰"]
+    content = "\n".join(texts).encode("big5")
+    assert outline(read("a.txt", content, encoding="big5")) == texts
+    (error,) = read("a.txt", content, encoding="utf-8")
     assert (error.cause, "--encoding" in str(error)) == ("bad_encoding", True)
-    assert outline(read("a.txt", content, encoding=encoding)) == texts
 
 
 def test_one_damaged_line_costs_only_itself(read):
@@ -173,14 +181,15 @@ def test_one_damaged_line_costs_only_itself(read):
     assert outline(read("a.txt", content)) == ["很好", ("bad_encoding", "2"), "很差"]
 
 
-def test_lasting_ids_merge_only_the_same_record_of_the_same_file(read):
+def test_lasting_ids_follow_the_contents_of_a_file(read):
     def ids(name, content, **options):
         return {review.id for review in read(name, content, lasting_ids=True, **options)}
 
     first = ids("mon/a.txt", "很好\n很好")
     assert len(first) == 2
     assert first < ids("mon/a.txt", "很好\n很好\n很差")
-    assert not first & ids("tue/a.txt", "很好\n很好")
+    assert first == ids("moved/b.txt", "很好\n很好")
+    assert not first & ids("tue/a.txt", "一般\n很好")
     assert not first & ids("mon/a.txt", "一般\n不错")
     monday = ids("a.csv", "text,time\n很好,2027-01-04")
     assert monday == ids("a.csv", "text,time\n很好,2027-01-04", timezone="Asia/Shanghai")

@@ -9,7 +9,7 @@ from typing import Any
 
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.intake.errors import BadRecord, excerpt
-from reviewpulse.intake.files import read_placed
+from reviewpulse.intake.files import ReviewReader
 from reviewpulse.intake.options import InputOptions
 from reviewpulse.intake.values import read_flag, read_sentiment
 from reviewpulse.records.review import LabelledMention, Polarity, Review, Span
@@ -19,10 +19,10 @@ _NO_MENTION = ("none", "无")
 _TICKS = ("x", "ok", "✓", "✔", "√")
 
 
-def is_corrections(path: Path, encoding: str) -> bool:
+def is_corrections(path: Path, encoding: str | None) -> bool:
     # Looking into a pipe would use it up.
     if path.is_file():
-        for _, record, _ in read_placed(path, InputOptions(encoding=encoding)):
+        for _, record, _ in ReviewReader(InputOptions(encoding=encoding)).placed(path):
             if isinstance(record, dict):
                 return {"aspect", "opinion", "polarity"} <= _cells(record).keys()
             if not isinstance(record, BadRecord):
@@ -30,11 +30,11 @@ def is_corrections(path: Path, encoding: str) -> bool:
     return False
 
 
-def read_corrections(path: Path, encoding: str) -> list[Review]:
+def read_corrections(path: Path, encoding: str | None) -> list[Review]:
     """The sentences that have a row marked as checked, each with the mentions of all its rows."""
     rows: dict[str, list[_SheetRow]] = defaultdict(list)
     text = ""
-    for place, record, review in read_placed(path, InputOptions(encoding=encoding)):
+    for place, record, review in ReviewReader(InputOptions(encoding=encoding)).placed(path):
         where = f"{path}, line {place}" if place else str(path)
         if isinstance(review, BadRecord):
             raise review.at(where)
