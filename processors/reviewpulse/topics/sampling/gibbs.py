@@ -1,26 +1,18 @@
-"""The collapsed Gibbs sweep of SWS-LDA, which is plain LDA when no constraint is set.
+"""The collapsed Gibbs sweep of SWS-LDA, which is plain LDA when no constraint is set."""
 
-numba's cache does not see changes to a helper in another file, so they are all here.
-"""
-
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import extending, types
-from numba.core import cgutils
 from numpy.typing import NDArray
 
 from reviewpulse.arrays import Bytes, Floats
 from reviewpulse.jit import kernel
+from reviewpulse.topics.sampling.vectors import LANES, prefetch, weigh_topics
 
-LANES = 16
-"""Topics weighed at once. LLVM splits the vector where the processor's own are narrower."""
 LOOKAHEAD = 6
 """How many words ahead a row of counts is fetched into the cache."""
 
 Indexes = NDArray[np.uint32]
-intrinsic: Any = extending.intrinsic  # Its own type hints count the typing context as an argument.
 
 
 class SweepInput(NamedTuple):
@@ -75,81 +67,6 @@ def padded_rows(rows: int, topics: int) -> Floats:
     return raw[start : start + rows * width].reshape(rows, width)
 
 
-@intrinsic
-def _weigh(_typing, counts, word, local, side, pulls, row, scales, alpha, beta, skip, sums):  # type: ignore[no-untyped-def]
-    """Sum `(counts + beta) (local + alpha) pulls scales` over all topics but `skip`.
-
-    `sums[0]` gets each lane's running sum after each vector, and `sums[1]` the running sum across
-    the lanes. LLVM's own vectoriser cannot produce the first, and is slow on rows this short.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        int32, int64 = ir.IntType(32), ir.IntType(64)
-        floats, ints = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(int32, LANES)
-        zero, fast = floats([0.0] * LANES), ("contract",)
-
-        def array(position: int) -> Any:
-            return context.make_array(signature.args[position])(context, builder, args[position])
-
-        def argument(position: int, kind: Any) -> Any:
-            return context.cast(builder, args[position], signature.args[position], kind)
-
-        def spread(value: Any, vector: Any) -> Any:
-            single = builder.insert_element(vector(ir.Undefined), value, int32(0))
-            return builder.shuffle_vector(single, single, ints([0] * LANES))
-
-        blocks = builder.udiv(builder.extract_value(array(0).shape, 1), int64(LANES))
-
-        def pointer(position: int, line: Any, block: Any) -> Any:
-            vectors = builder.bitcast(array(position).data, floats.as_pointer())
-            return builder.gep(vectors, [builder.add(builder.mul(line, blocks), block)])
-
-        lines = {position: argument(position + 1, types.int64) for position in (0, 2, 4)}
-        alphas, betas = (spread(argument(i, types.float32), floats) for i in (7, 8))
-        skipped = spread(argument(9, types.int32), ints)
-        running = cgutils.alloca_once_value(builder, zero)
-        topics = cgutils.alloca_once_value(builder, ints(list(range(LANES))))
-        with cgutils.for_range(builder, blocks) as loop:
-            count, in_review, pull, scale = (
-                builder.load(pointer(i, lines.get(i, int64(0)), loop.index), align=4)
-                for i in (0, 2, 4, 6)
-            )
-            here = builder.load(topics)
-            pull = builder.select(builder.icmp_unsigned("==", here, skipped), zero, pull)
-            left = builder.fmul(builder.fadd(count, betas), pull)
-            right = builder.fmul(builder.fadd(in_review, alphas), scale)
-            total = builder.fadd(
-                builder.load(running), builder.fmul(left, right, flags=fast), flags=fast
-            )
-            builder.store(total, running)
-            builder.store(total, pointer(10, int64(0), loop.index), align=4)
-            builder.store(builder.add(here, ints([LANES] * LANES)), topics)
-        across = builder.load(running)
-        for shift in (1, 2, 4, 8):
-            order = [i - shift if i >= shift else LANES for i in range(LANES)]
-            across = builder.fadd(across, builder.shuffle_vector(across, zero, ints(order)))
-        builder.store(across, pointer(10, int64(1), int64(0)), align=4)
-        return builder.extract_element(across, int32(LANES - 1))
-
-    arguments = (counts, word, local, side, pulls, row, scales, alpha, beta, skip, sums)
-    return types.float32(*arguments), generate
-
-
-@intrinsic
-def _prefetch(_typing, matrix, row, column):  # type: ignore[no-untyped-def]
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        kind = signature.args[0]
-        array = context.make_array(kind)(context, builder, args[0])
-        place = [context.cast(builder, args[i], signature.args[i], types.intp) for i in (1, 2)]
-        item = cgutils.get_item_pointer(context, builder, kind, array, place)
-        int32, address = ir.IntType(32), builder.bitcast(item, cgutils.voidptr_t)
-        shape = ir.FunctionType(ir.VoidType(), [address.type, int32, int32, int32])
-        prefetch = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        builder.call(prefetch, [address, int32(0), int32(3), int32(1)])
-
-    return types.void(matrix, row, column), generate
-
-
 @kernel
 def _advance(state: np.uint64) -> tuple[np.uint64, np.float32]:
     """Knuth's 64-bit linear congruential generator; only its top 24 bits are used."""
@@ -186,7 +103,7 @@ def draw_topics(text: SweepInput, chain: Chain, priors: Priors, first: int, last
             local[chain.sentiments[i], topics[i]] += one
         for i in range(start, end):
             for column in range(0, width, LANES):
-                _prefetch(counts, text.words[i + np.uint32(LOOKAHEAD)], column)
+                prefetch(counts, text.words[i + np.uint32(LOOKAHEAD)], column)
             word, old, side = text.words[i], topics[i], chain.sentiments[i]
             row = np.uint32(2 * text.is_global[i] + side)
             # The word is taken out of its counts only on paper: if it stays, nothing is written.
@@ -198,7 +115,9 @@ def draw_topics(text: SweepInput, chain: Chain, priors: Priors, first: int, last
                 linked = topics[text.link_targets[link]]
                 scales[linked] *= text.link_boosts[link]
                 stay *= text.link_boosts[link] if linked == old else one
-            rest = _weigh(counts, word, local, side, pulls, row, scales, alpha, beta, old, sums)
+            rest = weigh_topics(
+                counts, word, local, side, pulls, row, scales, alpha, beta, old, sums
+            )
             for link in range(first_link, last_link):
                 linked = topics[text.link_targets[link]]
                 scales[linked] = _scale(totals[linked], beta_sum, crowding)
