@@ -1,12 +1,11 @@
 """Input in the Schema Registry's wire format: a zero byte, a schema id, then Avro."""
 
-import base64
 import io
-from http.client import HTTPException
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
-from urllib.error import HTTPError
-from urllib.parse import quote, unquote, urlsplit
-from urllib.request import Request, urlopen
+from urllib.parse import unquote, urlsplit
 
 import msgspec
 
@@ -16,11 +15,13 @@ from reviewpulse.intake.errors import BadRecord
 from reviewpulse.intake.options import InputOptions
 
 if TYPE_CHECKING:
+    from confluent_kafka.schema_registry import Schema, SchemaRegistryClient
+
     from reviewpulse_stream.settings import Settings
 
 _FRAME_LENGTH = 5
 _TIMEOUT_SECONDS = 5
-_SCHEMA_NOT_FOUND = b"40403"
+_SCHEMA_NOT_FOUND = 40403
 
 
 class RegistryUnavailable(ReviewPulseError):
@@ -30,47 +31,28 @@ class RegistryUnavailable(ReviewPulseError):
     """
 
 
-class _Reference(msgspec.Struct):
-    subject: str
-    version: int
-
-
-class _Registered(msgspec.Struct, rename="camel"):
-    schema: str
-    schema_type: str = "AVRO"
-    references: list[_Reference] = []
-
-
 def decoder_for(settings: "Settings") -> ReviewDecoder:
     url = settings.schema_registry_url
     return AvroDecoder(settings, url.reveal()) if url else ReviewDecoder(settings)
 
 
-class Registry:
-    def __init__(self, url: str) -> None:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise ReviewPulseError("schema_registry_url must start with http:// or https://")
-        # Messages show this address, so it holds no password.
-        self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}".rstrip("/")
-        login = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}"
-        self._login = base64.b64encode(login.encode()).decode() if parts.username else None
+def _registry_client(url: str) -> tuple["SchemaRegistryClient", str]:
+    """The client, and the registry's address without its password, for messages."""
+    from confluent_kafka.schema_registry import SchemaRegistryClient
 
-    def fetch(self, path: str) -> _Registered:
-        request = Request(self.address + path)
-        if self._login:
-            request.add_unredirected_header("Authorization", f"Basic {self._login}")
-        try:
-            with urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
-                return msgspec.json.decode(response.read(), type=_Registered)
-        except (OSError, HTTPException, msgspec.MsgspecError) as error:
-            # Any other 404 means a wrong address, which is no fault of the record.
-            if isinstance(error, HTTPError) and _SCHEMA_NOT_FOUND in error.read(1_000):
-                raise BadRecord("malformed_avro", f"the Schema Registry has no {path}") from None
-            reason = getattr(error, "reason", error)
-            raise RegistryUnavailable(
-                f"the Schema Registry at {self.address} gave no schema: {reason}"
-            ) from None
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ReviewPulseError("schema_registry_url must start with http:// or https://")
+    address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}".rstrip("/")
+    # The task retries the whole batch, so the client need not.
+    options: dict[str, object] = {"url": address, "timeout": _TIMEOUT_SECONDS, "max.retries": 0}
+    if parts.username:
+        login = unquote(parts.username), unquote(parts.password or "")
+        options["basic.auth.user.info"] = ":".join(login)
+    # Left alone, the client would trust its own list of authorities, and not the system's.
+    trusted = ssl.get_default_verify_paths()
+    options["ssl.ca.location"] = trusted.cafile or trusted.capath
+    return SchemaRegistryClient(options), address
 
 
 class AvroDecoder(ReviewDecoder):
@@ -79,13 +61,14 @@ class AvroDecoder(ReviewDecoder):
     def __init__(self, options: InputOptions, registry_url: str) -> None:
         try:
             import fastavro
+
+            self._registry, self._address = _registry_client(registry_url)
         except ImportError:
             raise ReviewPulseError(
                 'schema_registry_url needs the avro extra: pip install ".[avro]" in a clone'
             ) from None
         super().__init__(options)
         self._fastavro = fastavro
-        self._registry = Registry(registry_url)
         self._schemas: dict[int, Any] = {}
         """By id: a parsed schema, None for framed JSON, or the reason that it cannot be used."""
 
@@ -94,7 +77,7 @@ class AvroDecoder(ReviewDecoder):
             return super().parse(value)
         schema_id = int.from_bytes(value[1:_FRAME_LENGTH])
         if schema_id not in self._schemas:
-            self._schemas[schema_id] = self._load(self._registry.fetch(f"/schemas/ids/{schema_id}"))
+            self._schemas[schema_id] = self._load(schema_id)
         schema = self._schemas[schema_id]
         if schema is None:
             return super().parse(value[_FRAME_LENGTH:])
@@ -112,23 +95,43 @@ class AvroDecoder(ReviewDecoder):
     def _binary_key(self, key: bytes) -> object:
         return self.parse(key) if _is_framed(key) else None
 
-    def _load(self, registered: _Registered) -> Any:
-        if registered.schema_type == "JSON":
+    def _load(self, schema_id: int) -> Any:
+        with self._asking(f"schema {schema_id}"):
+            schema = self._registry.get_schema(schema_id)
+        if schema.schema_type == "JSON":
             return None
-        if registered.schema_type != "AVRO":
-            return BadRecord("malformed_avro", f"{registered.schema_type} is not supported")
+        if schema.schema_type not in ("AVRO", None):
+            return BadRecord("malformed_avro", f"{schema.schema_type} is not supported")
         try:
-            return self._parse_schema(registered, {}, set())
+            return self._parse_schema(schema, {}, set())
         except (self._fastavro.schema.SchemaParseException, ValueError) as error:
             return BadRecord("malformed_avro", f"not a valid Avro schema: {error}")
 
-    def _parse_schema(self, registered: _Registered, named: dict[str, Any], seen: set[str]) -> Any:
-        for reference in registered.references:
-            path = f"/subjects/{quote(reference.subject, safe='')}/versions/{reference.version}"
-            if path not in seen:
-                seen.add(path)
-                self._parse_schema(self._registry.fetch(path), named, seen)
-        return self._fastavro.parse_schema(msgspec.json.decode(registered.schema), named)
+    def _parse_schema(self, schema: "Schema", named: dict[str, Any], seen: set[str]) -> Any:
+        for reference in schema.references or ():
+            name = f"version {reference.version} of {reference.subject}"
+            if name not in seen:
+                seen.add(name)
+                with self._asking(name):
+                    found = self._registry.get_version(
+                        reference.subject or "", reference.version or 0
+                    )
+                self._parse_schema(found.schema, named, seen)
+        if schema.schema_str is None:
+            raise RegistryUnavailable(f"{self._address} does not answer as a Schema Registry")
+        return self._fastavro.parse_schema(msgspec.json.decode(schema.schema_str), named)
+
+    @contextmanager
+    def _asking(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # The client passes on whatever its HTTP library raises.
+            # Any other 404 means a wrong address, which is no fault of the record.
+            if getattr(error, "error_code", None) == _SCHEMA_NOT_FOUND:
+                raise BadRecord("malformed_avro", f"the Schema Registry has no {name}") from None
+            raise RegistryUnavailable(
+                f"the Schema Registry at {self._address} gave no schema: {str(error)[:200]}"
+            ) from None
 
 
 def _is_framed(data: bytes) -> bool:

@@ -33,6 +33,7 @@ PAGES = {
     "/schemas/ids/5": {"schema": "{}", "schemaType": "JSON"},
     "/schemas/ids/6": {"schema": "message A {}", "schemaType": "PROTOBUF"},
     "/schemas/ids/7": {"schema": json.dumps(CHAIN)},
+    "/schemas/ids/9": {"welcome": "not a registry"},
     "/schemas/ids/8": {"schema": json.dumps(record("Odd", text="Unknown"))},
 }
 MOMENT = datetime(2027, 1, 2, tzinfo=UTC)
@@ -50,6 +51,7 @@ VALUE = framed(1, REVIEW, {"review_id": 7, "content": "电池很差", "created_a
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
+        self.path = self.path.partition("?")[0]
         self.server.requests.append(self.path)
         if self.headers["Authorization"] != "Basic " + base64.b64encode(b"me:p@ss").decode():
             status, page = 401, {"error_code": 401}

@@ -68,6 +68,11 @@ def test_nor_is_a_wrong_address_or_password(registry):
         assert "me:" not in str(caught.value)
 
 
+def test_nor_is_an_answer_that_holds_no_schema(decoder):
+    with pytest.raises(RegistryUnavailable):
+        decoder.decode(framed(9))
+
+
 def test_only_web_addresses_are_taken():
     with pytest.raises(ReviewPulseError, match="http"):
         AvroDecoder(InputOptions(), "registry:8081")

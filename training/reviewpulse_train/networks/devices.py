@@ -22,5 +22,5 @@ def to_device(network: nn.Module, array: np.ndarray) -> Tensor:
 
 def fast_arithmetic(device: torch.device) -> torch.autocast:
     """bfloat16 where the processor has it, which about halves the time."""
-    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.autocast("cpu", torch.bfloat16, enabled=native)
