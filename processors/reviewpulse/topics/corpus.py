@@ -8,11 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from reviewpulse.arrays import Bools, Bytes, Floats, Ints
-from reviewpulse.privacy import mask
 from reviewpulse.records.result import OTHER
 from reviewpulse.topics.documents import Documents
+from reviewpulse.word_filter import is_public_word
 
-MAX_WORD_BYTES = 40
 MAX_CATEGORY_LENGTH = 100
 MAX_REVIEW_WORDS = 1000
 MAX_REPEATS = 3
@@ -50,7 +49,7 @@ class Corpus:
             documents.sentences,
             documents.clauses,
         )
-        public = np.fromiter(map(_is_public, vocabulary), np.bool_, len(vocabulary))
+        public = np.fromiter(map(_is_topic_word, vocabulary), np.bool_, len(vocabulary))
         return corpus.keep_words(public[words])
 
     @classmethod
@@ -164,13 +163,8 @@ def number_words(words: list[str]) -> tuple[list[str], Ints]:
     return list(ids), np.fromiter(map(ids.__getitem__, words), np.int64, len(words))
 
 
-def _is_public(word: str) -> bool:
-    if word.isalpha():  # Nearly every word: no phone number, address or code is all letters.
-        return len(word.encode()) <= MAX_WORD_BYTES
-    if not word.isprintable() or not 0 < len(word.encode()) <= MAX_WORD_BYTES:
-        return False
-    # Without its context, a short order number or a piece of a phone number passes `mask`.
-    return mask(word) == word and sum(map(str.isdecimal, word)) < 5 and not word.isdecimal()
+def _is_topic_word(word: str) -> bool:
+    return is_public_word(word) and not word.isdecimal()
 
 
 def _is_label(category: str) -> bool:

@@ -12,6 +12,7 @@ from reviewpulse.scoring.ngrams import Ngrams, find_ngrams
 from reviewpulse.text.normalise import normalise
 from reviewpulse.text.segment import Segmented, segment
 from reviewpulse.text.vocabulary import Encoded, Vocabulary
+from reviewpulse.word_filter import is_public_word
 
 
 def segment_reviews(reviews: Sequence[Review], language: str) -> Segmented:
@@ -42,8 +43,9 @@ class LabelledCorpus:
 
 
 def build_vocabulary(text: Segmented, size: int) -> Vocabulary:
-    """The commonest words, and the characters that are not rare. Long numbers are left out."""
-    counts = Counter(word for word in text.words if sum(map(str.isdigit, word)) < 5)
+    """The commonest words, and the characters that are not rare. Private words are left out."""
+    counts = Counter(text.words)
+    counts = Counter({word: count for word, count in counts.items() if is_public_word(word)})
     words = [word for word, count in counts.most_common(size) if count >= 3]
     codes, occurrences = np.unique(text.source.codes, return_counts=True)
     return Vocabulary(words, "".join(map(chr, codes[occurrences >= 3])))

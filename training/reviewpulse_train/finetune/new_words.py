@@ -14,6 +14,7 @@ from reviewpulse.privacy import mask
 from reviewpulse.records.review import Review
 from reviewpulse.text.segment import Segmented
 from reviewpulse.text.vocabulary import UNKNOWN, Vocabulary
+from reviewpulse.word_filter import is_public_word
 from reviewpulse_train.data.corpus import segment_reviews
 from reviewpulse_train.data.plan import Part
 from reviewpulse_train.networks.att_tcnn import AttTCNN
@@ -25,7 +26,6 @@ from reviewpulse_train.networks.tagger import Tagger
 LEAST_USES = 5
 """Different reviews that use a word. A rarer one may be someone's name, and cannot be learned."""
 MOST_NEW_WORDS, MOST_WORDS = 2_000, 60_000
-_LONGEST_WORD = 24
 _NETWORKS: dict[Part, tuple[str, type[Tagger | SentenceLSTM | AttTCNN]]] = {
     "mentions": (BundleFiles.TAGGER, Tagger),
     "sentiment": (BundleFiles.SENTIMENT_SENTENCES, SentenceLSTM),
@@ -66,7 +66,7 @@ def _new_words(text: Segmented, known: Vocabulary) -> list[str]:
         word
         for first, end in pairwise(text.review_word_bounds.tolist())
         for word in dict.fromkeys(text.words[first:end])
-        if word not in known.ids and word.isalpha() and len(word) <= _LONGEST_WORD
+        if word not in known.ids and word.isalpha() and is_public_word(word)
     )
     room = min(MOST_NEW_WORDS, max(0, MOST_WORDS - len(known.words)))
     return [word for word, count in uses.most_common(room) if count >= LEAST_USES]
