@@ -1,6 +1,5 @@
 """Aggregates and alerts as a person reads them at a terminal."""
 
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import closing
 from datetime import datetime
@@ -15,9 +14,11 @@ from reviewpulse.records.aggregate import Aggregate
 from reviewpulse.records.alert import Alert, Quote
 from reviewpulse.records.result import OTHER
 from reviewpulse_stream.cli.view import COLOURS, plain
+from reviewpulse_stream.page.alerts import AlertTable
 from reviewpulse_stream.page.board import Board
 from reviewpulse_stream.page.database import Database
 from reviewpulse_stream.page.ranking import Ranking, Row
+from reviewpulse_stream.page.tables import Period
 
 _ASPECT_ROWS = 12
 _ALERTS = 20
@@ -44,8 +45,13 @@ def show_alerts(console: Console, events: Iterable[Alert]) -> None:
     ended: dict[str, Alert] = {}
     for event in events:
         (fired if event.state == "firing" else ended)[event.id] = event
-    alerts = _folded(fired)
-    alerts.sort(key=lambda a: (a.id in ended, a.kind != "safety", -a.timestamp.timestamp()))
+    with closing(Database()) as database:
+        table = AlertTable(Period(days=1, window=1), database)  # Only tidying reads the period.
+        # The last firing event has the quotes, which a resolved one lacks.
+        table.update(
+            replace(last, state=ended.get(name, last).state) for name, last in fired.items()
+        )
+        alerts = table.listed()
     console.print(Text("Alerts" if alerts else "No alerts.", "bold"))
     for alert in alerts[:_ALERTS]:
         end = ended.get(alert.id)
@@ -62,19 +68,6 @@ def show_alerts(console: Console, events: Iterable[Alert]) -> None:
         console.print(lines, "")
     if len(alerts) > _ALERTS:
         console.print(Text(f"… and {len(alerts) - _ALERTS:,} more", "dim"))
-
-
-def _folded(fired: dict[str, Alert]) -> list[Alert]:
-    """Without the shifts of an incident: it names the first ones, and later ones name it."""
-    incident_of = {shift: alert.id for alert in fired.values() for shift in alert.absorbed}
-    alone, sizes = [], Counter[str]()
-    for alert in fired.values():
-        incident = alert.incident or incident_of.get(alert.id)
-        if incident in fired:
-            sizes[incident] += alert.product_id is not None
-        else:
-            alone.append(alert)
-    return [replace(a, product_count=max(a.product_count, sizes[a.id])) for a in alone]
 
 
 def _quote(quote: Quote) -> Text:

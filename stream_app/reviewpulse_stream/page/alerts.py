@@ -1,9 +1,10 @@
-"""The last event of each alert, with the shifts of an open incident folded into it.
+"""The last event of each alert, with the shifts of an incident folded into it.
 
 An alert fires once and is not published again as it grows. So an incident names the shifts
 that fired before it, and a shift that joined later names the incident.
 """
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 import msgspec
@@ -16,17 +17,18 @@ from reviewpulse_stream.page.tables import Period, Reply, as_json, decoded
 _RESOLVED = 5
 _LISTED_PRODUCTS = 100
 
-_OPEN_INCIDENT = """coalesce(
-    (SELECT i.id FROM alerts i WHERE i.id = a.named AND i.firing = 1),
+# The incident that the alert `a` is shown under. An open alert is never put under a resolved one.
+_INCIDENT = """coalesce(
+    (SELECT i.id FROM alerts i WHERE i.id = a.named AND i.firing >= a.firing),
     (SELECT i.id FROM absorbed b CROSS JOIN alerts i ON i.id = b.incident
-    WHERE b.id = a.id AND i.firing = 1))"""
+    WHERE b.id = a.id AND i.firing >= a.firing))"""
 _WORST_FIRST = "kind = 'safety' DESC, kind = 'shift' DESC, product IS NULL DESC, time DESC"
 
 _decode = msgspec.json.Decoder(Alert).decode
 
 
 class AlertTable:
-    """The page's copy of the alerts topic."""
+    """The alerts as the page and the terminal list them."""
 
     def __init__(self, period: Period, database: Database) -> None:
         self._period = period
@@ -40,8 +42,11 @@ class AlertTable:
             database.run(statement)
 
     def take(self, records: list[ConsumerRecord]) -> None:
+        self.update(decoded(records, Alert))
+
+    def update(self, events: Iterable[Alert]) -> None:
         alerts, absorbed, members = [], list[tuple[str, str]](), list[tuple[object, ...]]()
-        for one in decoded(records, Alert):
+        for one in events:
             facts = one.product_id, one.timestamp.timestamp()
             firing = one.state == "firing"
             alerts.append((one.id, firing, one.kind, one.incident, *facts, as_json(one)))
@@ -61,7 +66,7 @@ class AlertTable:
 
     def overview(self, product: str | None, kind: str | None, limit: int) -> Reply:
         """Of one product, or of all."""
-        about = f"{_OPEN_INCIDENT} IS NULL" if product is None else "product = :product"
+        about = f"{_INCIDENT} IS NULL" if product is None else "product = :product"
         counts = dict(
             self._database.read(
                 2,
@@ -79,6 +84,10 @@ class AlertTable:
             "resolved": self._read(resolved, product=product, kind=kind),
         }
 
+    def listed(self) -> list[Alert]:
+        """All but the shifts of incidents: open ones first, and then the worst."""
+        return self._read(f"{_INCIDENT} IS NULL ORDER BY firing DESC, {_WORST_FIRST}")
+
     def find(self, alert_id: str) -> Reply:
         if not (found := self._read("id = :id", id=alert_id)):
             return {"alert": None}
@@ -89,7 +98,7 @@ class AlertTable:
 
     def _read(self, condition: str, **values: object) -> list[Alert]:
         size = "(SELECT count(*) FROM members WHERE incident = a.id)"
-        query = f"SELECT body, {_OPEN_INCIDENT}, {size} FROM alerts a WHERE {condition}"
+        query = f"SELECT body, {_INCIDENT}, {size} FROM alerts a WHERE {condition}"
         alerts = []
         for body, incident, products in self._database.read(3, query, **values):
             alerts.append(alert := _decode(body))

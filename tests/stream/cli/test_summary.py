@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 from rich.console import Console
 
-from reviewpulse.records.alert import Alert, Quote
+from reviewpulse.records.alert import Affected, Alert, Quote
 from reviewpulse_stream.cli.summary import show_alerts
 
 THEN = datetime(2027, 1, 1, tzinfo=UTC)
@@ -20,7 +20,14 @@ def test_each_problem_is_told_once_and_its_text_stays_text():
         alert("danger", "safety", "a", quotes=[quote]),
         alert("danger", "safety", "a", state="resolved"),
         alert("first", "shift", "a"),
-        alert("incident", "shift", None, product_count=1, absorbed=["first"]),
+        alert(
+            "incident",
+            "shift",
+            None,
+            product_count=1,
+            products=[Affected("a", THEN)],
+            absorbed=["first"],
+        ),
         alert("later", "shift", "b", incident="incident"),
     ]
     show_alerts(Console(file=(out := io.StringIO()), width=120), events)

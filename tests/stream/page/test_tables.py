@@ -137,6 +137,8 @@ def test_an_open_incident_stands_for_its_products_and_dangers_come_first():
         ["fire", "category", "member", "first", "word"],
         ["incident"],
     )
+    table.take([alert("first", "shift", "q", state="resolved")])
+    assert shown(part="resolved") == ["incident"]
 
 
 @pytest.mark.parametrize("has_products", [True, False])
