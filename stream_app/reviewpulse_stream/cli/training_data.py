@@ -6,22 +6,14 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from aiokafka import ConsumerRecord
-from msgspec.structs import replace
-
-from reviewpulse.epoch import milliseconds
 from reviewpulse.errors import ReviewPulseError
-from reviewpulse.intake.errors import BadRecord
 from reviewpulse.intake.times import TimeReader
 from reviewpulse.records.review import Review
 from reviewpulse_stream.cli.output import Progress, counted, say, tally
 from reviewpulse_stream.cli.reading import ReviewFiles
-from reviewpulse_stream.kafka.avro import decoder_for
 from reviewpulse_stream.kafka.blocking import run_on_kafka
-from reviewpulse_stream.kafka.connection import client_options
-from reviewpulse_stream.kafka.dead_letters import position, replayed_from
-from reviewpulse_stream.kafka.tail import MissingTopic, Tail, open_tail
-from reviewpulse_stream.kafka.topics import PipelineTopics
+from reviewpulse_stream.kafka.input_sampler import InputSampler
+from reviewpulse_stream.kafka.tail import MissingTopic
 from reviewpulse_stream.settings import Settings
 from reviewpulse_train.data.corrections import is_corrections, read_corrections
 from reviewpulse_train.data.labels import checked, has_label
@@ -56,19 +48,10 @@ def from_topic(
     settings: Settings, since: datetime, until: datetime | None, rating_scale: int, limit: int
 ) -> list[Review]:
     """The reviews that reached Kafka in this range, as they stand now."""
-    reader = _TopicReader(settings, limit)
-
-    async def read() -> None:
-        async with open_tail(client_options(settings), reader.topic) as tail:
-            await tail.skip_to_time(milliseconds(since))
-            await reader.read(tail, milliseconds(since), milliseconds(until) if until else None)
-            if until:
-                # Later edits and deletions count too, whichever partition they are on.
-                await tail.skip_to_time(milliseconds(until))
-                await reader.amend(tail)
-
-    run_on_kafka(read())
-    return reader.reviews(rating_scale)
+    reader = InputSampler(settings, limit)
+    with Progress("records") as progress:
+        run_on_kafka(reader.read_range(since, until, progress.advance))
+    return _sound_reviews(reader, rating_scale)
 
 
 def time_range(
@@ -90,60 +73,26 @@ def gate_reviews(settings: Settings, files: Sequence[Path], rating_scale: int = 
                 "nothing to compare on: no review has a rating, a sentiment, a category or mentions"
             )
         return reviews
-    reader, options = _TopicReader(settings, _NEWEST_REVIEWS), client_options(settings)
-
-    async def read() -> None:
-        async with open_tail(options, reader.topic) as tail:
-            await tail.skip_to_last(_NEWEST_REVIEWS)
-            await reader.read(tail, -1, None)
-
-    with suppress(MissingTopic):
-        run_on_kafka(read())
-    return reader.reviews(rating_scale)
+    reader = InputSampler(settings, _NEWEST_REVIEWS)
+    with suppress(MissingTopic), Progress("records") as progress:
+        run_on_kafka(reader.read_newest(_NEWEST_REVIEWS, progress.advance))
+    return _sound_reviews(reader, rating_scale)
 
 
-class _TopicReader:
-    def __init__(self, settings: Settings, limit: int) -> None:
-        self.topic = PipelineTopics(settings).input.name
-        self._decoder, self._sample = decoder_for(settings), ReviewSample(limit)
-        self._refused: Counter[str] = Counter()
-
-    async def read(self, tail: Tail, since: int, until: int | None) -> None:
-        with Progress("records") as progress:
-            async for records in tail.batches():
-                for record in records:
-                    if until is None or record.timestamp < until:
-                        self._take(record, inside=record.timestamp >= since)
-                progress.advance(len(records))
-
-    async def amend(self, tail: Tail) -> None:
-        async for records in tail.batches():
-            for record in records:
-                self._take(record, inside=False)
-
-    def _take(self, record: ConsumerRecord, inside: bool) -> None:
+def _sound_reviews(reader: InputSampler, rating_scale: int) -> list[Review]:
+    """The sample without its impossible labels. More than a few of those are an error."""
+    sampled, sound, faults = _taken(reader.sample, reader.topic), [], []
+    for review in sampled:
         try:
-            review = self._decoder.decode(record.value, record.key)
-        except BadRecord as error:
-            self._refused[error.cause] += inside
-            return
-        review = review if review.id else replace(review, id=position(record))
-        partition = None if replayed_from(record) else record.partition
-        (self._sample.add if inside else self._sample.amend)(review, partition, record.timestamp)
-
-    def reviews(self, rating_scale: int) -> list[Review]:
-        sampled, sound, faults = _taken(self._sample, self.topic), [], []
-        for review in sampled:
-            try:
-                sound.append(checked(review, rating_scale))
-            except ReviewPulseError as error:
-                faults.append(error)
-        labelled = sum(bool(review.rating or review.mentions) for review in sampled)
-        if len(faults) > max(5, _STRAY_LABELS * labelled):
-            raise ReviewPulseError(f"{len(faults):,} labels are impossible, such as {faults[0]}")
-        if refused := self._refused + Counter({"impossible_label": len(faults)}):
-            say(f"note: skipped {counted(refused.total(), 'record')} ({tally(refused)})")
-        return sound
+            sound.append(checked(review, rating_scale))
+        except ReviewPulseError as error:
+            faults.append(error)
+    labelled = sum(bool(review.rating or review.mentions) for review in sampled)
+    if len(faults) > max(5, _STRAY_LABELS * labelled):
+        raise ReviewPulseError(f"{len(faults):,} labels are impossible, such as {faults[0]}")
+    if refused := reader.refused + Counter({"impossible_label": len(faults)}):
+        say(f"note: skipped {counted(refused.total(), 'record')} ({tally(refused)})")
+    return sound
 
 
 def _taken(sample: ReviewSample, source: str) -> list[Review]:
