@@ -34,10 +34,11 @@ def write_lines(path, *records):
     return path
 
 
-def run_command(capfd, *arguments, terminal=False):
-    """The analysis is scripted, so that tests know every vote."""
+def run_command(capfd, *arguments, terminal=False, scripted=True):
+    """The analysis is scripted unless told otherwise, so that tests know every vote."""
     with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as ended:
-        patch.setattr(Analyzer, "load", lambda *_: _Scripted())
+        if scripted:
+            patch.setattr(Analyzer, "load", lambda *_, **__: _Scripted())
         patch.setattr(sys, "argv", ["reviewpulse", *map(str, arguments)])
         patch.setattr(sys.stdout, "isatty", lambda: terminal)
         patch.setattr(logging.getLogger("reviewpulse.intake"), "handlers", [])

@@ -1,12 +1,16 @@
 """`aggregate`: files to the aggregates, or the alerts, that the stream would publish."""
 
 from itertools import islice
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from reviewpulse_stream.cli import options
 from reviewpulse_stream.cli.output import counted, say
+
+if TYPE_CHECKING:
+    from reviewpulse_stream.settings import Settings
+
 
 WindowMinutes = Annotated[
     int | None, typer.Option(metavar="N", help="The length of a window, in place of 60.")
@@ -16,18 +20,12 @@ Alerts = Annotated[
 ]
 
 
+@options.with_settings(window_minutes=WindowMinutes, **options.ANALYSIS, **options.FILE_INPUT)
 def aggregate(
+    settings: "Settings",
     files: options.Files,
     alerts: Alerts = False,
     output: options.Output = None,
-    window_minutes: WindowMinutes = None,
-    model: options.Model = None,
-    taxonomy: options.Taxonomy = None,
-    fields: options.Fields = None,
-    encoding: options.Encoding = None,
-    timezone: options.Timezone = None,
-    time_format: options.TimeFormat = None,
-    config: options.Config = None,
 ) -> None:
     """Count the votes in files by product, aspect and window, or find their alerts.
 
@@ -45,16 +43,6 @@ def aggregate(
     from reviewpulse_stream.cli.threads import in_order
     from reviewpulse_stream.cli.writing import open_output, to_terminal
 
-    settings = options.settings_from(
-        config,
-        fields,
-        window_minutes=window_minutes,
-        model=model,
-        taxonomy=taxonomy,
-        encoding=encoding,
-        timezone=timezone,
-        time_format=time_format,
-    )
     with ReviewFiles(files, settings) as reviews, open_output(output, files) as stream:
         analyzer = reviewpulse.Analyzer.load(settings.model, settings.taxonomy)
         aggregator = Aggregator(settings.window_minutes)

@@ -15,20 +15,15 @@ if TYPE_CHECKING:
     from reviewpulse_stream.settings import Settings
 
 
+@options.with_settings(**options.ANALYSIS, **options.FILE_INPUT)
 def analyze(
+    settings: "Settings",
     files: options.OptionalFiles = None,
     texts: Annotated[
         list[str] | None,
         typer.Option("--text", metavar="TEXT", help="A review, in place of files. Repeatable."),
     ] = None,
     output: options.Output = None,
-    model: options.Model = None,
-    taxonomy: options.Taxonomy = None,
-    fields: options.Fields = None,
-    encoding: options.Encoding = None,
-    timezone: options.Timezone = None,
-    time_format: options.TimeFormat = None,
-    config: options.Config = None,
 ) -> None:
     """Find the aspects and sentiment of each review in files.
 
@@ -40,15 +35,6 @@ def analyze(
 
     if bool(texts) == bool(files):
         raise typer.BadParameter("give either FILE... (- for standard input) or --text")
-    settings = options.settings_from(
-        config,
-        fields,
-        model=model,
-        taxonomy=taxonomy,
-        encoding=encoding,
-        timezone=timezone,
-        time_format=time_format,
-    )
     if texts:
         if any(text.encode(errors="replace").decode() != text for text in texts):
             raise ReviewPulseError(f"--text is not valid {sys.getfilesystemencoding()} text")

@@ -31,34 +31,18 @@ class _Report:
         typer.echo(typer.style(f"{word:5}", fg=colour) + printable(f"{subject}: {text}"))
 
 
+@options.with_settings(
+    broker=options.Broker, store=options.Store, **options.ANALYSIS, **options.FILE_INPUT
+)
 def check(
+    settings: "Settings",
     files: options.OptionalFiles = None,
-    broker: options.Broker = None,
     records: Annotated[int, typer.Option(metavar="N", min=1, help="How many to show.")] = 5,
-    store: options.Store = None,
-    model: options.Model = None,
-    taxonomy: options.Taxonomy = None,
-    fields: options.Fields = None,
-    encoding: options.Encoding = None,
-    timezone: options.Timezone = None,
-    time_format: options.TimeFormat = None,
-    config: options.Config = None,
 ) -> None:
     """Try the settings and the broker, and read a few records.
 
     The records are the first of each FILE, or else the newest on the input topic.
     """
-    settings = options.settings_from(
-        config,
-        fields,
-        broker=broker,
-        store=store,
-        model=model,
-        taxonomy=taxonomy,
-        encoding=encoding,
-        timezone=timezone,
-        time_format=time_format,
-    )
     report = _Report()
     report.line(True, "settings", _changed(settings) or "all defaults")
     _check_model(report, settings)

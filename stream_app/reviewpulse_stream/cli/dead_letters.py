@@ -22,8 +22,9 @@ if TYPE_CHECKING:
     from reviewpulse_stream.settings import Settings
 
 
+@options.with_settings(broker=options.Broker)
 def dead_letters(
-    broker: options.Broker = None,
+    settings: "Settings",
     replay: Annotated[
         bool, typer.Option("--replay", help="Send them to the input topic again.")
     ] = False,
@@ -33,7 +34,6 @@ def dead_letters(
     everything: Annotated[
         bool, typer.Option("--all", help="Include those that were replayed before.")
     ] = False,
-    config: options.Config = None,
 ) -> None:
     """List refused records, or replay them after a fix.
 
@@ -41,7 +41,6 @@ def dead_letters(
     """
     if raw and (replay or sys.stdout.isatty()):
         raise typer.BadParameter("--raw needs a pipe or a file, and does not go with --replay")
-    settings = options.settings_from(config, broker=broker)
     run_on_kafka(_replay(settings, everything) if replay else _list(settings, everything, raw))
 
 

@@ -1,7 +1,7 @@
 """`demo`: the whole pipeline in one process."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,8 +9,18 @@ from reviewpulse.errors import ReviewPulseError
 from reviewpulse_stream.cli import options
 from reviewpulse_stream.kafka.blocking import run_on_kafka
 
+if TYPE_CHECKING:
+    from reviewpulse_stream.settings import Settings
 
+
+Port = Annotated[
+    int | None, typer.Option(metavar="N", help="The page's port: 6066, or else a free one.")
+]
+
+
+@options.with_settings(port=Port, **options.ANALYSIS, **options.FILE_INPUT)
 def demo(
+    settings: "Settings",
     file: Annotated[
         Path | None,
         typer.Argument(metavar="FILE", help="Your own reviews, in place of the sample."),
@@ -18,16 +28,7 @@ def demo(
     once: Annotated[
         bool, typer.Option("--once", help="Print the summary and exit when all is counted.")
     ] = False,
-    port: Annotated[
-        int | None, typer.Option(metavar="N", help="The page's port: 6066, or else a free one.")
-    ] = None,
-    model: options.Model = None,
-    taxonomy: options.Taxonomy = None,
-    fields: options.Fields = None,
-    encoding: options.Encoding = None,
-    timezone: options.Timezone = None,
-    time_format: options.TimeFormat = None,
-    config: options.Config = None,
+    port: Port = None,
 ) -> None:
     """See it all work: a broker, a worker and the live page."""
     from reviewpulse.intake.options import InputOptions
@@ -35,16 +36,6 @@ def demo(
     from reviewpulse_stream.cli.reading import ReviewFiles
     from reviewpulse_stream.demo import SAMPLE
 
-    settings = options.settings_from(
-        config,
-        fields,
-        port=port,
-        model=model,
-        taxonomy=taxonomy,
-        encoding=encoding,
-        timezone=timezone,
-        time_format=time_format,
-    )
     with ReviewFiles([file or SAMPLE], settings if file else InputOptions()) as source:
         if not (reviews := list(source)):
             raise ReviewPulseError(f"{file} has no review to replay")

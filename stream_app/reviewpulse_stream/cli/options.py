@@ -1,5 +1,9 @@
 """The arguments and options that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -47,6 +51,48 @@ RatingScale = Annotated[int, typer.Option(metavar="N", min=2, help="The best pos
 TimeFormat = Annotated[
     str | None, _option("PATTERN", "How dates are written, such as %d/%m/%Y.", "--time-format")
 ]
+
+ANALYSIS = {"model": Model, "taxonomy": Taxonomy}
+"""The options of every command that analyses reviews, by the setting that each gives."""
+FILE_INPUT = {
+    "fields": Fields,
+    "encoding": Encoding,
+    "timezone": Timezone,
+    "time_format": TimeFormat,
+}
+"""Those of every command that reads files of reviews."""
+
+Command = Callable[..., None]
+
+
+def with_settings(**shared: Any) -> Callable[[Command], Command]:
+    """Adds these options and --config to a command, and calls it with the `settings` they give.
+
+    The command gets an option's own value too, if it has a parameter of that name.
+    """
+    shared["config"] = Config
+
+    def decorate(command: Command) -> Command:
+        own = dict(inspect.signature(command).parameters)
+        del own["settings"]
+        added = {
+            name: Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=option)
+            for name, option in shared.items()
+            if name not in own
+        }
+
+        @wraps(command)
+        def run(**given: Any) -> None:
+            settings = settings_from(**{name: given[name] for name in shared})
+            command(settings, **{name: given[name] for name in own})
+
+        # Typer makes the command line from these two.
+        parameters = own | added
+        run.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
+        run.__annotations__ = {name: each.annotation for name, each in parameters.items()}
+        return run
+
+    return decorate
 
 
 def settings_from(

@@ -12,17 +12,20 @@ from reviewpulse_stream.kafka.blocking import run_on_kafka
 
 if TYPE_CHECKING:
     from reviewpulse.records.model import Release
+    from reviewpulse_stream.settings import Settings
 
 REFUSED_STATUS = 3
 
 
+@options.with_settings(
+    broker=options.Broker, store=options.Store, model=options.WorkersModel, fields=options.Fields
+)
 def publish(
+    settings: "Settings",
     folder: Annotated[
         Path | None,
         typer.Argument(metavar="DIR", help="The bundle. Leave it out to change only the taxonomy."),
     ] = None,
-    broker: options.Broker = None,
-    store: options.Store = None,
     taxonomy: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Ship these aspect groups with it.")
     ] = None,
@@ -33,10 +36,7 @@ def publish(
     force: Annotated[
         bool, typer.Option("--force", help="Publish it even if it is worse or slower.")
     ] = False,
-    model: options.WorkersModel = None,
     rating_scale: options.RatingScale = 5,
-    fields: options.Fields = None,
-    config: options.Config = None,
 ) -> None:
     """Switch running workers to a bundle, unless it is worse than the active one."""
     from reviewpulse.aspects.taxonomy import Taxonomy
@@ -46,7 +46,6 @@ def publish(
 
     if not (folder or taxonomy):
         raise ReviewPulseError("nothing to publish; give a bundle's folder, or --taxonomy FILE")
-    settings = options.settings_from(config, fields, broker=broker, store=store, model=model)
     groups = Taxonomy.load(taxonomy) if taxonomy else None
     candidate = Bundle.load(folder) if folder else None
     active = find_active(settings)
@@ -66,17 +65,16 @@ def publish(
         raise typer.Exit(REFUSED_STATUS) from None
 
 
+@options.with_settings(broker=options.Broker)
 def rollback(
-    broker: options.Broker = None,
+    settings: "Settings",
     to: Annotated[
         str | None, typer.Option(metavar="VERSION", help="Any version that `history` lists.")
     ] = None,
-    config: options.Config = None,
 ) -> None:
     """Switch running workers to the bundle before. Run it again to go further back."""
     from reviewpulse_stream.releases.announcements import announce, read_announced
 
-    settings = options.settings_from(config, broker=broker)
     announced = run_on_kafka(read_announced(settings))
     if to and to == announced.model.version and not announced.unreadable:
         return say(f"{to} is already active.")
@@ -85,17 +83,17 @@ def rollback(
     say(f"Rolled back to {_name(model)}. Workers switch within seconds.")
 
 
+@options.with_settings(broker=options.Broker)
 def history(
-    broker: options.Broker = None,
+    settings: "Settings",
     as_json: Annotated[bool, typer.Option("--json", help="One line of JSON a change.")] = False,
-    config: options.Config = None,
 ) -> None:
     """List what was published and rolled back, newest first."""
     import msgspec
 
     from reviewpulse_stream.releases.announcements import read_announced
 
-    model, unreadable = run_on_kafka(read_announced(options.settings_from(config, broker=broker)))
+    model, unreadable = run_on_kafka(read_announced(settings))
     if unreadable:
         say("note: the last record cannot be read; upgrade, or replace it with `rollback`")
     elif not model.history:

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,25 +12,28 @@ from reviewpulse_stream.cli.output import say
 from reviewpulse_stream.cli.publishing import REFUSED_STATUS
 from reviewpulse_stream.cli.training import MAX_REVIEWS, MaxReviews, Seed, need_extra
 
+if TYPE_CHECKING:
+    from reviewpulse_stream.settings import Settings
+
+
 LEAST_NEW_REVIEWS = 200
 
 
+@options.with_settings(
+    broker=options.Broker, store=options.Store, model=options.WorkersModel, fields=options.Fields
+)
 def retrain(
+    settings: "Settings",
     files: options.OptionalFiles = None,
-    broker: options.Broker = None,
-    store: options.Store = None,
     days: Annotated[
         int, typer.Option(metavar="N", min=1, max=36_500, help="Read this many days of input.")
     ] = 30,
     work: Annotated[
         Path, typer.Option(metavar="DIR", help="Keeps a stopped run, and a refused bundle.")
     ] = Path("reviewpulse-retrain"),
-    model: options.WorkersModel = None,
     seed: Seed = 0,
     rating_scale: options.RatingScale = 5,
     max_reviews: MaxReviews = MAX_REVIEWS,
-    fields: options.Fields = None,
-    config: options.Config = None,
 ) -> None:
     """Train on the latest reviews and any FILE, and publish unless the result is worse.
 
@@ -46,7 +49,6 @@ def retrain(
     from reviewpulse_stream.releases.publishing import BundleRefused, find_active, publish_bundle
     from reviewpulse_train.data.plan import TooLittleData, make_plan
 
-    settings = options.settings_from(config, fields, broker=broker, store=store, model=model)
     own, _ = from_files(files or [], settings, rating_scale, max_reviews)
     active = find_active(settings)
     say(f"The new bundle is for {active.store.url}.")

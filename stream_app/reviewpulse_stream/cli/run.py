@@ -6,15 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reviewpulse_stream.cli.options import (
-    Broker,
-    Config,
-    Fields,
-    Model,
-    Store,
-    Taxonomy,
-    settings_from,
-)
+from reviewpulse_stream.cli import options
 from reviewpulse_stream.cli.output import quiet_libraries
 from reviewpulse_stream.kafka.blocking import without_repeated_errors
 
@@ -33,20 +25,18 @@ StateDir = Annotated[
 log = logging.getLogger(__name__)
 
 
-def run(
-    broker: Broker = None,
-    port: Port = None,
-    host: Host = None,
-    state_dir: StateDir = None,
-    store: Store = None,
-    config: Config = None,
-    model: Model = None,
-    taxonomy: Taxonomy = None,
-    fields: Fields = None,
-) -> None:
+@options.with_settings(
+    broker=options.Broker,
+    port=Port,
+    host=Host,
+    state_dir=StateDir,
+    store=options.Store,
+    fields=options.Fields,
+    **options.ANALYSIS,
+)
+def run(settings: "Settings") -> None:
     """Run a worker: reviews in from Kafka; results, aggregates and topics out."""
-    paths = {"state_dir": state_dir, "store": store, "model": model, "taxonomy": taxonomy}
-    serve(settings_from(config, fields, broker=broker, port=port, host=host, **paths))
+    serve(settings)
 
 
 def serve(settings: "Settings", analyzer: "Analyzer | None" = None) -> None:

@@ -12,21 +12,11 @@ if TYPE_CHECKING:
     from reviewpulse_stream.settings import Settings
 
 
-def send(
-    files: options.Files,
-    broker: options.Broker = None,
-    fields: options.Fields = None,
-    encoding: options.Encoding = None,
-    timezone: options.Timezone = None,
-    time_format: options.TimeFormat = None,
-    config: options.Config = None,
-) -> None:
+@options.with_settings(broker=options.Broker, **options.FILE_INPUT)
+def send(settings: "Settings", files: options.Files) -> None:
     """Write reviews to the input topic. Sending a file again counts nothing twice."""
     from reviewpulse_stream.cli.reading import ReviewFiles
 
-    settings = options.settings_from(
-        config, fields, broker=broker, encoding=encoding, timezone=timezone, time_format=time_format
-    )
     with ReviewFiles(files, settings, lasting_ids=True) as reviews:
         run_on_kafka(_send(reviews, settings))
 

@@ -1,11 +1,14 @@
 """`taxonomy` and `unknown`: start your own aspect groups, and see what they lack."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from reviewpulse_stream.cli import options
 from reviewpulse_stream.cli.output import printable, say
+
+if TYPE_CHECKING:
+    from reviewpulse_stream.settings import Settings
 
 
 def taxonomy(
@@ -28,15 +31,11 @@ def taxonomy(
     typer.echo(source, nl=False)
 
 
+@options.with_settings(**options.ANALYSIS, **options.FILE_INPUT)
 def unknown(
+    settings: "Settings",
     files: options.Files,
     top: Annotated[int, typer.Option(metavar="N", min=1, help="How many to list.")] = 30,
-    model: options.Model = None,
-    taxonomy: options.Taxonomy = None,
-    fields: options.Fields = None,
-    encoding: options.Encoding = None,
-    time_format: options.TimeFormat = None,
-    config: options.Config = None,
 ) -> None:
     """List the commonest aspects that are in no group, and suggest a group for each."""
     from rich.cells import set_cell_size
@@ -45,9 +44,6 @@ def unknown(
     from reviewpulse.aspects.unknown import UnknownAspects
     from reviewpulse_stream.cli.reading import ReviewFiles, batched
 
-    settings = options.settings_from(
-        config, fields, model=model, taxonomy=taxonomy, encoding=encoding, time_format=time_format
-    )
     with ReviewFiles(files, settings, need_times=False) as reviews:
         analyzer, aspects = Analyzer.load(settings.model, settings.taxonomy), UnknownAspects()
         for batch in batched(reviews.current()):

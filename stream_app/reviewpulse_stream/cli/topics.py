@@ -8,20 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reviewpulse.errors import ReviewPulseError
-from reviewpulse_stream.cli.options import (
-    Config,
-    Encoding,
-    Fields,
-    Files,
-    Model,
-    TimeFormat,
-    Timezone,
-    settings_from,
-)
+from reviewpulse_stream.cli import options
 from reviewpulse_stream.cli.output import Progress, counted, printable, say
 
 if TYPE_CHECKING:
     from reviewpulse.records.topic import Topic
+    from reviewpulse_stream.settings import Settings
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -35,8 +27,10 @@ class MethodName(StrEnum):
     asum = "asum"
 
 
+@options.with_settings(model=options.Model, **options.FILE_INPUT)
 def topics(
-    files: Files,
+    settings: "Settings",
+    files: options.Files,
     size: Annotated[
         int, typer.Option("-k", metavar="K", min=1, max=1000, help="Topics in each model.")
     ] = 20,
@@ -52,12 +46,6 @@ def topics(
     ] = False,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Chooses the chain.")] = 0,
     threads: Annotated[int, typer.Option(metavar="N", min=1, max=64, help="For sws and lda.")] = 1,
-    model: Model = None,
-    config: Config = None,
-    fields: Fields = None,
-    encoding: Encoding = None,
-    timezone: Timezone = None,
-    time_format: TimeFormat = None,
 ) -> None:
     """Fit a topic model to files of reviews, and show it."""
     from reviewpulse.analyzer import Analyzer
@@ -67,9 +55,6 @@ def topics(
     from reviewpulse.topics.survey import SurveyPlan, survey
     from reviewpulse_stream.cli.reading import ReviewFiles, batched
 
-    settings = settings_from(
-        config, fields, model=model, encoding=encoding, timezone=timezone, time_format=time_format
-    )
     if html and (html.is_dir() or not html.parent.is_dir()):
         raise ReviewPulseError(f"--html {html}: name a file in a folder that exists")
     if html and html.exists() and any(path.exists() and html.samefile(path) for path in files):
@@ -108,11 +93,12 @@ def topics(
             print(summary)
 
 
-def associations(as_json: AsJson = False, model: Model = None, config: Config = None) -> None:
+@options.with_settings(model=options.Model)
+def associations(settings: "Settings", as_json: AsJson = False) -> None:
     """List the word associations that a bundle has mined."""
     from reviewpulse.analyzer import Analyzer
 
-    mined = Analyzer.load(settings_from(config, model=model).model).bundle.associations
+    mined = Analyzer.load(settings.model).bundle.associations
     if as_json:
         _print_json({"schema": 1, "associations": mined})
         return

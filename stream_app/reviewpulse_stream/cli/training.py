@@ -14,6 +14,7 @@ from reviewpulse_stream.cli import options
 from reviewpulse_stream.cli.output import printable, say
 
 if TYPE_CHECKING:
+    from reviewpulse_stream.settings import Settings
     from reviewpulse_train.evaluation.scores import Evaluation
 
 Seed = Annotated[int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="Makes it repeatable.")]
@@ -36,7 +37,9 @@ def need_extra(command: str) -> None:
         )
 
 
+@options.with_settings(broker=options.Broker, **options.FILE_INPUT)
 def train(
+    settings: "Settings",
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="A new folder.")],
     files: options.OptionalFiles = None,
     base: Annotated[
@@ -54,11 +57,6 @@ def train(
     seed: Seed = 0,
     rating_scale: options.RatingScale = 5,
     max_reviews: MaxReviews = MAX_REVIEWS,
-    fields: options.Fields = None,
-    encoding: options.Encoding = None,
-    timezone: options.Timezone = None,
-    time_format: options.TimeFormat = None,
-    config: options.Config = None,
 ) -> None:
     """Build a model bundle from whatever labels the files or the input topic have.
 
@@ -73,9 +71,6 @@ def train(
     from reviewpulse_stream.cli.training_run import resumable
     from reviewpulse_train.data.plan import make_plan
 
-    settings = options.settings_from(
-        config, fields, broker=broker, encoding=encoding, timezone=timezone, time_format=time_format
-    )
     check_free(output)
     bundle = Bundle.load(base)
     analyzer, read = Analyzer(bundle, bundle.taxonomy(settings.taxonomy)), None
@@ -100,17 +95,13 @@ def train(
         raise typer.Exit(1)
 
 
+@options.with_settings(**options.ANALYSIS, **options.FILE_INPUT)
 def evaluate(
+    settings: "Settings",
     files: options.Files,
-    model: options.Model = None,
-    taxonomy: options.Taxonomy = None,
     errors: Annotated[int, typer.Option(metavar="N", min=0, help="Worst errors of each kind.")] = 3,
     as_json: Annotated[bool, typer.Option("--json", help="One line of JSON a file.")] = False,
     rating_scale: options.RatingScale = 5,
-    fields: options.Fields = None,
-    encoding: options.Encoding = None,
-    time_format: options.TimeFormat = None,
-    config: options.Config = None,
 ) -> None:
     """Score a bundle on labelled files, through the serving code."""
     import msgspec
@@ -120,9 +111,6 @@ def evaluate(
     from reviewpulse_train.data.labels import checked
     from reviewpulse_train.evaluation.scores import Evaluation
 
-    settings = options.settings_from(
-        config, fields, model=model, taxonomy=taxonomy, encoding=encoding, time_format=time_format
-    )
     analyzer = Analyzer.load(settings.model, settings.taxonomy)
     readers = [ReviewFiles([path], settings, need_times=False) for path in files]
     for path, reviews in zip(files, readers, strict=True):

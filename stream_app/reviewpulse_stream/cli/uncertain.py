@@ -1,7 +1,7 @@
 """`uncertain`: the mentions that are most worth correcting, as a spreadsheet."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,18 +9,18 @@ from reviewpulse.errors import ReviewPulseError
 from reviewpulse_stream.cli import options
 from reviewpulse_stream.cli.output import counted, say
 
+if TYPE_CHECKING:
+    from reviewpulse_stream.settings import Settings
 
+
+@options.with_settings(model=options.Model, **options.FILE_INPUT)
 def uncertain(
+    settings: "Settings",
     files: options.Files,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="OUT.xlsx", help="A new file.")],
     count: Annotated[
         int, typer.Option("-n", metavar="N", min=1, max=10_000, help="How many sentences.")
     ] = 300,
-    model: options.Model = None,
-    fields: options.Fields = None,
-    encoding: options.Encoding = None,
-    time_format: options.TimeFormat = None,
-    config: options.Config = None,
 ) -> None:
     """Write the least certain mentions to a spreadsheet, for `train` to read once corrected."""
     from reviewpulse.analyzer import Analyzer
@@ -32,9 +32,6 @@ def uncertain(
         raise ReviewPulseError(f"{output}: the name must end in .xlsx")
     if output.exists():
         raise ReviewPulseError(f"{output} already exists, and may hold corrections; use a new name")
-    settings = options.settings_from(
-        config, fields, model=model, encoding=encoding, time_format=time_format
-    )
     analyzer = Analyzer.load(settings.model, settings.taxonomy)
     with (
         ReviewFiles(files, settings, need_times=False) as reviews,
