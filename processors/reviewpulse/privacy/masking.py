@@ -3,7 +3,9 @@
 import html
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+
+from ahocorasick_rs import AhoCorasick, Implementation
 
 from reviewpulse.privacy import numbers, people
 from reviewpulse.records.result import Result
@@ -15,19 +17,35 @@ _ESCAPE = re.compile(
     r"|&(?:amp;)?(?P<entity>[A-Za-z]{2,8}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
     r"|</?(?i:br|p|b|i|span) ?/?>"
 )
-_DISGUISE = (
-    "\0\u00ad\u200b-\u200f\u2060\u20e3\ufeff\uff20-\uff3a\uff41-\uff5a\ufe6b\U0001d400-\U0001d7ff"
+_TRADITIONAL = dict(
+    zip(
+        "電話號碼單訂編護貨聯繫係區縣樓棟鎮郵書紅寶發戶",
+        "电话号码单订编护货联系系区县楼栋镇邮书红宝发户",
+        strict=True,
+    )
 )
-"""Invisible marks and look-alikes, which would hide a cue from the quick test."""
-_DIGIT = rf"[\d{numbers.NUMERALS}①-⑨⓪⁰¹²³⁴-⁹]"
-_FIVE_DIGITS = rf"(?:[^\d\u4e00-\u9fff①-⑨⓪⁰¹²³⁴-⁹]{{0,12}}+{_DIGIT}){{4}}"
-# Each starts with one class of characters, which `re` scans for without trying a match.
-_MAYBE_NUMBER = re.compile(_DIGIT + _FIVE_DIGITS)
-_MAYBE_CUE = re.compile(
-    rf"[{_DISGUISE}{''.join({cue[0] for cue in people.CHINESE_SIGNS})}]"
-    rf"(?:(?<=[{_DISGUISE}])|{'|'.join(f'(?<={c[0]}){c[1:]}' for c in people.CHINESE_SIGNS)})"
+_ODD_CODES = (
+    *range(0x9),
+    *range(0x200B, 0x2010),
+    *range(0xFF20, 0xFF3B),
+    *range(0xFF41, 0xFF5B),
+    *range(0x2460, 0x24EB),
+    *(0xA0, 0xAD, 0x2060, 0x20E3, 0xFE6B, 0xFEFF),
 )
-_LATIN_SIGNS = ("\\", "&#", "%40", "&commat", "\0", *people.LATIN_SIGNS)
+_DISGUISES = (
+    "\\",
+    "&nbsp",
+    "&commat",
+    "%40",
+    "&#820",
+    *(f"&#{c}" for c in "1245679x"),
+    *_TRADITIONAL,
+    *map(chr, _ODD_CODES),
+)
+"""Escapes, invisible marks and look-alikes, any of which may hide a sign."""
+_find_signs = AhoCorasick(
+    sorted({*_DISGUISES, *people.SIGNS}), implementation=Implementation.DFA, store_patterns=True
+).find_matches_as_strings
 
 
 class _Plain(dict[int, str]):
@@ -46,22 +64,32 @@ class _Plain(dict[int, str]):
         return self[code]
 
 
-_PLAIN = _Plain(
-    str.maketrans("電話號碼單訂編護貨聯繫係區縣樓棟鎮郵", "电话号码单订编护货联系系区县楼栋镇邮")
-)  # type: ignore[arg-type]
+# İ is the one letter that is longer in lower case.
+_PLAIN = _Plain({ord(old): new for old, new in (_TRADITIONAL | {"İ": "I"}).items()})
 
 
 def mask(text: str) -> str:
     """Star out phone, order and identity numbers, e-mail addresses, handles, names and addresses.
 
-    The length is kept, so spans into `text` still fit.
+    The length is kept, so spans into `text` still fit. With nothing to hide, `text` itself
+    comes back.
 
     >>> mask("客服138 1234 5678态度太差")
     '客服*************态度太差'
     """
     # These two tests are all that most reviews cost.
-    has_number, has_cue = bool(_MAYBE_NUMBER.search(text)), _may_have_cue(text)
-    return _mask(text, has_cue) if has_number or has_cue else text
+    if not numbers.may_have(text) and not _signs(text):
+        return text
+    spelled = _ESCAPE.sub(_unescape, text).translate(_PLAIN)
+    plain = spelled.replace(_DROPPED, "")
+    spans = [*people.find(plain, _signs(plain)), *numbers.find(plain)]
+    if not spans:
+        return text
+    places = [at for at, character in enumerate(spelled + " ") if character != _DROPPED]
+    characters = list(text)
+    for start, end in spans:
+        characters[places[start] : places[end]] = "*" * (places[end] - places[start])
+    return "".join(characters)
 
 
 def mask_results(reviews: Iterable[Review], results: Iterable[Result]) -> None:
@@ -76,25 +104,11 @@ def mask_results(reviews: Iterable[Review], results: Iterable[Result]) -> None:
                     setattr(mention, field, masked[start:end])
 
 
-def _may_have_cue(text: str) -> bool:
-    if not text.isascii() and _MAYBE_CUE.search(text):
-        return True
-    return any(map(text.lower().__contains__, _LATIN_SIGNS))
-
-
-def _mask(text: str, with_cues: bool = True) -> str:
-    plain = _ESCAPE.sub(_unescape, text).translate(_PLAIN)
-    places: Sequence[int] = range(len(text) + 1)
-    if _DROPPED in plain:
-        places = [at for at, character in enumerate(plain + " ") if character != _DROPPED]
-        plain = plain.replace(_DROPPED, "")
-    spans = [*numbers.find(plain), *(people.find(plain) if with_cues else ())]
-    if not spans:
-        return text
-    characters = list(text)
-    for start, end in spans:
-        characters[places[start] : places[end]] = "*" * (places[end] - places[start])
-    return "".join(characters)
+def _signs(text: str) -> list[str]:
+    try:
+        return _find_signs(text.lower(), overlapping=True)
+    except UnicodeError:  # Half an emoji.
+        return _signs(text.encode(errors="replace").decode())
 
 
 def _unescape(found: re.Match[str]) -> str:

@@ -9,11 +9,15 @@ from itertools import pairwise
 
 from reviewpulse.records.review import Span
 
-NUMERALS = "零〇一二三四五六七八九幺壹贰叁肆伍陆柒捌玖"
-_AS_DIGITS = str.maketrans(NUMERALS, "001234567891123456789")
+_NUMERALS = "零〇一二三四五六七八九幺壹贰叁肆伍陆柒捌玖"
+_AS_DIGITS = str.maketrans(_NUMERALS, "001234567891123456789")
+_SPELLED = re.compile(f"[{_NUMERALS}]{{3,}}")
+_DIGIT = rf"[\d{_NUMERALS}⁰¹²³⁴-⁹]"
+_FIVE_DIGITS = re.compile(rf"{_DIGIT}(?:(?:[\W_]{{0,4}}+|<br ?/?>|[A-Za-z_\-]++){_DIGIT}){{4,}}+")
+_NOT_DIGITS = bytes(set(range(256)) - set(b"0123456789"))
 _FLAGS = re.IGNORECASE | re.ASCII
 
-_GAP = r"[ \n\-.()/_~,、·•|*]{1,3}"
+_GAP = r"[ \n\-.()/_~,、一·•|*]{1,3}"
 _END = r"(?!\d)"
 _MOBILE = re.compile(
     rf"(?<!\d)(?:\(?\+?86\)?(?:{_GAP})?)?(?=1(?:{_GAP})?[3-9])(?:"
@@ -28,7 +32,8 @@ _GROUPED = re.compile(
 _DATE = r"(?:(?:19|20)\d\d[-./]\d\d?[-./]\d\d?|\d\d?[-./]\d\d?[-./](?:19|20)\d\d)"
 _NUMBER = re.compile(
     rf"(?P<date>{_DATE}{_END})"
-    r"|\+?\(?\d++(?:(?:[ \n\-.()]{1,2}| - )(?!\d\d?:\d)\d{2,}+)*+(?:x(?![a-z\d]))?",
+    r"|\+?(?:\((?=\d{1,4}\)))?\d++"
+    r"(?:(?:[ \n\-.()]{1,2}| - )(?!\d\d?:\d)\d{2,}+)*+(?:x(?![a-z\d]))?",
     _FLAGS,
 )
 _CODE = re.compile(r"(?<![a-z\d])[a-z\d]{12,}+", _FLAGS)
@@ -45,20 +50,42 @@ _AFTER_CODE_CUE = re.compile(
     _FLAGS,
 )
 _DIGITS = re.compile(r"\d+")
-_COMPACT_DATE = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d")
+_COMPACT_DATE = re.compile(
+    r"(?:(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d-?){1,2}"
+    r"|(?:[0-3]?\d(?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])[0-3]\d)20[0-3]\d"
+)
 _DECIMALS = re.compile(r"\d{1,6}(?:\.\d+|(?:\.\d\d?)?(?:[ \-()]+\d{1,6}\.\d\d?)+)")
 _UNIT = re.compile(r" ?(?:[元块万克米%]|公里|像素|毫安|(?:mah|rmb|usd|km|mm|hz|rpm|dpi)\b)", _FLAGS)
 
+_REACH = 70
+"""How far a cue, or the letters of a code, can be from the digits."""
 _PRIVATE_RUN = 7
 """Digits in a row: a local phone number has this many, a price or a capacity fewer."""
 _PRIVATE_GROUPS = 9
 """Digits in groups: a range such as 1000-2000 has fewer."""
 
 
+def may_have(text: str) -> bool:
+    """Whether it has five digits in one number or code. Nothing with fewer is masked."""
+    if text.isascii() and len(text.encode().translate(None, _NOT_DIGITS)) < 5:
+        return False
+    return bool(_FIVE_DIGITS.search(text))
+
+
 def find(plain: str) -> Iterator[Span]:
-    text = plain.translate(_AS_DIGITS)
-    for found in _MOBILE.finditer(text):
-        yield found.span()
+    runs = [found.span() for found in _FIVE_DIGITS.finditer(plain)] if may_have(plain) else []
+    if runs:
+        # The rules are slow, so they read only the stretch that has such digits.
+        offset = max(0, runs[0][0] - _REACH)
+        for start, end in _find(plain[offset : runs[-1][1] + _REACH]):
+            yield offset + start, offset + end
+
+
+def _find(plain: str) -> Iterator[Span]:
+    # A lone 一 is a word or a dash, unless it completes a mobile number.
+    text = _SPELLED.sub(lambda found: found[0].translate(_AS_DIGITS), plain)
+    for spelling in {text, plain.translate(_AS_DIGITS)}:
+        yield from (found.span() for found in _MOBILE.finditer(spelling))
     for found in _GROUPED.finditer(text):
         if not _is_quantity(text, *found.span()):
             yield found.span()
@@ -84,7 +111,7 @@ def _is_private(text: str, found: re.Match[str]) -> bool:
         if longest < _PRIVATE_RUN or (before.isascii() and before.isalpha()):
             return False
     is_laughter = len(set(digits)) <= 2  # 2333333, 6666666 and 1000000.
-    if is_laughter or _COMPACT_DATE.fullmatch(found[0].lstrip("(")):
+    if is_laughter or _COMPACT_DATE.fullmatch(found[0]):
         return False
     return not _is_quantity(text, *found.span())
 
