@@ -44,6 +44,7 @@ class Settings(InputOptions, kw_only=True):
     store: str | None = None
     window_minutes: Annotated[int, Meta(ge=1, le=366 * 24 * 60)] = 60
     retention_days: Annotated[int, Meta(ge=1, le=36_500)] = 90
+    history_days: Annotated[int, Meta(ge=1, le=36_500)] = 730
     false_alerts_per_million: Annotated[float, Meta(ge=1e-6, le=1000)] = FALSE_ALERTS_PER_MILLION
     watch_products: Annotated[tuple[str, ...], Meta(max_length=100)] = ()
 

@@ -8,6 +8,7 @@ With the argument --no-transactions, the worker sends and commits as separate st
 import os
 import re
 import sys
+import zlib
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -34,6 +35,11 @@ class ScriptedAnalyzer:
 
     def warm_up(self):
         pass
+
+    def vectors(self, texts):
+        """Texts are alike if they start with the same word."""
+        rows = [zlib.crc32(re.split(r"[\W_]", text)[0].encode()) % 64 for text in texts]
+        return np.eye(64, dtype=np.float32)[rows]
 
     def analyze_for_learning(self, reviews):
         reviews = [Review(text=item) if isinstance(item, str) else item for item in reviews]
@@ -80,7 +86,10 @@ def scripted_result(review):
     return Result(
         id=review.id,
         product_id=review.product_id,
+        product_name=review.product_name,
         timestamp=review.timestamp,
+        rating=review.rating,
+        attributes=review.attributes,
         grouping_category=review.category or "other",
         mentions=mentions,
         language="en",

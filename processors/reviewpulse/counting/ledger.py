@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import msgspec
+
 from reviewpulse.counting.versions import ReviewChange, ReviewVersion, replace_versions
 from reviewpulse.counting.windows import Place, Tallies, Tally, WindowChange, add_vote
 from reviewpulse.epoch import MINUTE
@@ -14,6 +16,8 @@ MAX_FOLLOW_UPS = 100
 _ONE_DELIVERY = 60 * MINUTE
 """An undated edit that comes so long after the version before it was made about when it came."""
 
+_stored_key = msgspec.json.Encoder().encode
+
 _VERSIONS = Table(LedgerKeys.VERSIONS, list[ReviewVersion])
 """By review id: its current version, and that of each of its follow-ups."""
 
@@ -21,8 +25,11 @@ _VERSIONS = Table(LedgerKeys.VERSIONS, list[ReviewVersion])
 class Ledger(ExpiringState):
     """Turns versions of reviews into votes to add and votes to withdraw."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, history: int = 0) -> None:
+        """`history` is how long reports keep a review."""
         super().__init__(state)
+        self._history = history
+        self._stored: list[tuple[bytes, bytes | None]] = []
         self.outdated = 0
         """How many versions lost to a newer version, or were one follow-up too many."""
         self._review_changes: list[ReviewChange] = []
@@ -31,6 +38,14 @@ class Ledger(ExpiringState):
         """What the versions since the last call have changed, review by review."""
         review_changes, self._review_changes = self._review_changes, []
         return review_changes
+
+    def take_stored(self) -> list[tuple[bytes, bytes | None]]:
+        """The keys of the reviews that changed since the last call, and their `stored` forms.
+
+        None in place of one means that it was deleted.
+        """
+        stored, self._stored = self._stored, []
+        return stored
 
     def record(self, versions: Iterable[tuple[str | None, ReviewVersion]]) -> list[WindowChange]:
         """Count each version, and withdraw the votes of those that it replaces.
@@ -41,6 +56,7 @@ class Ledger(ExpiringState):
         withdrew = False
         for review_id, version in versions:
             excerpt, version.excerpt = version.excerpt, None
+            stored, version.stored = version.stored, None
             replaced = [] if review_id is None else self._store(review_id, version)
             version.excerpt = excerpt
             if replaced is None:
@@ -51,6 +67,10 @@ class Ledger(ExpiringState):
                 withdrew = True
             self._count(version, 1, changes)
             self._report(review_id, version, replaced)
+            if stored or version.deleted or replaced:
+                gone = {old.follow_up for old in replaced} - {version.follow_up}
+                self._stored += [(_stored_key((review_id, time)), None) for time in gone]
+                self._stored.append((_stored_key((review_id, version.follow_up)), stored))
         if not withdrew:
             return [WindowChange(*place, tallies) for place, tallies in changes.items()]
         return [
@@ -114,4 +134,6 @@ class Ledger(ExpiringState):
     def _reach(self, key: bytes, value: bytes) -> tuple[int, list[int]]:
         versions = _VERSIONS.decode(value)
         windows = [version.window for version in versions if version.votes]
-        return max(windows + [version.arrived for version in versions]), windows
+        # Deleting a review deletes its follow-ups from the reports, and only this entry lists them.
+        longer = self._history * any(version.follow_up is not None for version in versions)
+        return max(windows + [version.arrived + longer for version in versions]), windows

@@ -53,6 +53,8 @@ class ReviewVersion(msgspec.Struct, array_like=True, kw_only=True, gc=False):
     """A checksum of the text, to tell a repeat from an edit."""
     excerpt: Excerpt | None = None
     """The ledger passes it on, and does not store it."""
+    stored: bytes | None = None
+    """The review as reports keep it. The ledger passes this on too, and does not store it."""
 
     def covers(self, other: "ReviewVersion") -> bool:
         """Whether this would take the other's place. Deleting a review deletes its follow-ups."""
@@ -79,6 +81,14 @@ class ReviewVersion(msgspec.Struct, array_like=True, kw_only=True, gc=False):
             return True
         # Within one millisecond on two partitions, a deletion most likely came last.
         return (self.arrived, self.deleted) >= (held.arrived, held.deleted)
+
+
+def votes_of(result: Result) -> dict[str, int]:
+    """The summed intensity of each group that a review mentions, in units."""
+    votes: dict[str, int] = {}
+    for mention in result.mentions:
+        votes[mention.group] = votes.get(mention.group, 0) + round(mention.intensity * UNIT)
+    return {group: max(-UNIT, min(UNIT, total)) for group, total in votes.items()}
 
 
 def replace_versions(
@@ -151,9 +161,7 @@ class TimePolicy:
             result.flags.append(TOO_OLD)
         else:
             seen = self.excerpts and bool(result.sentiment or result.mentions or result.danger_span)
-            for mention in result.mentions:
-                votes[mention.group] = votes.get(mention.group, 0) + round(mention.intensity * UNIT)
-            votes = {group: max(-UNIT, min(UNIT, total)) for group, total in votes.items()}
+            votes = votes_of(result)
 
         follow_up = None
         if review.follow_up:

@@ -47,6 +47,13 @@ class PipelineTopics:
             "retention.ms": str(max(settings.retention_days, 90) * DAY_MS),
             "retention.bytes": "-1",
         }
+        # A store that is filled from it starts again when it is two days behind.
+        history = {
+            "cleanup.policy": "compact,delete",
+            "retention.ms": str(settings.history_days * DAY_MS),
+            "retention.bytes": "-1",
+            "delete.retention.ms": str(3 * DAY_MS),
+        }
 
         self.group = f"reviewpulse.{settings.pipeline}"
         """The consumer group, and the start of every transactional id."""
@@ -67,6 +74,7 @@ class PipelineTopics:
         self.windows = topic("internal.windows", state)
         self.review_changes = topic("internal.sightings", queue, 1)
         self.alert_state = topic("internal.watch", state, 1)
+        self.reviews = topic("internal.reviews", state | history)
         self.documents = topic("internal.documents", queue | {"retention.ms": str(DAY_MS)}, 1)
         self.learner = topic("internal.learner", state, 1)
         self.snapshots = topic("internal.snapshots", state, 1)

@@ -15,6 +15,7 @@ from reviewpulse.counting.versions import TOO_OLD, ReviewVersion
 from reviewpulse.intake.errors import BadRecord
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
+from reviewpulse.reporting.stored import attach_stored
 from reviewpulse.topics.documents import Documents
 from reviewpulse.topics.online.messages import to_messages
 from reviewpulse.topics.online.token_bucket import TokenBucket
@@ -88,6 +89,7 @@ class Analysis:
             published.append((review, result, version))
             versions[self._context.shard(result.id)].append((result.id, version))
 
+        attach_stored(published, getattr(self._serving.analyzer, "vectors", None))
         for shard, items in versions.items():
             outbox.send_packed(self._topics.versions, shard, items)
         self._measure(published, outbox)

@@ -8,6 +8,7 @@ from aiokafka import ConsumerRecord
 from reviewpulse.counting.ledger import Ledger
 from reviewpulse.counting.versions import ReviewVersion
 from reviewpulse.counting.windows import WindowChange, Windows
+from reviewpulse.epoch import DAY
 from reviewpulse_stream.runtime.context import StageContext
 from reviewpulse_stream.runtime.outbox import Outbox
 from reviewpulse_stream.runtime.store import TaskState
@@ -27,7 +28,7 @@ def ledger_stage(context: StageContext) -> Stage:
     topics, metrics = context.cluster.topics, context.metrics
 
     def start(state: TaskState, shard: int) -> Process:
-        ledger = Ledger(state)
+        ledger = Ledger(state, context.settings.history_days * DAY)
         sweeper = Sweeper(context, ledger.expire, state)
 
         def process(records: list[ConsumerRecord], outbox: Outbox) -> None:
@@ -37,6 +38,8 @@ def ledger_stage(context: StageContext) -> Stage:
                 changes[context.shard(change.subject)].append(change)
             if review_changes := ledger.take_review_changes():
                 outbox.send_packed(topics.review_changes, 0, review_changes)
+            for key, value in ledger.take_stored():
+                outbox.send(topics.reviews, shard, key, value)
             for target, items in changes.items():
                 outbox.send_packed(topics.changes, target, items)
             outbox.count(metrics.outdated, ledger.outdated)
@@ -48,7 +51,7 @@ def ledger_stage(context: StageContext) -> Stage:
     return Stage(
         name="ledger",
         source=topics.versions,
-        sinks=[topics.changes, topics.review_changes],
+        sinks=[topics.changes, topics.review_changes, topics.reviews],
         start=start,
         changelog=topics.ledger,
         partitions=context.cluster.layout.shards,

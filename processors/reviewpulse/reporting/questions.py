@@ -1,0 +1,185 @@
+"""The questions that the report and the page ask of the store."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import duckdb
+import msgspec
+
+from reviewpulse.reporting.selection import VOTE_COLUMNS, Selection, key_of
+from reviewpulse.reporting.stored import StoredReview, decode
+
+Order = Literal["reviews", "complaining", "dangers", "rating", "keys"]
+
+_COLUMNS = {
+    "product": "product",
+    "category": "category",
+    "language": "language",
+    "sentiment": "sentiment",
+    "danger": "danger",
+    "severity": "severity",
+    "stars": "round(rating)::INTEGER",
+}
+_LISTS = {"problem": "problems", "topic": "topics"} | VOTE_COLUMNS
+_ORDERS = {
+    "reviews": "n DESC",
+    "complaining": "bad DESC",
+    "dangers": "unsafe DESC",
+    "rating": "mean",
+}
+
+
+class Attribute(msgspec.Struct, frozen=True):
+    """Splits a count by the values of this attribute. A review without it has the value ""."""
+
+    name: str
+
+
+class Periods(msgspec.Struct, frozen=True):
+    """Splits a count by time, and names each period by its start. The last edge only ends one."""
+
+    edges: tuple[int, ...]
+
+
+Split = str | Attribute | Periods
+"""A string is one of product, category, language, sentiment, stars, danger, severity, problem and
+topic; or negative, neutral or positive, for the groups that get such a vote."""
+
+
+class Count(msgspec.Struct, gc=False):
+    """The reviews that share one value of each split."""
+
+    keys: tuple[Any, ...]
+    reviews: int
+    complaining: int
+    """Those with a negative vote or a problem."""
+    dangers: int
+    """Those that report harm or a hazard."""
+    rated: int
+    rating: float | None
+    """The mean of the customers' own ratings."""
+    first: int | None
+    last: int | None
+
+
+class Product(msgspec.Struct, gc=False):
+    """A product, with the name and category that most of its reviews give it."""
+
+    id: str
+    name: str | None
+    category: str
+    reviews: int
+
+
+class Questions:
+    """Answers from one moment of the store. Get one from `ReviewStore.reading`."""
+
+    def __init__(self, cursor: duckdb.DuckDBPyConnection) -> None:
+        self.cursor = cursor
+
+    def total(self, selection: Selection) -> Count:
+        return self.count(selection)[0]
+
+    def count(
+        self, selection: Selection, *by: Split, order: Order = "reviews", limit: int | None = None
+    ) -> list[Count]:
+        """A count for each combination of values that occurs. The lowest rating comes first."""
+        if sum(split in _LISTS for split in by) > 1:
+            raise ValueError("a count can be split by only one of problem, topic and the votes")
+        test, values = selection.sql()
+        names = [split.name for split in by if isinstance(split, Attribute)]
+        for split in by:
+            if isinstance(split, Periods):
+                test += f" AND time >= {int(split.edges[0])} AND time < {int(split.edges[-1])}"
+        columns = "".join(f"{_expression(split)} AS k{at}, " for at, split in enumerate(by))
+        keys = [f"k{at}" for at in range(len(by))]
+        ordered = ([_ORDERS[order]] if order != "keys" else []) + keys
+        rows = self.cursor.execute(
+            f"""SELECT {"".join(f"{key}, " for key in keys)} count(*) AS n,
+                count(*) FILTER (complains) AS bad, count(*) FILTER (endangers) AS unsafe,
+                count(rating), round(avg(rating), 6) AS mean, min(time), max(time)
+            FROM (SELECT {columns} rating, time, severity IN ('harm', 'hazard') AS endangers,
+                len(complaints) + len(problems) > 0 AS complains FROM reviews WHERE {test})
+            GROUP BY ALL ORDER BY {", ".join(ordered) or "n"} LIMIT ?""",
+            [*names, *values, limit],
+        ).fetchall()
+        return [Count(row[: len(by)], *row[len(by) :]) for row in rows]
+
+    def reviews(self, selection: Selection, limit: int = 50, offset: int = 0) -> list[StoredReview]:
+        """Whole and masked, the newest first. `total` says how many there are."""
+        test, values = selection.sql()
+        # Sorting the keys alone saves reading the text of every review that matches.
+        keys = self.cursor.execute(
+            f"SELECT key FROM reviews WHERE {test} ORDER BY time DESC, key LIMIT ? OFFSET ?",
+            [*values, limit, offset],
+        ).fetchall()
+        found = self.by_key([key for (key,) in keys])
+        return [found[key] for (key,) in keys]
+
+    def all_reviews(self, selection: Selection) -> Iterator[StoredReview]:
+        """The same with no limit, in little memory. Ask nothing else until it ends."""
+        test, values = selection.sql()
+        self.cursor.execute(
+            f"SELECT stored FROM reviews WHERE {test} ORDER BY time DESC, key", values
+        )
+        while rows := self.cursor.fetchmany(2048):
+            yield from (decode(stored) for (stored,) in rows)
+
+    def by_key(self, keys: Sequence[int]) -> dict[int, StoredReview]:
+        test, values = Selection(keys=tuple(keys)).sql()
+        rows = self.cursor.execute(f"SELECT key, stored FROM reviews WHERE {test}", values)
+        return {key: decode(stored) for key, stored in rows.fetchall()}
+
+    def products(self, ids: Sequence[str]) -> dict[str, Product]:
+        """Those of these products that have reviews."""
+        keys = ", ".join(str(key_of(product.encode())) for product in ids) or "NULL"
+        rows = self.cursor.execute(
+            f"""SELECT product, arg_max(name, (named, name)), arg_max(category, (filed, category)),
+                sum(n)
+            FROM (SELECT *, sum(n) OVER (PARTITION BY product, name) AS named,
+                    sum(n) OVER (PARTITION BY product, category) AS filed
+                FROM (SELECT product, name, category, count(*) AS n FROM reviews
+                    WHERE product_key IN ({keys}) GROUP BY ALL))
+            GROUP BY ALL"""
+        ).fetchall()
+        return {row[0]: Product(*row) for row in rows}
+
+    def find_products(self, search: str, limit: int = 20) -> tuple[list[Product], int]:
+        """The most reviewed products whose id or name holds every word, and how many do."""
+        from reviewpulse.reporting.search import folded, terms
+
+        rows = self.cursor.execute(
+            """SELECT product, concat_ws(' ', product, string_agg(name, ' ')) FROM
+                (SELECT product, name, count(*) AS n FROM reviews WHERE product != '' GROUP BY ALL)
+            GROUP BY product ORDER BY product = ? DESC, sum(n) DESC, product""",
+            [search],
+        ).fetchall()
+        words = [term for term, _ in terms(search)]
+        texts = folded([text for _, text in rows]).texts()
+        pairs = zip(rows, texts, strict=True)
+        ids = [product for (product, _), text in pairs if all(word in text for word in words)]
+        found = self.products(ids[:limit])
+        return [found[product] for product in ids[:limit]], len(ids)
+
+    def attributes(self, selection: Selection) -> list[str]:
+        """The names of the attributes that these reviews have."""
+        test, values = selection.sql()
+        query = f"SELECT DISTINCT unnest(map_keys(attributes)) FROM reviews WHERE {test} ORDER BY 1"
+        return [name for (name,) in self.cursor.execute(query, values).fetchall()]
+
+
+def _expression(split: Split) -> str:
+    if isinstance(split, Attribute):
+        return "coalesce(attributes[?], '')"
+    if isinstance(split, Periods):
+        return _period_start(split.edges[:-1])
+    return f"unnest({_LISTS[split]})" if split in _LISTS else _COLUMNS[split]
+
+
+def _period_start(starts: Sequence[int]) -> str:
+    """A binary search in SQL, since days and months have no fixed length."""
+    if len(starts) == 1:
+        return f"{int(starts[0])}::BIGINT"
+    half = len(starts) // 2
+    early, late = _period_start(starts[:half]), _period_start(starts[half:])
+    return f"CASE WHEN time < {int(starts[half])} THEN {early} ELSE {late} END"

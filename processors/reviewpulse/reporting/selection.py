@@ -1,0 +1,100 @@
+"""Which reviews a question is about."""
+
+from hashlib import blake2b
+
+import msgspec
+
+from reviewpulse.records.review import Polarity
+
+ANY = "*"
+"""In place of a problem, a group or a severity: any one."""
+
+VOTE_COLUMNS = {"negative": "complaints", "neutral": "neutrals", "positive": "praise"}
+
+
+class Selection(msgspec.Struct, frozen=True, kw_only=True):
+    """The conditions that a review must all meet. Times are in milliseconds since 1970."""
+
+    products: tuple[str, ...] = ()
+    """Any of these. The empty id stands for reviews that name no product."""
+    category: str | None = None
+    attributes: tuple[tuple[str, str], ...] = ()
+    """Names and values. One of a name's values must match, and "" matches a review without it."""
+    since: int | None = None
+    until: int | None = None
+    """The first time that is left out."""
+    problem: str | None = None
+    """An id from the catalogue."""
+    group: str | None = None
+    vote: Polarity | None = None
+    """The review's vote on `group`, or on any group if none is given."""
+    danger: tuple[str, ...] = ()
+    """Any of these severities."""
+    topic: int | None = None
+    search: str | None = None
+    """Words or "quoted phrases" that the text must all hold."""
+    ids: tuple[str, ...] | None = None
+    keys: tuple[int, ...] | None = None
+    """The store's own row keys, by which a report lists the reviews of a cluster."""
+
+    def narrowed(self, **changes: object) -> "Selection":
+        return msgspec.structs.replace(self, **changes)
+
+    def sql(self) -> tuple[str, list[object]]:
+        """A condition on the store's table, and the values of its placeholders."""
+        tests: list[str] = []
+        values: list[object] = []
+
+        def add(test: str, *own: object) -> None:
+            tests.append(test)
+            values.extend(own)
+
+        def among(column: str, allowed: tuple[object, ...], *before: object) -> None:
+            add(f"{column} IN ({', '.join('?' * len(allowed)) or 'NULL'})", *before, *allowed)
+
+        if self.products:
+            # Numbers are scanned many times faster than strings.
+            among("product_key", tuple(key_of(product.encode()) for product in self.products))
+        if self.category is not None:
+            add("category = ?", self.category)
+        for name in dict(self.attributes):
+            allowed = tuple(value for each, value in self.attributes if each == name)
+            among("coalesce(attributes[?], '')", allowed, name)
+        if self.since is not None:
+            add("time >= ?", self.since)
+        if self.until is not None:
+            add("time < ?", self.until)
+        if self.problem == ANY:
+            add("len(problems) > 0")
+        elif self.problem is not None:
+            add("list_contains(problems, ?)", self.problem)
+        if self.group or self.vote:
+            groups = VOTE_COLUMNS[self.vote] if self.vote else " || ".join(VOTE_COLUMNS.values())
+            if self.group in (None, ANY):
+                add(f"len({groups}) > 0")
+            else:
+                add(f"list_contains({groups}, ?)", self.group)
+        if ANY in self.danger:
+            add("severity IS NOT NULL")
+        elif self.danger:
+            among("severity", self.danger)
+        if self.topic is not None:
+            add("list_contains(topics, ?)", self.topic)
+        if self.ids is not None:
+            among("id", self.ids)
+        if self.keys is not None:
+            add(
+                "key IN (SELECT unnest(?::JSON::BIGINT[]))", msgspec.json.encode(self.keys).decode()
+            )
+        if self.search:
+            from reviewpulse.reporting.search import terms
+
+            for term, pattern in terms(self.search):
+                add("contains(folded, ?)", term)
+                if r"\b" in pattern:
+                    add("regexp_matches(folded, ?)", pattern)
+        return " AND ".join(tests) or "true", values
+
+
+def key_of(name: bytes) -> int:
+    return int.from_bytes(blake2b(name, digest_size=8).digest(), signed=True)

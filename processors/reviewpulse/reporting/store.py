@@ -1,0 +1,237 @@
+"""A DuckDB file with the current version of each review, and how far it has read its topic."""
+
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import duckdb
+import msgspec
+
+from reviewpulse.epoch import DAY
+from reviewpulse.errors import ReviewPulseError
+from reviewpulse.reporting.questions import Questions
+from reviewpulse.reporting.selection import key_of
+from reviewpulse.reporting.stored import decode
+
+if TYPE_CHECKING:
+    import pyarrow
+
+FORMAT = 1
+REWRITE_AFTER = DAY
+"""DuckDB leaves deleted rows in its file, so the file is written anew this long after one."""
+MEMORY_LIMIT = "768MB"
+
+_TABLES = """
+CREATE TABLE IF NOT EXISTS reviews (
+    key BIGINT, id VARCHAR, product_key BIGINT, product VARCHAR, name VARCHAR, category VARCHAR,
+    time BIGINT, arrived BIGINT, rating DOUBLE, attributes MAP(VARCHAR, VARCHAR),
+    language VARCHAR, sentiment VARCHAR, problems VARCHAR[], complaints VARCHAR[],
+    neutrals VARCHAR[], praise VARCHAR[], danger VARCHAR, severity VARCHAR, topics INTEGER[],
+    model VARCHAR, unlisted TINYINT, vectors BLOB, folded VARCHAR, stored BLOB
+);
+CREATE TABLE IF NOT EXISTS progress (json VARCHAR);
+"""
+
+
+class Progress(msgspec.Struct, frozen=True):
+    """What a store has taken in. It is saved in the same transaction as the reviews."""
+
+    format: int = FORMAT
+    source: str = ""
+    """The id of the pipeline that the offsets belong to."""
+    offsets: dict[int, int] = {}
+    """The next offset of each partition."""
+    caught_up: int | None = None
+    """The last time at which it held all that had been published, or began to fill."""
+    dirty_since: int | None = None
+    """When the first review was removed whose text may still be in the file."""
+
+
+class ReviewStore:
+    """Holds analysed reviews for questions. One thread writes, and any number may read."""
+
+    def __init__(self, path: Path, *, read_only: bool = False, threads: int | None = None) -> None:
+        self.path = path
+        self._read_only, self._threads = read_only, threads
+        self._readers, self._idle = 0, threading.Condition()
+        self._connection = self._connect()
+        try:
+            if not read_only:
+                self._rewritten.unlink(missing_ok=True)
+                self._connection.execute(_TABLES)
+            saved = self._connection.execute("SELECT json FROM progress").fetchone()
+            self.progress = msgspec.json.decode(saved[0], type=Progress) if saved else Progress()
+            if self.progress.format != FORMAT:
+                raise ReviewPulseError(f"{path} was written by a later version of ReviewPulse")
+        except BaseException as error:
+            self.close()
+            if isinstance(error, duckdb.Error | msgspec.MsgspecError):
+                raise ReviewPulseError(f"{path} is not a store of reviews") from None
+            raise
+
+    @classmethod
+    @contextmanager
+    def temporary(cls) -> Iterator["ReviewStore"]:
+        with (
+            tempfile.TemporaryDirectory(prefix="reviewpulse-") as folder,
+            cls(Path(folder, "reviews.duckdb")) as store,
+        ):
+            yield store
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextmanager
+    def reading(self) -> Iterator[Questions]:
+        """Questions that all see the store as it is now, whatever is written meanwhile."""
+        with self._idle:
+            cursor = self._connection.cursor()
+            self._readers += 1
+        try:
+            cursor.begin()
+            yield Questions(cursor)
+        finally:
+            cursor.close()
+            with self._idle:
+                self._readers -= 1
+                self._idle.notify_all()
+
+    def apply(
+        self, changes: Iterable[tuple[bytes, bytes | None]], now: int, **progress: object
+    ) -> None:
+        """Take the ledger's keys and values, and these fields of `Progress`, all or nothing.
+
+        Each call scans the keys of the whole store, so give it thousands of changes at a time.
+        """
+        import pyarrow
+
+        latest = {key_of(key): value for key, value in changes}
+        with self._writing(now, progress) as (cursor, removed):
+            if latest:
+                cursor.register("changed", pyarrow.table({"key": list(latest)}))
+                removed += cursor.execute(
+                    "DELETE FROM reviews WHERE key IN (SELECT key FROM changed)"
+                ).fetchall()
+            if live := {key: value for key, value in latest.items() if value is not None}:
+                cursor.register("added", _rows(live))
+                cursor.execute("INSERT INTO reviews BY NAME SELECT * FROM added")
+
+    def tidy(self, now: int, history_days: int) -> None:
+        """Drop the reviews that arrived too long ago, and clear the file of removed text if due."""
+        cutoff = now - history_days * DAY
+        with self._writing(now, {}) as (cursor, removed):
+            removed += cursor.execute("DELETE FROM reviews WHERE arrived < ?", [cutoff]).fetchall()
+        dirty_since = self.progress.dirty_since
+        if dirty_since is not None and now - dirty_since >= REWRITE_AFTER:
+            self.rewrite()
+
+    def clear(self) -> None:
+        self.progress = Progress()
+        self.rewrite(keep=False)
+
+    def rewrite(self, *, keep: bool = True) -> None:
+        """Copy the live rows to a new file, which replaces this one. Readers wait only for that."""
+        progress = msgspec.structs.replace(self.progress, dirty_since=None)
+        self._rewritten.unlink(missing_ok=True)
+        with self._connection.cursor() as cursor:
+            name = str(self._rewritten).replace("'", "''")
+            cursor.execute(f"ATTACH '{name}' AS fresh")
+            try:
+                cursor.execute(f"CREATE TABLE fresh.reviews AS FROM reviews WHERE {keep}")
+                cursor.execute("CREATE TABLE fresh.progress AS SELECT ? AS json", [_json(progress)])
+            finally:
+                cursor.execute("DETACH fresh")
+        with self._idle:
+            self._idle.wait_for(lambda: not self._readers)
+            self._connection.close()
+            self._rewritten.replace(self.path)
+            self._connection, self.progress = self._connect(), progress
+
+    @property
+    def _rewritten(self) -> Path:
+        return self.path.with_name(f"{self.path.name}.new")
+
+    def _connect(self) -> duckdb.DuckDBPyConnection:
+        config: dict[str, str | bool | int | float | list[str]] = {
+            "memory_limit": MEMORY_LIMIT,
+            "autoinstall_known_extensions": False,
+            "preserve_insertion_order": False,
+        }
+        if self._threads:
+            config["threads"] = self._threads
+        try:
+            # An absolute path, so that DuckDB cannot take it for the address of a service.
+            return duckdb.connect(self.path.absolute(), self._read_only, config)
+        except duckdb.Error as error:
+            raise ReviewPulseError(f"cannot open {self.path}: {error}") from None
+
+    @contextmanager
+    def _writing(
+        self, now: int, changes: Mapping[str, object]
+    ) -> Iterator[tuple[duckdb.DuckDBPyConnection, list[tuple[int]]]]:
+        """A transaction, and a list for the counts that its DELETE statements return."""
+        removed: list[tuple[int]] = []
+        try:
+            with self._connection.cursor() as cursor:
+                cursor.begin()
+                yield cursor, removed
+                progress = msgspec.structs.replace(self.progress, **changes)
+                if progress.dirty_since is None and any(count for (count,) in removed):
+                    progress = msgspec.structs.replace(progress, dirty_since=now)
+                cursor.execute("DELETE FROM progress")
+                cursor.execute("INSERT INTO progress VALUES (?)", [_json(progress)])
+                cursor.commit()
+        except (duckdb.IOException, duckdb.TransactionException) as error:
+            raise ReviewPulseError(f"cannot write to {self.path}: {error}") from None
+        self.progress = progress
+
+
+def _json(progress: Progress) -> str:
+    return msgspec.json.encode(progress).decode()
+
+
+def _rows(values: Mapping[int, bytes]) -> "pyarrow.Table":
+    import pyarrow as pa
+
+    from reviewpulse.reporting.search import folded
+
+    reviews = [decode(value) for value in values.values()]
+    text, names = pa.string(), pa.list_(pa.string())
+    products = [review.product_id or "" for review in reviews]
+    product_keys = {product: key_of(product.encode()) for product in set(products)}
+    columns = {
+        "key": (list(values), pa.int64()),
+        "id": ([r.id for r in reviews], text),
+        "product_key": ([product_keys[product] for product in products], pa.int64()),
+        "product": (products, text),
+        "name": ([r.product_name for r in reviews], text),
+        "category": ([r.category for r in reviews], text),
+        "time": ([r.time for r in reviews], pa.int64()),
+        "arrived": ([r.arrived for r in reviews], pa.int64()),
+        "rating": ([r.rating for r in reviews], pa.float64()),
+        "attributes": ([list(r.attributes.items()) for r in reviews], pa.map_(text, text)),
+        "language": ([r.language for r in reviews], text),
+        "sentiment": ([r.sentiment for r in reviews], text),
+        "problems": ([r.problems for r in reviews], names),
+        "complaints": ([[g for g, vote in r.votes.items() if vote < 0] for r in reviews], names),
+        "neutrals": ([[g for g, vote in r.votes.items() if vote == 0] for r in reviews], names),
+        "praise": ([[g for g, vote in r.votes.items() if vote > 0] for r in reviews], names),
+        "danger": ([r.danger and r.danger.kind for r in reviews], text),
+        "severity": ([r.danger and r.danger.severity for r in reviews], text),
+        "topics": ([r.topics for r in reviews], pa.list_(pa.int32())),
+        "model": ([r.model for r in reviews], text),
+        "unlisted": ([len(r.unlisted()) if r.vectors else 0 for r in reviews], pa.int8()),
+        "vectors": ([r.vectors or None for r in reviews], pa.binary()),
+        "folded": (folded([r.text for r in reviews]).texts(), text),
+        "stored": (list(values.values()), pa.binary()),
+    }
+    return pa.table({name: pa.array(*column) for name, column in columns.items()})

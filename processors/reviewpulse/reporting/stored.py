@@ -1,0 +1,156 @@
+"""One analysed review with its masked text, as it travels to the store."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from reviewpulse.arrays import Floats
+from reviewpulse.counting.versions import FUTURE, ReviewVersion, votes_of
+from reviewpulse.epoch import milliseconds
+from reviewpulse.privacy import mask
+from reviewpulse.records.result import Mention, Result
+from reviewpulse.records.review import Polarity, Review, Span
+
+OVERALL = "overall"
+"""The group of verdicts on the whole product. They say that something is wrong, but not what."""
+
+MAX_MENTIONS = 1_000
+"""Further ones count, but their places in the text are not kept."""
+MAX_VECTORS = 8
+VECTOR_SCALE = 127
+_LONGEST_CLAUSE = 300
+
+
+class StoredMention(msgspec.Struct, array_like=True, gc=False):
+    """A mention, without the words that its spans point to."""
+
+    group: str
+    polarity: Polarity
+    confidence: float
+    problem: str | None
+    aspect_span: Span | None
+    opinion_span: Span
+    clause_span: Span
+
+    @property
+    def is_unlisted(self) -> bool:
+        """Whether this is a complaint that the catalogue has no entry for."""
+        return self.polarity == "negative" and self.problem is None and self.group != OVERALL
+
+
+class StoredDanger(msgspec.Struct, array_like=True, gc=False):
+    """The gravest danger that a review reports, and where it does."""
+
+    kind: str
+    severity: str
+    span: Span
+
+
+class StoredReview(msgspec.Struct, array_like=True, kw_only=True, gc=False):
+    """The current version of a review, or of a follow-up to it. New fields go last."""
+
+    format: Literal[1] = 1
+    id: str
+    follow_up: bool
+    product_id: str | None
+    product_name: str | None
+    category: str
+    time: int
+    arrived: int
+    rating: float | None
+    attributes: dict[str, str]
+    language: str | None
+    sentiment: Polarity | None
+    text: str
+    """Whole, and masked."""
+    votes: dict[str, int]
+    """Each group's intensity, as the aggregates count it."""
+    problems: list[str]
+    mentions: list[StoredMention]
+    danger: StoredDanger | None
+    topics: list[int]
+    model: str
+    vectors: bytes
+    """The meaning of each of its first unlisted complaints, in one signed byte a dimension."""
+
+    def unlisted(self) -> list[StoredMention]:
+        """The complaints that `vectors` stand for: one for each clause."""
+        by_clause = {m.clause_span: m for m in reversed(self.mentions) if m.is_unlisted}
+        return [by_clause[span] for span in sorted(by_clause)[:MAX_VECTORS]]
+
+
+encode = msgspec.msgpack.Encoder().encode
+decode = msgspec.msgpack.Decoder(StoredReview).decode
+
+
+def attach_stored(
+    analysed: Sequence[tuple[Review, Result, ReviewVersion]],
+    vectors_of: Callable[[list[str]], Floats] | None,
+) -> None:
+    """Give each version that counts its `stored` form, which the ledger passes on if it wins."""
+    pairs = [
+        (version, _stored(review, result, version))
+        for review, result, version in analysed
+        if not review.deleted and FUTURE not in result.flags
+    ]
+    clauses = [
+        [stored.text[slice(*m.clause_span)][:_LONGEST_CLAUSE] for m in stored.unlisted()]
+        if vectors_of
+        else []
+        for _, stored in pairs
+    ]
+    distinct = list(dict.fromkeys(clause for own in clauses for clause in own))
+    rows = (
+        np.rint(vectors_of(distinct) * VECTOR_SCALE).astype(np.int8)
+        if vectors_of and distinct
+        else []
+    )
+    vectors = dict(zip(distinct, map(bytes, rows), strict=True))
+    for (version, stored), own in zip(pairs, clauses, strict=True):
+        stored.vectors = b"".join([vectors[clause] for clause in own])
+        version.stored = encode(stored)
+
+
+def _stored(review: Review, result: Result, version: ReviewVersion) -> StoredReview:
+    assert result.id is not None and result.timestamp is not None
+    mentions = [_mention(mention) for mention in result.mentions]
+    danger = StoredDanger("other", "hazard", result.danger_span) if result.danger_span else None
+    if found := getattr(result, "danger", None):
+        danger = StoredDanger(found.kind, found.severity, found.span)
+    return StoredReview(
+        id=result.id,
+        follow_up=review.follow_up,
+        product_id=result.product_id,
+        product_name=result.product_name,
+        category=result.grouping_category,
+        time=milliseconds(result.timestamp.replace(microsecond=0)),
+        arrived=version.arrived,
+        rating=result.rating,
+        attributes=result.attributes,
+        language=result.language,
+        sentiment=result.sentiment.label if result.sentiment else None,
+        text=mask(review.text),
+        votes=version.votes or votes_of(result),
+        problems=sorted({m.problem for m in mentions if m.problem}),
+        mentions=mentions[:MAX_MENTIONS],
+        danger=danger,
+        topics=[topic.id for topic in result.topics],
+        model=result.model,
+        vectors=b"",
+    )
+
+
+def _mention(mention: Mention) -> StoredMention:
+    aspect, opinion = mention.aspect_span or mention.opinion_span, mention.opinion_span
+    return StoredMention(
+        mention.group,
+        mention.polarity,
+        mention.confidence,
+        getattr(mention, "problem", None),
+        mention.aspect_span,
+        opinion,
+        getattr(mention, "clause_span", None)
+        or (min(aspect[0], opinion[0]), max(aspect[1], opinion[1])),
+    )
