@@ -183,6 +183,7 @@ class OpenAlerts:
     def _emit(self, alert: Alert) -> None:
         alert.revision += 1
         alert.summary = summarise(alert)
+        alert.wake = not (alert.revision or alert.incident or alert.follows)
         self._revised.pop(alert.id, None)
         self._events.append(msgspec.structs.replace(alert, products=alert.products[:]))
 
