@@ -1,20 +1,27 @@
 """The one engine behind the library, the commands and the stream."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
+from reviewpulse.arrays import Floats
+from reviewpulse.aspects.examples import ExampleMatcher
 from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.bundle.folder import LANGUAGES, Bundle
+from reviewpulse.effort import DEFAULT_EFFORT, Effort
+from reviewpulse.errors import ReviewPulseError
 from reviewpulse.memory import return_free_memory
 from reviewpulse.pipeline import Pipeline
 from reviewpulse.privacy import mask_results
+from reviewpulse.reading.reader import Reader
 from reviewpulse.records.result import OTHER, Result
 from reviewpulse.records.review import Review
 from reviewpulse.text.language import find_languages
 from reviewpulse.text.normalise import normalise
+from reviewpulse.text.replies import customer_words
 from reviewpulse.text.segment import segment
 from reviewpulse.topics.documents import Documents
 from reviewpulse.topics.online.index import TopicIndex
@@ -27,20 +34,28 @@ _CHUNK_CHARACTERS = 50_000
 class Analyzer:
     """Analysing changes no state, and a review's result does not depend on its batch."""
 
-    def __init__(self, bundle: Bundle, taxonomy: Taxonomy) -> None:
-        self.bundle, self.taxonomy = bundle, taxonomy
+    def __init__(self, bundle: Bundle, taxonomy: Taxonomy, effort: Effort = DEFAULT_EFFORT) -> None:
+        if effort not in get_args(Effort):
+            raise ReviewPulseError(f"effort must be careful or fast, not {effort!r}")
+        self.bundle, self.taxonomy, self.effort = bundle, taxonomy, effort
         self.topics = TopicIndex(bundle.topics)
+        self.reader = Reader(bundle.reader_files, effort)
+        examples = ExampleMatcher(taxonomy, self.reader)
         self._pipelines = {
-            language: Pipeline(bundle.files_of(language), taxonomy) for language in LANGUAGES
+            language: Pipeline(language, bundle, taxonomy, self.reader, examples)
+            for language in LANGUAGES
         }
 
     @classmethod
     def load(
-        cls, model: Path | str | None = None, taxonomy: Path | str | None = None
+        cls,
+        model: Path | str | None = None,
+        taxonomy: Path | str | None = None,
+        effort: Effort = DEFAULT_EFFORT,
     ) -> "Analyzer":
         """Load a bundle's folder, or the starter. A taxonomy file replaces the bundle's."""
         bundle = Bundle.load(model)
-        return cls(bundle, Taxonomy.load(taxonomy) if taxonomy else bundle.taxonomy())
+        return cls(bundle, Taxonomy.load(taxonomy) if taxonomy else bundle.taxonomy(), effort)
 
     def analyze(self, reviews: Iterable[str | Review]) -> list[Result]:
         """One result for each review, in order."""
@@ -54,9 +69,14 @@ class Analyzer:
         results = [result for results, _ in parts for result in results]
         return results, [documents for _, by_language in parts for documents in by_language]
 
+    def vectors(self, texts: Sequence[str]) -> Floats:
+        """A unit vector of the meaning of each short text, such as a mention's clause."""
+        parts = [self.reader.vectors([r.text for r in chunk]) for chunk in _chunks(texts)]
+        return np.concatenate(parts or [self.reader.vectors([])])
+
     def languages(self, reviews: list[Review]) -> list[str]:
         """Each review's language, or the flag that says why it cannot be scored."""
-        source = normalise([review.text for review in reviews])
+        source = normalise([customer_words(review.text) for review in reviews])
         return find_languages(source, self._pipelines["en"].vocabulary.ids)
 
     @cached_property
@@ -71,7 +91,7 @@ class Analyzer:
         return_free_memory()
 
     def _analyze(self, reviews: list[Review]) -> tuple[list[Result], list[Documents]]:
-        source = normalise([review.text for review in reviews])
+        source = normalise([customer_words(review.text) for review in reviews])
         languages = find_languages(source, self._pipelines["en"].vocabulary.ids)
         results, members = [], {language: list[int]() for language in LANGUAGES}
         for index, (review, language) in enumerate(zip(reviews, languages, strict=True)):
@@ -99,12 +119,10 @@ class Analyzer:
             if not indexes:
                 continue
             its_results = [results[index] for index in indexes]
-            mined = self.topics.associations.get(language) or self.bundle.associations[language]
             documents = self._pipelines[language].fill(
                 segment(source, np.array(indexes), language),
                 [reviews[index] for index in indexes],
                 its_results,
-                mined.implied_by_opinion,
             )
             for result, topics in zip(its_results, self.topics.assign(documents), strict=True):
                 result.topics = topics

@@ -25,3 +25,12 @@ class BundleFiles:
     CATEGORY = "category.onnx"
     CATEGORY_NGRAMS = "category-ngrams.npz"
     CATEGORY_BLEND = "category-blend.json"
+
+    # The reader, which serves both languages.
+    READER_FOLDER = "reader/"
+    READER_LABELS = "reader/labels.json"
+    READER_PIECES = "reader/pieces.json"
+    READER_SMALL = "reader/small.onnx"
+    READER_ENCODER = "reader/encoder.onnx"
+    READER_PROTOTYPES = "reader/prototypes.npy"
+    READER_MEANINGS = "reader/meanings.npy"

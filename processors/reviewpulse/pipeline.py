@@ -1,6 +1,5 @@
 """The analysis of reviews in one language."""
 
-from collections.abc import Mapping
 from functools import cached_property
 
 import msgspec
@@ -8,12 +7,17 @@ import numpy as np
 
 from reviewpulse.arrays import Floats
 from reviewpulse.aspects.content import content_words, opinion_heads, topic_documents
+from reviewpulse.aspects.dangers import find_dangers
+from reviewpulse.aspects.examples import ExampleMatcher
 from reviewpulse.aspects.extractor import Extractor
 from reviewpulse.aspects.intensity import MODIFIERS
-from reviewpulse.aspects.mentions import POLARITIES, MentionWriter, find_phrases
-from reviewpulse.aspects.safety import reviews_with_danger
+from reviewpulse.aspects.mentions import POLARITIES, MentionWriter
+from reviewpulse.aspects.phrases import find_phrases
 from reviewpulse.aspects.taxonomy import Taxonomy
+from reviewpulse.aspects.verdicts import find_verdicts
+from reviewpulse.bundle.folder import Bundle
 from reviewpulse.bundle_files import BundleFiles
+from reviewpulse.reading.reader import Reader, Reading
 from reviewpulse.records.result import OTHER, Category, Result, Sentiment
 from reviewpulse.records.review import Review
 from reviewpulse.scoring.classifiers import CategoryModel, SentimentModel
@@ -30,9 +34,18 @@ SAFETY = "safety"
 class Pipeline:
     """The networks load on first use, so a language that never turns up costs nothing."""
 
-    def __init__(self, files: Mapping[str, bytes], taxonomy: Taxonomy) -> None:
-        self._files, self._taxonomy = files, taxonomy
-        self.vocabulary = msgspec.json.decode(files[BundleFiles.VOCABULARY], type=Vocabulary)
+    def __init__(
+        self,
+        language: str,
+        bundle: Bundle,
+        taxonomy: Taxonomy,
+        reader: Reader,
+        examples: ExampleMatcher,
+    ) -> None:
+        self._files, self._taxonomy, self._reader = bundle.files_of(language), taxonomy, reader
+        self.vocabulary = msgspec.json.decode(self._files[BundleFiles.VOCABULARY], type=Vocabulary)
+        mined = bundle.associations[language].implied_by_opinion
+        self._writer = MentionWriter(language, taxonomy, reader, examples, mined)
 
     @cached_property
     def _extractor(self) -> Extractor:
@@ -57,46 +70,49 @@ class Pipeline:
         is_modifier[ids] = ids != UNKNOWN
         return is_modifier
 
-    def fill(
-        self,
-        text: Segmented,
-        reviews: list[Review],
-        results: list[Result],
-        implied_aspects: Mapping[str, str],
-    ) -> Documents:
+    def fill(self, text: Segmented, reviews: list[Review], results: list[Result]) -> Documents:
         """Fill in everything but the topics, and return the topic model's input."""
         encoded = self.vocabulary.encode(text)
-        ngrams = find_ngrams(encoded)
+        ngrams, reading = find_ngrams(encoded), self._reader.read(text)
         extraction = self._extractor.extract(encoded)
-        self._fill_sentiment(
-            encoded, ngrams, extraction.confidence_by_polarity(len(reviews)), results
-        )
+        mentioned = extraction.confidence_by_polarity(len(reviews))
+        scores = self._fill_sentiment(encoded, ngrams, mentioned, reading, results)
         self._fill_category(encoded, ngrams, reviews, results)
-        for review, span in reviews_with_danger(encoded, self._taxonomy.safety).items():
-            results[review].flags.append(SAFETY)
-            results[review].danger_span = span
+        for review, danger in find_dangers(text, reading, scores, self._taxonomy.safety).items():
+            results[review].danger = danger
+            if danger.severity != "ailment":
+                results[review].flags.append(SAFETY)
+                results[review].danger_span = danger.span
 
-        categories = [result.grouping_category for result in results]
         content = content_words(encoded, extraction.parse.tags, self._is_modifier)
         head_words = opinion_heads(encoded, extraction, content)
         phrases = find_phrases(encoded, extraction, self._is_modifier, self._taxonomy)
-        mentions, intensities = MentionWriter(self._taxonomy, implied_aspects).write(
-            encoded,
-            extraction,
-            phrases,
-            head_words,
-            [review.text for review in reviews],
-            categories,
+        listed = self._writer.listed(phrases, text.words_at(head_words))
+        hints = self._writer.hints(listed)
+        verdicts = find_verdicts(text, reading, extraction, phrases, hints, scores, self._taxonomy)
+        categories = [result.grouping_category for result in results]
+        mentions, intensities = self._writer.write(
+            text, reading, verdicts, listed, [review.text for review in reviews], categories
         )
         for result, its_mentions in zip(results, mentions, strict=True):
             result.mentions = its_mentions
-        return topic_documents(encoded, extraction, content, head_words, intensities, categories)
+        # Topics know only the tagger's rows. The spare last place takes the others.
+        tagged = np.zeros(len(listed) + 1, np.float32)
+        tagged[verdicts.tagger_rows] = intensities
+        return topic_documents(encoded, extraction, content, head_words, tagged[:-1], categories)
 
     def _fill_sentiment(
-        self, encoded: Encoded, ngrams: Ngrams, mentioned: Floats, results: list[Result]
-    ) -> None:
+        self,
+        encoded: Encoded,
+        ngrams: Ngrams,
+        mentioned: Floats,
+        reading: Reading,
+        results: list[Result],
+    ) -> Floats:
         text = encoded.text
-        polarities, scores, stars, sentences = self._sentiment.predict(encoded, ngrams, mentioned)
+        polarities, scores, stars, sentences = self._sentiment.predict(
+            encoded, ngrams, mentioned, reading.leanings(text)
+        )
         starts, ends = text.source.origins[text.spans(text.sentence_bounds)[sentences]].T.tolist()
         for result, polarity, score, rating, key_sentence in zip(
             results,
@@ -107,6 +123,7 @@ class Pipeline:
             strict=True,
         ):
             result.sentiment = Sentiment(POLARITIES[polarity], score, rating, key_sentence)
+        return scores
 
     def _fill_category(
         self, encoded: Encoded, ngrams: Ngrams, reviews: list[Review], results: list[Result]

@@ -10,6 +10,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+import reviewpulse
+from reviewpulse.effort import DEFAULT_EFFORT, Effort
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.intake.options import InputOptions
 from reviewpulse.records.alert import FALSE_ALERTS_PER_MILLION
@@ -41,6 +43,7 @@ class Settings(InputOptions, kw_only=True):
 
     model: Path | None = None
     taxonomy: Path | None = None
+    effort: Effort = DEFAULT_EFFORT
     store: str | None = None
     window_minutes: Annotated[int, Meta(ge=1, le=366 * 24 * 60)] = 60
     retention_days: Annotated[int, Meta(ge=1, le=36_500)] = 90
@@ -70,6 +73,9 @@ class Settings(InputOptions, kw_only=True):
     port: Annotated[int, Meta(ge=0, le=65535)] = 6066
     page_token: Secret | None = None
     state_dir: Path | None = None
+
+    def load_analyzer(self) -> "reviewpulse.Analyzer":
+        return reviewpulse.Analyzer.load(self.model, self.taxonomy, self.effort)
 
 
 def load_settings(config_file: Path | None = None, **options: object) -> Settings:

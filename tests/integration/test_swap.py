@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from fsspec.implementations.local import LocalFileSystem
 
-from reviewpulse.aspects.taxonomy import DEFAULT_TAXONOMY
+from reviewpulse.aspects.taxonomy_file import DEFAULT_TAXONOMY
 from reviewpulse.bundle.manifest import sha256
 from reviewpulse.bundle.store import BundleStore
 from reviewpulse.topics import storage

@@ -39,7 +39,7 @@ def test_a_mixed_review(analyzer):
     (result,) = analyzer.analyze([review])
     assert (result.id, result.product_id, result.language) == ("r1", "sku-1", "zh")
     assert result.sentiment.key_sentence == (0, 10)
-    assert [msgspec.structs.astuple(mention)[:-1] for mention in result.mentions] == [
+    assert [msgspec.structs.astuple(mention)[:7] for mention in result.mentions] == [
         ("屏幕", (0, 2), "很清晰", (2, 5), "screen", "positive", 0.7),
         ("续航", (6, 8), "太差", (8, 10), "battery", "negative", -0.9),
     ]

@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from reviewpulse import Analyzer, Review
-from reviewpulse.aspects.taxonomy import DEFAULT_TAXONOMY
+from reviewpulse.aspects.taxonomy_file import DEFAULT_TAXONOMY
 from reviewpulse.bundle.folder import Bundle
 from reviewpulse.bundle_files import BundleFiles
 from reviewpulse_train.data.plan import TooLittleData, make_plan

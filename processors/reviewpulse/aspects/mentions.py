@@ -1,164 +1,177 @@
-"""Turn extracted spans into mentions: their words, group, polarity and intensity."""
+"""Write verdicts as mentions: their words, group, problem, polarity and intensity."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
-from reviewpulse.arrays import Bools, Floats, Ints
-from reviewpulse.aspects.candidates import ASPECT_START, OPINION_START, POLARITY
-from reviewpulse.aspects.extractor import Extraction
-from reviewpulse.aspects.intensity import is_negated, strength
-from reviewpulse.aspects.taxonomy import OVERALL, Taxonomy
+from reviewpulse.arrays import Floats, Ints
+from reviewpulse.aspects.examples import ExampleMatcher
+from reviewpulse.aspects.intensity import PLAIN, is_negated, strength
+from reviewpulse.aspects.phrases import Phrases
+from reviewpulse.aspects.taxonomy import OVERALL, Listed, Taxonomy
+from reviewpulse.aspects.verdicts import Verdicts, without_final_marks
+from reviewpulse.reading.reader import Reader, Reading
 from reviewpulse.records.result import OTHER, Mention
 from reviewpulse.records.review import Polarity
 from reviewpulse.scoring.heads import NEGATIVE, NEUTRAL, POSITIVE
-from reviewpulse.text.characters import SYMBOL
-from reviewpulse.text.vocabulary import Encoded
+from reviewpulse.text.normalise import has_markup, without_markup
+from reviewpulse.text.segment import Segmented
 
 POLARITIES: tuple[Polarity, ...] = ("negative", "neutral", "positive")
-
-
-@dataclass(frozen=True)
-class Phrases:
-    """One row for each mention. Spans are places in the normalised text."""
-
-    explicit: Bools
-    aspects: Ints
-    opinions: Ints
-    aspect_terms: Ints
-    """The taxonomy's term in the aspect or, for an implied aspect, in the opinion's clause."""
-    opinion_terms: Ints
-
-
-def find_phrases(
-    encoded: Encoded, extraction: Extraction, is_modifier: Bools, taxonomy: Taxonomy
-) -> Phrases:
-    """Widen each opinion over its degree and negation words, and each aspect to a whole term."""
-    text, units, table = encoded.text, encoded.units, extraction.table
-    spans = units.positions(table[:, :POLARITY])
-    aspects, opinions = spans[:, :2], spans[:, 2:]
-    explicit = table[:, ASPECT_START] >= 0
-
-    joins_next = is_modifier[encoded.word_ids] & (np.diff(text.clauses, append=-1) == 0)
-    phrase_openers = np.flatnonzero(~np.roll(joins_next, 1))
-    opener_units = units.word_bounds[phrase_openers]
-    openers = phrase_openers[np.searchsorted(opener_units, table[:, OPINION_START], "right") - 1]
-    opinions[:, 0] = text.starts[openers]
-
-    room = text.clause_spans[units.clauses[np.where(explicit, table[:, 0], table[:, 2])]]
-    aspects[~explicit] = np.column_stack([room[:, 0], opinions[:, 1]])[~explicit]
-    aspect_first = explicit & (aspects[:, 1] < opinions[:, 1])
-    # A term may take in the start of the opinion, but not all of it.
-    room[:, 1] = np.where(aspect_first, np.minimum(room[:, 1], opinions[:, 1] - 1), room[:, 1])
-    room[:, 1] = np.maximum(room[:, 1], aspects[:, 1])
-    terms = taxonomy.aspects.best_in(text.source, aspects, room)
-    aspects[:, 0] = np.where(explicit, np.minimum(aspects[:, 0], terms[:, 1]), terms[:, 1])
-    aspects[:, 1] = np.where(explicit, np.maximum(aspects[:, 1], terms[:, 2]), terms[:, 2])
-
-    # An opinion starts after its aspect, even within one word (价格便宜).
-    opinions[:, 0] = np.maximum(opinions[:, 0], np.where(aspect_first, aspects[:, 1], 0))
-    opens_with_mark = text.source.kinds[opinions[:, 0]] > SYMBOL
-    opinions[:, 0] += opens_with_mark & (opinions[:, 1] - opinions[:, 0] > 1)
-    opinion_terms = taxonomy.opinions.best_in(text.source, opinions)[:, 0]
-    return Phrases(explicit, aspects, opinions, terms[:, 0], opinion_terms)
+SURE_PROBLEM = 0.5
+"""A problem is named only at this chance among those of its group."""
 
 
 class MentionWriter:
-    def __init__(self, taxonomy: Taxonomy, implied_aspects: Mapping[str, str]) -> None:
-        """`implied_aspects` is the mined set Sdo, from an opinion's head word to its aspect."""
-        self._taxonomy, self._mined = taxonomy, implied_aspects
+    """Gives the reader's answers the taxonomy's ids. A user's own entries overrule the reader."""
+
+    def __init__(
+        self,
+        language: str,
+        taxonomy: Taxonomy,
+        reader: Reader,
+        examples: ExampleMatcher,
+        mined: Mapping[str, str],
+    ) -> None:
+        """`mined` is the bundle's set Sdo, from an opinion's head word to its aspect."""
+        self._taxonomy, self._reader = taxonomy, reader
+        self._examples = examples
+        groups = taxonomy.groups_of(list(mined.values()))
+        self._mined = dict(zip(mined, map(Listed, groups, mined.values()), strict=True))
+        self._hints = {group: index for index, group in enumerate(reader.labels.groups)}
+        del self._hints[OVERALL], self._hints[OTHER]
+        self._usual_aspects = {
+            name: group.implied[language].aspect
+            for name, group in taxonomy.groups.items()
+            if language in group.implied
+        }
+
+    def listed(self, phrases: Phrases, heads: list[str] | None = None) -> list[Listed]:
+        """What the lists say of each phrase. Its aspect is None where the text names one."""
+        taxonomy, found = self._taxonomy, []
+        for explicit, term, opinion, head in zip(
+            phrases.explicit.tolist(),
+            phrases.aspect_terms.tolist(),
+            phrases.opinion_terms.tolist(),
+            heads or [""] * len(phrases.explicit),
+            strict=True,
+        ):
+            listed = taxonomy.listed_aspects[term]
+            # 手机很耗电 is about the battery.
+            if listed.group == OVERALL or (listed.group == OTHER and not explicit):
+                if opinion >= 0:
+                    listed = taxonomy.listed_opinions[opinion]
+                elif not explicit:
+                    listed = self._mined.get(head, listed)
+            found.append(listed)
+        return found
+
+    def hints(self, listed: list[Listed]) -> Ints:
+        """Each listed group's index among the reader's, or -1 if it says nothing specific."""
+        return np.array([self._hints.get(each.group, -1) for each in listed], np.int64)
 
     def write(
         self,
-        encoded: Encoded,
-        extraction: Extraction,
-        phrases: Phrases,
-        head_words: Ints,
+        text: Segmented,
+        reading: Reading,
+        verdicts: Verdicts,
+        listed: list[Listed],
         texts: list[str],
         categories: list[str],
     ) -> tuple[list[list[Mention]], Floats]:
-        """Each review's mentions, and the intensity of each row of `phrases`."""
-        source = encoded.text.source
-        groups, implied = self._name(encoded, phrases, head_words)
-        polarities = self._polarities(encoded, extraction, phrases, groups, categories)
-        sizes = list(map(strength, source.texts(phrases.opinions)))
-        intensities = np.array(sizes) * (polarities - NEUTRAL)
+        """Each review's mentions, and each verdict's intensity. `listed` is by tagger row."""
+        source, phrases = text.source, verdicts.phrases
+        reviews = text.clause_reviews[verdicts.clauses]
+        untagged = iter(self.listed(phrases.rows(verdicts.tagger_rows < 0)))
+        listed = [listed[r] if r >= 0 else next(untagged) for r in verdicts.tagger_rows.tolist()]
+        groups, problems = self._name(reading, verdicts, listed)
+        polarities = self._polarities(text, verdicts, groups, [categories[r] for r in reviews])
+        sizes = np.full(len(groups), PLAIN)
+        tagged = verdicts.tagger_rows >= 0
+        sizes[tagged] = list(map(strength, source.texts(phrases.opinions[tagged])))
+        intensities = sizes * (polarities - NEUTRAL)
+        clauses = without_final_marks(text, text.clause_spans[verdicts.clauses])
+        clauses[:, 0] = np.minimum(clauses[:, 0], phrases.opinions[:, 0])
+        aspects, opinions, clause_spans = (
+            zip(*source.origins[spans].T.tolist(), strict=True)
+            for spans in (phrases.aspects, phrases.opinions, clauses)
+        )
         mentions: list[list[Mention]] = [[] for _ in texts]
-        written = set()
-        places = source.origins[np.hstack([phrases.aspects, phrases.opinions])].T.tolist()
-        for review, explicit, spans, group, aspect, polarity, intensity, confidence in zip(
-            extraction.reviews.tolist(),
+        marked, written = list(map(has_markup, texts)), set()
+        for review, explicit, aspect, opinion, clause, entry, group, problem, *sign, chance in zip(
+            reviews.tolist(),
             phrases.explicit.tolist(),
-            zip(*places, strict=True),
+            aspects,
+            opinions,
+            clause_spans,
+            listed,
             groups,
-            implied,
+            problems,
             polarities.tolist(),
             intensities.tolist(),
-            extraction.confidences.astype(np.float64).round(2).tolist(),
+            verdicts.confidences.astype(np.float64).round(2).tolist(),
             strict=True,
         ):
-            text, aspect_span, opinion_span = texts[review], None, (spans[2], spans[3])
-            if explicit:
-                aspect, aspect_span = text[spans[0] : spans[1]], (spans[0], spans[1])
+            original, (polarity, intensity) = texts[review], sign
+            if marked[review]:
+                aspect, opinion = (
+                    without_markup(original, aspect),
+                    without_markup(original, opinion),
+                )
             # Widening can make two mentions one.
-            if (identity := (review, aspect_span, spans[2])) in written:
+            if (identity := (review, explicit and aspect, opinion)) in written:
                 continue
             written.add(identity)
-            opinion, label = text[spans[2] : spans[3]], POLARITIES[polarity]
+            if explicit or (entry.group == group != OTHER and not entry.aspect):
+                name: str | None = original[aspect[0] : aspect[1]]
+            else:
+                name = entry.aspect if entry.group == group else self._usual_aspects.get(group)
             mentions[review].append(
                 Mention(
-                    aspect, aspect_span, opinion, opinion_span, group, label, intensity, confidence
+                    name,
+                    aspect if explicit else None,
+                    original[opinion[0] : opinion[1]],
+                    opinion,
+                    group,
+                    POLARITIES[polarity],
+                    intensity,
+                    chance,
+                    problem if polarity == NEGATIVE else None,
+                    clause,
                 )
             )
         return mentions, intensities.astype(np.float32)
 
     def _name(
-        self, encoded: Encoded, phrases: Phrases, head_words: Ints
+        self, reading: Reading, verdicts: Verdicts, listed: list[Listed]
     ) -> tuple[list[str], list[str | None]]:
-        """Each mention's group, and its aspect where that is implied."""
-        taxonomy, text = self._taxonomy, encoded.text
-        groups = [taxonomy.aspect_groups[term] for term in phrases.aspect_terms.tolist()]
-        aspects: list[str | None] = [None] * len(groups)
-        terms, bare = phrases.opinion_terms, np.flatnonzero(~phrases.explicit)
-        for row in np.flatnonzero(phrases.explicit & (terms >= 0)).tolist():
-            # 手机很耗电 is about the battery.
-            if groups[row] == OVERALL:
-                groups[row] = taxonomy.implications[terms[row]][0]
-        mined: dict[int, str] = {}
-        for row, term, near, head in zip(
-            bare.tolist(),
-            terms[bare].tolist(),
-            text.source.texts(phrases.aspects[bare]),
-            text.words_at(head_words[bare]),
-            strict=True,
-        ):
-            if groups[row] not in (OVERALL, OTHER):
-                aspects[row] = near
-            elif term >= 0:
-                groups[row], aspects[row] = taxonomy.implications[term]
-            elif aspect := self._mined.get(head):
-                aspects[row] = mined[row] = aspect
-        for row, group in zip(mined, taxonomy.groups_of(list(mined.values())), strict=True):
-            groups[row] = group
-        return groups, aspects
+        """Each verdict's group and problem."""
+        taxonomy, labels = self._taxonomy, self._reader.labels
+        ranges = reading.pieces.clause_ranges[verdicts.clauses]
+        vectors = reading.vectors(ranges, verdicts.groups, verdicts.signs)
+        classes, chances = self._reader.classify(vectors, verdicts.groups, verdicts.signs)
+        groups = [labels.groups[group] for group in verdicts.groups.tolist()]
+        problems: list[str | None] = [None] * len(groups)
+        for row in np.flatnonzero((chances >= SURE_PROBLEM) & (classes < len(labels.problems))):
+            if problem := taxonomy.problems.get(name := labels.classes[classes[row]]):
+                groups[row], problems[row] = problem.group, name
+        for row, match in self._examples.match(reading, verdicts, vectors, ranges):
+            groups[row], problems[row] = match
+        for row, entry in enumerate(listed):
+            if entry.group != groups[row] and (entry.own or groups[row] not in taxonomy.groups):
+                groups[row], problems[row] = entry.group, None
+        return groups, problems
 
     def _polarities(
-        self,
-        encoded: Encoded,
-        extraction: Extraction,
-        phrases: Phrases,
-        groups: list[str],
-        categories: list[str],
+        self, text: Segmented, verdicts: Verdicts, groups: list[str], categories: list[str]
     ) -> Ints:
-        """The tagger's, unless one of the taxonomy's rules names a word of the opinion."""
-        source, polarities = encoded.text.source, extraction.table[:, POLARITY].copy()
+        """The models', unless one of the taxonomy's rules names a word of the opinion."""
+        polarities, opinions = verdicts.polarities.copy(), verdicts.phrases.opinions
         for rule, words in self._taxonomy.polarity_rules:
-            found = words.best_in(source, phrases.opinions)
+            found = words.best_in(text.source, opinions)
             for row in np.flatnonzero(found[:, 0] >= 0):
-                category = categories[extraction.reviews[row]]
-                if rule.category in (None, category) and rule.group in (None, groups[row]):
+                if rule.category in (None, categories[row]) and rule.group in (None, groups[row]):
                     praises = found[row, 0] < len(rule.positive)
-                    negated = is_negated(source.text[phrases.opinions[row, 0] : found[row, 1]])
+                    negated = is_negated(text.source.text[opinions[row, 0] : found[row, 1]])
                     polarities[row] = POSITIVE if praises != negated else NEGATIVE
         return polarities

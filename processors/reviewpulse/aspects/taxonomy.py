@@ -1,65 +1,49 @@
-"""The editable taxonomy of aspect groups: its file, its checks and its dictionaries."""
+"""The taxonomy of groups and problems, ready for matching."""
 
 import hashlib
-import re
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import NamedTuple
 
-import msgspec
-
-from reviewpulse.aspects.terms import FINAL, WEAK, Terms
+from reviewpulse.aspects.taxonomy_file import (
+    DEFAULT_TAXONOMY,
+    Group,
+    PolarityRule,
+    Problem,
+    default_file,
+    read_file,
+)
+from reviewpulse.aspects.terms import FINAL, OWN, WEAK, Terms
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.records.result import OTHER
 from reviewpulse.text.normalise import normalise
 
-DEFAULT_TAXONOMY = Path(__file__).with_name("taxonomy.toml")
 OVERALL = "overall"
-MAX_GROUPS = 200
-"""Each group is a key of every product's aggregates, and a label of metrics."""
-MAX_TERM_LENGTH = 60
-
-_GROUP_ID = re.compile(r"[a-z][a-z0-9_-]{0,39}")
-Entry = TypeVar("Entry")
 
 
-class Implied(msgspec.Struct, forbid_unknown_fields=True):
-    aspect: str
-    opinions: list[str]
+class Listed(NamedTuple):
+    """What a listed term or implied opinion stands for."""
 
-
-class Group(msgspec.Struct, forbid_unknown_fields=True):
-    name: str = ""
-    terms: list[str] = []
-    weak_terms: list[str] = []
-    implied: dict[Literal["zh", "en"], Implied] = {}
-
-
-class PolarityRule(msgspec.Struct, forbid_unknown_fields=True):
-    category: str | None = None
-    group: str | None = None
-    positive: list[str] = []
-    negative: list[str] = []
-
-
-class _File(msgspec.Struct, forbid_unknown_fields=True):
-    groups: dict[str, Any]
-    version: Literal[1] = 1
-    safety: list[str] = []
-    polarity: list[Any] = []
+    group: str
+    aspect: str | None = None
+    """The aspect to report for an implied opinion."""
+    weak: bool = False
+    own: bool = False
+    """The user added or moved it, so it decides the group. Others are only hints."""
 
 
 @dataclass(frozen=True)
 class Taxonomy:
+    """The groups and problems in use, and the user's own words and rules."""
+
     groups: dict[str, Group]
+    problems: dict[str, Problem]
     aspects: Terms
-    aspect_groups: list[str]
-    """The group of each of `aspects`, and last `other`, where index -1 finds it."""
+    listed_aspects: list[Listed]
+    """One for each of `aspects`, and last `other`, where index -1 finds it."""
     opinions: Terms
-    implications: list[tuple[str, str]]
-    """The group and the aspect that each of `opinions` implies."""
-    safety: Terms
+    listed_opinions: list[Listed]
+    safety: Terms | None
     polarity_rules: list[tuple[PolarityRule, Terms]]
     """Each rule, with its positive words and then its negative ones."""
     source: bytes
@@ -87,73 +71,48 @@ class Taxonomy:
         return hashlib.sha256(self.source).hexdigest()[:8]
 
     def groups_of(self, aspects: list[str]) -> list[str]:
+        """The group that the lists alone give each aspect."""
         source = normalise(aspects)
         found = self.aspects.best_in(source, source.spans())
-        return [self.aspect_groups[term] for term in found[:, 0].tolist()]
+        return [self.listed_aspects[term].group for term in found[:, 0].tolist()]
 
 
 def _build(source: bytes) -> Taxonomy:
-    file = _convert(tomllib.loads(source.decode("utf-8-sig")), _File, "the file")
-    if len(file.groups) > MAX_GROUPS:
-        raise ValueError(f"{len(file.groups)} groups are more than the limit of {MAX_GROUPS}")
-    groups = {name: _convert(group, Group, f"groups.{name}") for name, group in file.groups.items()}
-    aspects: dict[str, tuple[str, int]] = {}
-    opinions: dict[str, tuple[str, str]] = {}
-    for name, group in groups.items():
-        if name == OTHER or not _GROUP_ID.fullmatch(name):
-            raise ValueError(
-                f"groups.{name}: an id is up to 40 lower-case letters, digits, _ or -, not {OTHER}"
-            )
-        for key, terms, trait in (
-            ("terms", group.terms, 0),
-            ("weak_terms", group.weak_terms, WEAK),
-        ):
-            for term in _normalised(terms, f"groups.{name}.{key}"):
-                _claim(aspects, term, (name, trait | (FINAL if len(term) == 1 else 0)))
-        for language, implied in group.implied.items():
-            for term in _normalised(implied.opinions, f"groups.{name}.implied.{language}"):
-                _claim(opinions, term, (name, implied.aspect))
+    file = default_file() if source == DEFAULT_TAXONOMY.read_bytes() else read_file(source)
+    aspects, opinions = lists = _lists(file.groups)
+    for own, default in zip(lists, _lists(default_file().groups), strict=True):
+        for term, listed in own.items():
+            if term not in default or default[term].group != listed.group:
+                own[term] = listed._replace(own=True)
     return Taxonomy(
-        groups=groups,
-        aspects=Terms(list(aspects), [traits for _, traits in aspects.values()]),
-        aspect_groups=[*(name for name, _ in aspects.values()), OTHER],
-        opinions=Terms(list(opinions)),
-        implications=list(opinions.values()),
-        safety=Terms(_normalised(file.safety, "safety")),
-        polarity_rules=[
-            _polarity_rule(entry, f"polarity entry {number}", groups)
-            for number, entry in enumerate(file.polarity, 1)
-        ],
+        groups=file.groups,
+        problems=file.problems,
+        aspects=Terms(
+            list(aspects), [_traits(each) | FINAL * (len(t) == 1) for t, each in aspects.items()]
+        ),
+        listed_aspects=[*aspects.values(), Listed(OTHER)],
+        opinions=Terms(list(opinions), list(map(_traits, opinions.values()))),
+        listed_opinions=[*opinions.values(), Listed(OTHER)],
+        safety=Terms(file.safety) if file.safety else None,
+        polarity_rules=[(rule, Terms(rule.positive + rule.negative)) for rule in file.polarity],
         source=source,
     )
 
 
-def _polarity_rule(entry: Any, place: str, groups: dict[str, Group]) -> tuple[PolarityRule, Terms]:
-    rule = _convert(entry, PolarityRule, place)
-    if rule.group not in (None, OTHER, *groups):
-        raise ValueError(f"{place}: there is no group {rule.group!r}")
-    positive, negative = _normalised(rule.positive, place), _normalised(rule.negative, place)
-    if both := set(positive) & set(negative):
-        raise ValueError(f"{place}: {min(both)!r} is both positive and negative")
-    return rule, Terms(positive + negative)
+def _traits(listed: Listed) -> int:
+    return WEAK if listed.weak else OWN * listed.own
 
 
-def _convert(entry: Any, kind: type[Entry], place: str) -> Entry:
-    try:
-        return msgspec.convert(entry, kind)
-    except msgspec.ValidationError as error:
-        raise ValueError(f"{place}: {error}") from None
-
-
-def _normalised(terms: list[str], place: str) -> list[str]:
-    plain = [" ".join(term.split()) for term in normalise(terms).texts()]
-    for term, written in zip(plain, terms, strict=True):
-        if not 0 < len(term) <= MAX_TERM_LENGTH:
-            raise ValueError(f"{place}: {written!r} must have 1 to {MAX_TERM_LENGTH} characters")
-    return plain
-
-
-def _claim(owners: dict[str, tuple[str, Entry]], term: str, owner: tuple[str, Entry]) -> None:
-    first = owners.setdefault(term, owner)[0]
-    if first != owner[0]:
-        raise ValueError(f"groups.{owner[0]}: {term!r} is already in groups.{first}")
+def _lists(groups: dict[str, Group]) -> tuple[dict[str, Listed], dict[str, Listed]]:
+    """The aspect terms and the implied opinions."""
+    aspects: dict[str, Listed] = {}
+    opinions: dict[str, Listed] = {}
+    for name, group in groups.items():
+        entries = [(aspects, group.terms, Listed(name))]
+        entries += [(aspects, group.weak_terms, Listed(name, weak=True))]
+        entries += [(opinions, i.opinions, Listed(name, i.aspect)) for i in group.implied.values()]
+        for owners, terms, listed in entries:
+            for term in terms:
+                if (first := owners.setdefault(term, listed).group) != name:
+                    raise ValueError(f"groups.{name}: {term!r} is already in groups.{first}")
+    return aspects, opinions

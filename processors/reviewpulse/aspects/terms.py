@@ -9,8 +9,8 @@ from reviewpulse.jit import kernel
 from reviewpulse.text.characters import DIGIT, LATIN
 from reviewpulse.text.normalise import Normalised
 
-WEAK, FINAL = 1, 2
-"""A WEAK term loses to any other. A FINAL term matches only at the end of a span."""
+WEAK, FINAL, OWN = 1, 2, 4
+"""A WEAK term loses to any other, and an OWN one wins. A FINAL one must end the span."""
 _CODE_BITS = 21
 _E, _S = ord("e"), ord("s")
 
@@ -83,6 +83,7 @@ def _best(
                 if last < 0 or not fits or (traits[term] & FINAL and last != end):
                     continue
                 rank = position + 1 - first + (0 if traits[term] & WEAK else longest)
+                rank += longest if traits[term] & OWN else 0
                 if rank >= best_rank:
                     found[row, 0], found[row, 1], found[row, 2], best_rank = term, first, last, rank
     return found

@@ -116,6 +116,12 @@ class Bundle:
         }
 
     @property
+    def reader_files(self) -> dict[str, bytes]:
+        """Its own reader, or the starter's if it was built before there was one."""
+        files = self.files if BundleFiles.READER_LABELS in self.files else Bundle.load().files
+        return {name: files[name] for name in files if name.startswith(BundleFiles.READER_FOLDER)}
+
+    @property
     def topics(self) -> bytes:
         return self.files.get(BundleFiles.TOPICS, b"")
 

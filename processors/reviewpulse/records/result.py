@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from reviewpulse.records.review import Polarity, Span
+from reviewpulse.records.review import DangerKind, Polarity, Severity, Span
 
 OTHER = "other"
 """The group of an unknown aspect, and the category of a review that fits none."""
@@ -38,6 +38,18 @@ class Mention(msgspec.Struct, gc=False):
     polarity: Polarity
     intensity: float
     confidence: float
+    problem: str | None = None
+    """For a complaint, what exactly is wrong: an id from the taxonomy's catalogue."""
+    clause_span: Span | None = None
+    """The clause that states it."""
+
+
+class Danger(msgspec.Struct, gc=False):
+    """The gravest danger that a review reports, and the clause that reports it."""
+
+    kind: DangerKind
+    severity: Severity
+    span: Span
 
 
 class TopicWeight(msgspec.Struct, gc=False):
@@ -69,6 +81,8 @@ class Result(msgspec.Struct, kw_only=True, gc=False):
     mentions: list[Mention] = []
     topics: list[TopicWeight] = []
     flags: list[str] = []
+    danger: Danger | None = None
+    """Harm and hazards also give the flag `safety`, and everyday ailments do not."""
     danger_span: Span | None = None
     """The words that earned the flag `safety`."""
     model: str

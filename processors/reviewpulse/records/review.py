@@ -6,6 +6,22 @@ from typing import Annotated, Literal
 import msgspec
 
 Polarity = Literal["positive", "neutral", "negative"]
+Severity = Literal["harm", "hazard", "ailment"]
+"""Somebody was hurt; somebody could have been; or an everyday ailment, such as a rash."""
+DangerKind = Literal[
+    "fire",
+    "explosion",
+    "shock",
+    "burn",
+    "cut",
+    "choking",
+    "fall",
+    "crush",
+    "poisoning",
+    "reaction",
+    "vehicle",
+    "other",
+]
 Span = tuple[int, int]
 """[start, end) in code points of the text exactly as received."""
 

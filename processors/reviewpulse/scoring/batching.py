@@ -18,12 +18,15 @@ def padded_lengths(lengths: Ints) -> Ints:
     return padded
 
 
-def length_batches(starts: Ints, lengths: Ints, budget: int) -> Iterator[tuple[Ints, Ints]]:
+def length_batches(
+    starts: Ints, lengths: Ints, budget: int, *, pad: bool = True
+) -> Iterator[tuple[Ints, Ints]]:
     """Yield row numbers and a matrix of their items' indexes, about `budget` items at a time.
 
     Padding is on the left, so the last column is always real. Its index is -1: see `with_padding`.
+    Without `pad`, only rows of the very same length share a batch.
     """
-    widths = padded_lengths(lengths)
+    widths = padded_lengths(lengths) if pad else lengths
     for width in sorted(set(widths.tolist()) - {0}):
         alike = (widths == width).nonzero()[0]
         offsets = np.arange(-width, 0) + lengths[alike, None]

@@ -54,11 +54,16 @@ class SentimentModel:
         return [read["rows"], self._ngrams.logits(ngrams), from_mentions], read["items"][:, 0]
 
     def predict(
-        self, encoded: Encoded, ngrams: Ngrams, mentioned: Floats
+        self, encoded: Encoded, ngrams: Ngrams, mentioned: Floats, leanings: Floats
     ) -> tuple[Ints, Floats, Ints, Ints]:
-        """Each review's polarity, score, stars and key sentence."""
+        """Each review's polarity, score, stars and key sentence.
+
+        `leanings` is the reader's evidence for praise over complaint, as a logit.
+        """
         branch_logits, attention = self.branch_logits(encoded, ngrams, mentioned)
         logits = self.blend.logits(branch_logits)
+        logits[:, NEGATIVE] -= leanings
+        logits[:, POSITIVE] += leanings
         chances = softmax(logits[:, POLARITY_COLUMNS])
         polarities = chances.argmax(1)
         stars = (softmax(logits[:, STAR_COLUMNS]) * _FITTING_STARS[polarities]).argmax(1) + 1

@@ -13,7 +13,8 @@ _ITEMS_PER_CALL = 768
 class Network:
     """A graph whose one input is [rows, items, ...]."""
 
-    def __init__(self, graph: bytes) -> None:
+    def __init__(self, graph: bytes, *, pad: bool = True) -> None:
+        self._pad = pad
         options = onnxruntime.SessionOptions()
         # The networks are small: more cores are better spent on more workers.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -32,7 +33,8 @@ class Network:
             for name, width in self._widths.items()
         }
         padded = with_padding(items)
-        for rows, indexes in length_batches(bounds[:-1], np.diff(bounds), _ITEMS_PER_CALL):
+        batches = length_batches(bounds[:-1], np.diff(bounds), _ITEMS_PER_CALL, pad=self._pad)
+        for rows, indexes in batches:
             values = self._session.run(None, {"input": padded[indexes]})
             for (name, output), value in zip(outputs.items(), values, strict=True):
                 output[rows if name == "rows" else indexes] = value

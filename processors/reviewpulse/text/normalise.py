@@ -8,14 +8,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from reviewpulse.arrays import Bytes, Ints, bounds_of
+from reviewpulse.records.review import Span
 from reviewpulse.text.characters import DROPPED, fold
 from reviewpulse.text.lexicon import code_points
 
+_TAG = (
+    r"</?(?i:(?P<block>br|p|div|li|ul|ol|h[1-6]|tr|td|table|blockquote)"
+    r"|a|b|i|u|s|em|strong|span|font|img|small|big|sub|sup|mark|del|input|video)"
+    r"(?: [a-z-]{1,20}=[^<>\n]{0,400})? ?/?>"
+    r"|\[/?(?:b|i|u|h[1-3]|url|color|size|quote|spoiler|strike|list)(?:=[^\[\]\n]{1,400})?\]"
+)
+_TAGS = re.compile(_TAG)
 _MARKUP = re.compile(
     r"&(?:amp;)?(?P<entity>[A-Za-z]{2,8}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
-    r"|</?(?i:(?P<block>br|p|div|li|ul)|a|b|i|u|em|strong|span|font|img)"
-    r"(?: [a-z-]{1,20}=[^<>\n]{0,400})? ?/?>"
-    r"|\\(?P<escape>\\?n)"
+    rf"|{_TAG}|\\(?P<escape>\\?n)"
 )
 
 
@@ -55,6 +61,21 @@ def normalise(texts: Sequence[str]) -> Normalised:
         bounds=bounds,
         origins=kept - np.repeat(raw_bounds[:-1], np.diff(bounds)),
     )
+
+
+def has_markup(text: str) -> bool:
+    """False only for a text that certainly has no HTML or BBCode tag."""
+    return "<" in text or "[" in text
+
+
+def without_markup(text: str, span: Span) -> Span:
+    """The longest stretch of the span that holds no tag."""
+    edges = [
+        span[0],
+        *(edge for tag in _TAGS.finditer(text, *span) for edge in tag.span()),
+        span[1],
+    ]
+    return max(zip(edges[::2], edges[1::2], strict=True), key=lambda part: part[1] - part[0])
 
 
 def _unmark(match: re.Match[str]) -> str:

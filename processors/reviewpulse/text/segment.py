@@ -1,22 +1,15 @@
 """Cut normalised reviews of one language into words, clauses and sentences."""
 
-import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import rjieba
 
 from reviewpulse.arrays import Ints, bounds_of, rows_of
+from reviewpulse.lang import RULES
+from reviewpulse.text.characters import SYMBOL
 from reviewpulse.text.normalise import Normalised
 from reviewpulse.text.split import DROP, NEW_CLAUSE, NEW_SENTENCE, split
-
-# Clitics stand alone, so "isn't" and "is n't" read alike.
-_ENGLISH_TOKEN = re.compile(r"[a-z]+(?=n't)|n't|[a-z0-9]+|'(?:s|m|d|re|ve|ll)\b|.", re.DOTALL)
-
-# Each returns tokens that join up to its whole input.
-CUTTERS: dict[str, Callable[[str], list[str]]] = {"zh": rjieba.cut, "en": _ENGLISH_TOKEN.findall}
 
 
 @dataclass(frozen=True)
@@ -48,6 +41,23 @@ class Segmented:
         return self.sentence_bounds[self.review_bounds]
 
     @cached_property
+    def sentence_clause_bounds(self) -> Ints:
+        return np.append(self.clauses[self.sentence_bounds[:-1]], self.clauses[-1] + 1)
+
+    @cached_property
+    def review_clause_bounds(self) -> Ints:
+        return self.sentence_clause_bounds[self.review_bounds]
+
+    @cached_property
+    def clause_reviews(self) -> Ints:
+        return rows_of(self.review_clause_bounds)
+
+    @cached_property
+    def content_ends(self) -> Ints:
+        """Where each word ends that is not punctuation."""
+        return self.ends[self.source.kinds[self.starts] <= SYMBOL]
+
+    @cached_property
     def clause_spans(self) -> Ints:
         return self.spans(np.flatnonzero(np.diff(self.clauses, prepend=-1, append=-1)))
 
@@ -60,7 +70,7 @@ def segment(source: Normalised, reviews: Ints, language: str) -> Segmented:
     """Segment the texts of `source` whose indexes are in `reviews`."""
     spans = source.spans()[reviews]
     # No token runs over a newline, so one call cuts all the texts.
-    tokens = CUTTERS[language]("\n".join(source.texts(spans)))
+    tokens = RULES[language].cut("\n".join(source.texts(spans)))
     lengths = np.fromiter(map(len, tokens), np.int64, len(tokens))
     joined_starts = bounds_of(lengths)[:-1]
     joined_bounds = bounds_of(spans[:, 1] + 1 - spans[:, 0])

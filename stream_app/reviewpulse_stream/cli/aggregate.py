@@ -34,7 +34,6 @@ def aggregate(
     """
     import msgspec
 
-    import reviewpulse
     from reviewpulse.alerts.replay import AlertReplay
     from reviewpulse.counting.aggregator import Aggregator
     from reviewpulse.counting.excerpts import complaint_words
@@ -44,7 +43,7 @@ def aggregate(
     from reviewpulse_stream.cli.writing import open_output, to_terminal
 
     with ReviewFiles(files, settings) as reviews, open_output(output, files) as stream:
-        analyzer = reviewpulse.Analyzer.load(settings.model, settings.taxonomy)
+        analyzer = settings.load_analyzer()
         aggregator = Aggregator(settings.window_minutes)
         replay = AlertReplay(settings.false_alerts_per_million)
         future = undated = 0

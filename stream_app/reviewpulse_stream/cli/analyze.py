@@ -50,12 +50,11 @@ def _write(
 ) -> None:
     import msgspec
 
-    import reviewpulse
     from reviewpulse_stream.cli.threads import in_order
     from reviewpulse_stream.cli.writing import open_output, to_terminal
 
     with open_output(output, inputs) as stream:
-        analyzer = reviewpulse.Analyzer.load(settings.model, settings.taxonomy)
+        analyzer = settings.load_analyzer()
         if inputs:
             # Loading takes memory for a moment, which must not come on top of the batches'.
             analyzer.warm_up()

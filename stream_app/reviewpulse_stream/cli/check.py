@@ -71,10 +71,9 @@ def _changed(settings: "Settings") -> str:
 
 
 def _check_model(report: _Report, settings: "Settings") -> None:
-    import reviewpulse
 
     try:
-        analyzer = reviewpulse.Analyzer.load(settings.model, settings.taxonomy)
+        analyzer = settings.load_analyzer()
         analyzer.warm_up()  # The networks load only when they are first used.
         report.line(True, "model", analyzer.bundle.version)
     except ReviewPulseError as error:
@@ -88,7 +87,7 @@ def _check_active_bundle(report: _Report, settings: "Settings") -> None:
     try:
         active = find_active(settings)
         if active.announced.model.version:
-            analyzer = load_verified(active.bundle, settings.taxonomy)
+            analyzer = load_verified(active.bundle, settings.taxonomy, settings.effort)
             report.line(True, "active bundle", analyzer.bundle.version)
     except ReviewPulseError as error:
         report.line(False, "active bundle", error)

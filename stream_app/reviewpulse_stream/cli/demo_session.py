@@ -15,7 +15,6 @@ import msgspec
 from rich.console import Console
 from rich.text import Text
 
-import reviewpulse
 from reviewpulse.privacy import mask
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
@@ -57,7 +56,7 @@ async def run_demo(reviews: list[Review], given: Settings, *, once: bool, any_po
     )
     reviews = moved_to(datetime.now(UTC), reviews, timedelta(minutes=settings.window_minutes))
     say("Starting an embedded broker and a worker. The first run also compiles the engine.")
-    analyzer = reviewpulse.Analyzer.load(settings.model, settings.taxonomy)
+    analyzer = settings.load_analyzer()
     with (
         tempfile.TemporaryDirectory() as folder,
         embedded_broker(PipelineTopics(settings)) as broker,

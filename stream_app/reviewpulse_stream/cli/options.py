@@ -31,7 +31,10 @@ Model = Annotated[Path | None, _option("DIR", "A model bundle in place of the st
 WorkersModel = Annotated[
     Path | None, _option("DIR", "The workers' --model, if they have one.", "--model")
 ]
-Taxonomy = Annotated[Path | None, _option("FILE", "Your own aspect groups.", "--taxonomy")]
+Taxonomy = Annotated[Path | None, _option("FILE", "Your own groups and problems.", "--taxonomy")]
+Effort = Annotated[
+    str | None, _option("careful|fast", "How closely to read. The default is careful.", "--effort")
+]
 Store = Annotated[
     str | None,
     _option("URL", "Where published bundles are: a folder, or s3://BUCKET/PATH.", "--store"),
@@ -52,7 +55,7 @@ TimeFormat = Annotated[
     str | None, _option("PATTERN", "How dates are written, such as %d/%m/%Y.", "--time-format")
 ]
 
-ANALYSIS = {"model": Model, "taxonomy": Taxonomy}
+ANALYSIS = {"model": Model, "taxonomy": Taxonomy, "effort": Effort}
 """The options of every command that analyses reviews, by the setting that each gives."""
 FILE_INPUT = {
     "fields": Fields,

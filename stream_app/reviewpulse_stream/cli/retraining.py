@@ -52,7 +52,7 @@ def retrain(
     own, _ = from_files(files or [], settings, rating_scale, max_reviews)
     active = find_active(settings)
     say(f"The new bundle is for {active.store.url}.")
-    base = Analyzer(active.bundle, active.bundle.taxonomy(settings.taxonomy))
+    base = Analyzer(active.bundle, active.bundle.taxonomy(settings.taxonomy), settings.effort)
     since = datetime.now(UTC) - timedelta(days=days)
     read = partial(from_topic, settings, since, None, rating_scale, max_reviews)
     choices = days, seed, rating_scale, max_reviews

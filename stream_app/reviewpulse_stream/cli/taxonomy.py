@@ -19,8 +19,8 @@ def taxonomy(
     store: options.Store = None,
     config: options.Config = None,
 ) -> None:
-    """Print the default aspect groups, to edit and pass to --taxonomy."""
-    from reviewpulse.aspects.taxonomy import DEFAULT_TAXONOMY
+    """Print the default groups and problems, to edit and pass to --taxonomy."""
+    from reviewpulse.aspects.taxonomy_file import DEFAULT_TAXONOMY
 
     source = DEFAULT_TAXONOMY.read_bytes()
     if active or broker or store:
@@ -37,22 +37,22 @@ def unknown(
     files: options.Files,
     top: Annotated[int, typer.Option(metavar="N", min=1, help="How many to list.")] = 30,
 ) -> None:
-    """List the commonest aspects that are in no group, and suggest a group for each."""
+    """List the commonest aspects that no group lists, and suggest a group for each."""
     from rich.cells import set_cell_size
 
-    from reviewpulse.analyzer import Analyzer
-    from reviewpulse.aspects.unknown import UnknownAspects
+    from reviewpulse.unknown import UnknownAspects
     from reviewpulse_stream.cli.reading import ReviewFiles, batched
 
     with ReviewFiles(files, settings, need_times=False) as reviews:
-        analyzer, aspects = Analyzer.load(settings.model, settings.taxonomy), UnknownAspects()
+        aspects = UnknownAspects(settings.load_analyzer())
         for batch in batched(reviews.current()):
-            aspects.add(analyzer.analyze(batch))
-        found = aspects.commonest(top, analyzer.taxonomy)
+            aspects.add(batch)
+        found = aspects.commonest(top)
         if not found:
             say("Every aspect is in a group.")
             return
-        print(f"{'aspect':<24} {'mentions':>8}  {'suggested group':<16} said of it")
+        print(f"{'aspect':<24} {'mentions':>8}  {'suggested group and problem':<34} said of it")
         for each in found:
             aspect, said = set_cell_size(each.aspect, 24), ", ".join(each.opinions)
-            print(printable(f"{aspect} {each.mentions:>8,}  {each.group or '-':<16} {said}"))
+            suggestion = f"{each.group or '-'} {each.problem or ''}"
+            print(printable(f"{aspect} {each.mentions:>8,}  {suggestion:<34} {said}"))

@@ -48,7 +48,6 @@ def topics(
     threads: Annotated[int, typer.Option(metavar="N", min=1, max=64, help="For sws and lda.")] = 1,
 ) -> None:
     """Fit a topic model to files of reviews, and show it."""
-    from reviewpulse.analyzer import Analyzer
     from reviewpulse.topics.corpus import by_language
     from reviewpulse.topics.report import report
     from reviewpulse.topics.sampling.settings import SamplerSettings
@@ -60,7 +59,7 @@ def topics(
     if html and html.exists() and any(path.exists() and html.samefile(path) for path in files):
         raise ReviewPulseError(f"--html {html}: that would overwrite the input")
     with ReviewFiles(files, settings, need_times=False) as reviews:
-        analyzer = Analyzer.load(settings.model, settings.taxonomy)
+        analyzer = settings.load_analyzer()
         batches = (analyzer.analyze_for_learning(batch)[1] for batch in batched(reviews.current()))
         plan = SurveyPlan(
             by_language(part for batch in batches for part in batch), by_category=by_category

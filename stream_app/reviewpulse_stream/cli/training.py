@@ -73,7 +73,7 @@ def train(
 
     check_free(output)
     bundle = Bundle.load(base)
-    analyzer, read = Analyzer(bundle, bundle.taxonomy(settings.taxonomy)), None
+    analyzer, read = Analyzer(bundle, bundle.taxonomy(settings.taxonomy), settings.effort), None
     if since:
         span = time_range(settings, since, until)
         read = partial(from_topic, settings, *span, rating_scale, max_reviews)
@@ -106,12 +106,11 @@ def evaluate(
     """Score a bundle on labelled files, through the serving code."""
     import msgspec
 
-    from reviewpulse.analyzer import Analyzer
     from reviewpulse_stream.cli.reading import ReviewFiles
     from reviewpulse_train.data.labels import checked
     from reviewpulse_train.evaluation.scores import Evaluation
 
-    analyzer = Analyzer.load(settings.model, settings.taxonomy)
+    analyzer = settings.load_analyzer()
     readers = [ReviewFiles([path], settings, need_times=False) for path in files]
     for path, reviews in zip(files, readers, strict=True):
         evaluation = Evaluation(analyzer, errors)

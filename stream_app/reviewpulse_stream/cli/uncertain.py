@@ -23,7 +23,6 @@ def uncertain(
     ] = 300,
 ) -> None:
     """Write the least certain mentions to a spreadsheet, for `train` to read once corrected."""
-    from reviewpulse.analyzer import Analyzer
     from reviewpulse_stream.cli.reading import ReviewFiles
     from reviewpulse_stream.cli.writing import open_output
     from reviewpulse_train.data.uncertain import least_certain, write_sheet
@@ -32,7 +31,7 @@ def uncertain(
         raise ReviewPulseError(f"{output}: the name must end in .xlsx")
     if output.exists():
         raise ReviewPulseError(f"{output} already exists, and may hold corrections; use a new name")
-    analyzer = Analyzer.load(settings.model, settings.taxonomy)
+    analyzer = settings.load_analyzer()
     with (
         ReviewFiles(files, settings, need_times=False) as reviews,
         open_output(output, files) as stream,

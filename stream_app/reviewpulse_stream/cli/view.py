@@ -60,7 +60,8 @@ def _headline(result: Result) -> Text:
     else:
         line.append("○ not scored", "bold")
     category = None if result.grouping_category == OTHER else result.grouping_category
-    details = [*result.flags, category, result.product_id, result.id]
+    danger = result.danger and f"{result.danger.severity}: {result.danger.kind}"
+    details = [*result.flags, danger, category, result.product_id, result.id]
     return line + plain("  " + " · ".join(filter(None, details)), "dim")
 
 
@@ -75,7 +76,7 @@ def _mentions(mentions: list[Mention]) -> Table:
                 (f"{_SIGNS[mention.polarity]} {'━' * filled}", colour),
                 ("─" * (_BAR - filled), "dim"),
             ),
-            plain(mention.group, "cyan"),
+            plain(" · ".join(filter(None, [mention.group, mention.problem])), "cyan"),
             plain(aspect, "bold")
             if mention.aspect_span
             else plain(aspect and f"({aspect})", "dim"),

@@ -102,7 +102,7 @@ def publish_bundle(
             raise ReviewPulseError(
                 f"{past.version} was published with other content; a version never changes"
             )
-    analyzer = load_verified(candidate, settings.taxonomy)
+    analyzer = load_verified(candidate, settings.taxonomy, settings.effort)
 
     is_active = candidate.digest == announced.model.digest
     objections = []
@@ -146,7 +146,7 @@ def _compare(
     }:
         return []  # The models are the same, and what the groups should be is the user's choice.
     # With one taxonomy on both sides, the figures differ only by the models.
-    verdict = compare(candidate, Analyzer(before, new), reviews)
+    verdict = compare(candidate, Analyzer(before, new, candidate.effort), reviews)
     for line in verdict.lines():
         say(line)
     return verdict.reasons

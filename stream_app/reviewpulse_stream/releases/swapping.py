@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from aiokafka import ConsumerRecord
 
-import reviewpulse
 from reviewpulse.bundle.store import BundleStore
 from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.errors import ReviewPulseError
@@ -112,7 +111,7 @@ class BundleSwapper:
 
         settings = self._settings
         if release == OWN:
-            analyzer = self._own or reviewpulse.Analyzer.load(settings.model, settings.taxonomy)
+            analyzer = self._own or settings.load_analyzer()
             analyzer.warm_up()
             return analyzer
         if self._store is None:
@@ -120,7 +119,7 @@ class BundleSwapper:
                 f"the active bundle is {release.version}, and no store is set; give --store "
                 f"(it was published to {self._announced.model.store})"
             )
-        analyzer = load_verified(self._store.get(release), settings.taxonomy)
+        analyzer = load_verified(self._store.get(release), settings.taxonomy, settings.effort)
         if settings.taxonomy and BundleFiles.TAXONOMY in analyzer.bundle.files:
             log.warning(
                 "%s holds a taxonomy, so %s is not used", release.version, settings.taxonomy

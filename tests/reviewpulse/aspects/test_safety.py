@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from reviewpulse import Analyzer, Review
-from reviewpulse.aspects.taxonomy import DEFAULT_TAXONOMY
+from reviewpulse.aspects.taxonomy_file import DEFAULT_TAXONOMY
 
 LINES = Path(__file__).with_name("dangers.txt").read_text("utf-8").splitlines()[1:]
 

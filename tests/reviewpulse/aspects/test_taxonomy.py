@@ -2,7 +2,6 @@ import pytest
 
 from reviewpulse import Analyzer, Review, ReviewPulseError
 from reviewpulse.aspects.taxonomy import Taxonomy
-from reviewpulse.aspects.unknown import UnknownAspects
 
 OWN = """
 safety = ["melted"]
@@ -101,18 +100,10 @@ def test_a_reported_danger_is_flagged(analyzer, text, flagged):
         ("[groups.other]", "groups.other: an id"),
         ('[groups.a]\n[[polarity]]\ngroup = "b"', "polarity entry 1: there is no group 'b'"),
         ("[groups.a]\nterms = [lid]", "line 2"),
-        ("version = 2\n[groups.a]", "version"),
+        ("version = 3\n[groups.a]", "version"),
     ],
 )
 def test_a_mistake_is_reported_with_its_entry(tmp_path, content, message):
     (tmp_path / "bad.toml").write_text(content)
     with pytest.raises(ReviewPulseError, match=f"bad.toml: .*{message}"):
         Taxonomy.load(tmp_path / "bad.toml")
-
-
-def test_unknown_aspects_are_counted_and_given_a_suggestion(analyzer):
-    unknown = UnknownAspects()
-    texts = ["驿马很慢", "驿马太慢", "快递很慢", "物流太慢", "屏幕很亮", "价格很贵", "穗子很好看"]
-    unknown.add(analyzer.analyze(texts))
-    (first,) = unknown.commonest(1, analyzer.taxonomy)
-    assert (first.aspect, first.mentions, first.group) == ("驿马", 2, "delivery")

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reviewpulse.lang import RULES
 from reviewpulse.text.normalise import normalise
-from reviewpulse.text.segment import CUTTERS, segment
+from reviewpulse.text.segment import segment
 from reviewpulse.text.split import MAX_SENTENCE_WORDS
 
 PIECES = [
@@ -73,5 +74,5 @@ def test_the_port_cuts_as_jieba_does():
     lines = (files("reviewpulse_stream") / "demo/sample.jsonl").read_text("utf-8").splitlines()
     sample = normalise([json.loads(line)["text"] for line in lines]).texts()
     chinese = [text for text in sample if not text.isascii()]
-    same = sum(CUTTERS["zh"](text) == jieba.lcut(text) for text in chinese)
+    same = sum(RULES["zh"].cut(text) == jieba.lcut(text) for text in chinese)
     assert same / len(chinese) > 0.95

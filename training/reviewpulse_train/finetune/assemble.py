@@ -29,7 +29,7 @@ def with_topics(
     """Mine associations and fit topics on what the new networks read in `reviews`."""
     say("associations and topics")
     draft = Bundle("draft", dict(files))
-    _, documents = Analyzer(draft, draft.taxonomy()).analyze_for_learning(reviews)
+    _, documents = Analyzer(draft, draft.taxonomy(), "fast").analyze_for_learning(reviews)
     documents = _without_rare_words(documents)
     associations: dict[str, Associations] = {}
     for language in LANGUAGES:

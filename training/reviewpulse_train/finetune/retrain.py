@@ -69,7 +69,7 @@ def _documented(
 ) -> Bundle:
     """Measure the new models, and add the record, the card and the report."""
     say("comparing with the base")
-    draft = Analyzer(Bundle("draft", files), base.taxonomy)
+    draft = Analyzer(Bundle("draft", files), base.taxonomy, base.effort)
     record = TrainingRecord(
         base=base.bundle.version,
         seed=seed,
@@ -79,7 +79,7 @@ def _documented(
     files = files | {BundleFiles.TRAINING_RECORD: msgspec.json.format(msgspec.json.encode(record))}
     bundle = Bundle(content_version("custom", files), files)
     held_out = [review for review in plan.all_reviews if side_of(review.text) == "comparison"]
-    verdict = compare(Analyzer(bundle, base.taxonomy), base, held_out)
+    verdict = compare(Analyzer(bundle, base.taxonomy, base.effort), base, held_out)
     for line in verdict.lines():
         say(line)
     for reason in verdict.reasons:

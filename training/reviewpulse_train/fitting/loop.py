@@ -39,12 +39,19 @@ class Schedule:
 
 
 def shuffled_batches(
-    bounds: Ints, rows: Ints, random: np.random.Generator, *, max_rows: int, max_items: int
+    bounds: Ints,
+    rows: Ints,
+    random: np.random.Generator,
+    *,
+    max_rows: int,
+    max_items: int,
+    pad: bool = True,
 ) -> list[Batch]:
     rows = random.permutation(rows)
+    alike = length_batches(bounds[rows], np.diff(bounds)[rows], max_items, pad=pad)
     batches = [
         (rows[chosen[first : first + max_rows]], indexes[first : first + max_rows])
-        for chosen, indexes in length_batches(bounds[rows], np.diff(bounds)[rows], max_items)
+        for chosen, indexes in alike
         for first in range(0, len(chosen), max_rows)
     ]
     return [batches[index] for index in random.permutation(len(batches))]

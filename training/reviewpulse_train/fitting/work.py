@@ -1,5 +1,6 @@
 """A folder that keeps a run's finished stages and epochs, so that a stopped run goes on."""
 
+import io
 import os
 import shutil
 import time
@@ -67,3 +68,14 @@ class WorkFolder:
 
     def remove(self) -> None:
         shutil.rmtree(self.folder)
+
+
+def array_bytes(array: np.ndarray) -> bytes:
+    content = io.BytesIO()
+    np.save(content, array)
+    return content.getvalue()
+
+
+def read_array(content: bytes) -> np.ndarray:
+    array: np.ndarray = np.load(io.BytesIO(content), allow_pickle=False)
+    return array

@@ -14,6 +14,7 @@ from reviewpulse_train.networks.base import Exportable
 
 AnyNetwork = TypeVar("AnyNetwork", bound=Exportable)
 _STORED, _SCALE = ":stored", ":scale"
+_LARGE_TABLE = 5_000_000
 
 
 def export(network: Exportable) -> bytes:
@@ -54,6 +55,9 @@ def _compress(graph: onnx.GraphProto) -> None:
         else:
             values = values.astype(np.float16)
         stored.append(numpy_helper.from_array(values, name + _STORED))
+        if widened != name and values.size > _LARGE_TABLE:
+            _widen_after_lookup(graph, name)
+            continue
         nodes.append(
             helper.make_node("Cast", [name + _STORED], [widened], to=onnx.TensorProto.FLOAT)
         )
@@ -65,7 +69,22 @@ def _compress(graph: onnx.GraphProto) -> None:
     graph.node.extend(nodes)
 
 
-def restore(kind: type[AnyNetwork], graph: bytes) -> AnyNetwork:
+def _widen_after_lookup(graph: onnx.GraphProto, name: str) -> None:
+    """Keep a large table in 8 bits in memory too."""
+    (place,) = (index for index, node in enumerate(graph.node) if name in node.input)
+    lookup = graph.node.pop(place)
+    rows, floats, scales = (f"{name}:{part}" for part in ("rows", "floats", "scales"))
+    for node in (
+        helper.make_node("Mul", [floats, scales], lookup.output),
+        helper.make_node("Gather", [name + _SCALE, lookup.input[1]], [scales]),
+        helper.make_node("Cast", [rows], [floats], to=onnx.TensorProto.FLOAT),
+        helper.make_node("Gather", [name + _STORED, lookup.input[1]], [rows]),
+    ):
+        graph.node.insert(place, node)
+
+
+def restore(kind: type[AnyNetwork], graph: bytes, **others: torch.Tensor) -> AnyNetwork:
+    """`others` are the weights that the graph does not use, and so does not hold."""
     model = onnx.load_from_string(graph)
     stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
     network = kind(**json.loads(model.metadata_props[0].value))
@@ -74,7 +93,8 @@ def restore(kind: type[AnyNetwork], graph: bytes) -> AnyNetwork:
             name: torch.from_numpy(
                 stored[name + _STORED].astype(np.float32) * stored.get(name + _SCALE, 1)
             )
-            for name in network.state_dict()
+            for name in network.state_dict().keys() - others.keys()
         }
+        | others
     )
     return network.eval()

@@ -14,14 +14,19 @@ _WEIGHT_STEPS = 63
 """Seven bits, because AVX2's 8-bit products can overflow with eight."""
 
 
-def product(linear: nn.Linear, states: Tensor, limit: float, dilation: int = 0) -> Tensor:
-    """`linear` of states that are cut off at ±limit, each with its neighbours at `dilation`."""
+def product(
+    linear: nn.Linear, states: Tensor, limit: float, dilation: int = 0, *, balanced: bool = True
+) -> Tensor:
+    """`linear` of states that are cut off at ±limit, each with its neighbours at `dilation`.
+
+    The runtime rounds the weights when it loads the graph. `balanced` rounding is slow for many.
+    """
     if not torch.onnx.is_in_onnx_export():
         outputs: Tensor = linear(_window(states, limit, dilation))
         return outputs
     step = linear.weight.abs().amax(1) / _WEIGHT_STEPS
     bias = torch.zeros(linear.out_features) if linear.bias is None else linear.bias
-    steps = _round_keeping_sums(linear.weight / step[:, None]).T
+    steps = (_round_keeping_sums if balanced else torch.round)(linear.weight / step[:, None]).T
     exported: Tensor = _Product.apply(states, steps, step, bias, limit, dilation)
     return exported
 

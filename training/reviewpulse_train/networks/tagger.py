@@ -8,7 +8,7 @@ from reviewpulse_train.networks.base import Exportable, ForgetfulEmbedding, Sequ
 from reviewpulse_train.networks.integer import product
 
 _STATE_LIMIT = 6.0
-_FINAL_LIMIT = 12.0
+FINAL_LIMIT = 12.0
 
 
 class WindowConvolution(nn.Module):
@@ -85,4 +85,4 @@ class Tagger(Exportable):
         states = self.dropout(states + self.piece_embedding(features[:, :, 2]))
         for layer in self.layers:
             states = states + layer(self.dropout(states))
-        return product(self.heads, states, _FINAL_LIMIT)
+        return product(self.heads, states, FINAL_LIMIT)

@@ -17,7 +17,7 @@ from reviewpulse_train.reporting.card import model_card, scores_section
 from reviewpulse_train.starter.recipe import SEED, Recipe
 from reviewpulse_train.starter.sources import training_texts
 
-VERSION = "starter-2"
+VERSION = "starter-3"
 
 
 def rebuild(

@@ -3,7 +3,7 @@
 A mix maps a corpus to how much of it is used: 0.5 is half of it, and 2 is all of it twice.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from reviewpulse_train.fitting.loop import Schedule
 
@@ -36,7 +36,12 @@ class StarterPlan:
     """The corpus whose categories are predicted, and whose topics are fitted."""
     no_category: Mix
     """Reviews of none of those categories."""
+    further: Mix = field(default_factory=dict)
+    """Labelled reviews that the finished tagger is trained further on."""
+    further_held_out: Mix = field(default_factory=dict)
 
+
+FURTHER_SCHEDULE = Schedule(epochs=5, learning_rate=1.5e-3, batch_size=1536, weight_decay=0.05)
 
 PLANS = {
     "zh": StarterPlan(
@@ -89,5 +94,40 @@ PLANS = {
         sentiment_held_out={"amazon": 1, "yelp": 2, "written": 4},
         categories="amazon",
         no_category={"yelp": 0.2, "imdb": 0.02, "laptop": 1},
+        further={"dmaste": 1, "restaurant": 2, "laptop": 3, "written": 0.7},
+        further_held_out={"dmaste": 0.6, "restaurant": 1, "laptop": 1, "written": 0.5},
     ),
 }
+
+
+@dataclass(frozen=True)
+class ReaderPlan:
+    """What the reader learns from, besides its labelled sentences, and for how long."""
+
+    encoder_schedule: Schedule
+    taught: Mix
+    """Text that the encoder labels for the small network. It also gives the pieces."""
+    small_schedule: Schedule
+
+
+READER = ReaderPlan(
+    encoder_schedule=Schedule(epochs=2, learning_rate=2e-4, batch_size=640, keeps_last=True),
+    taught={
+        "zh-shop": 0.3,
+        "zh-jd-stars": 0.3,
+        "zh-food-safety": 0.3,
+        "zh-restaurant": 0.1,
+        "zh-cars": 0.1,
+        "zh-cosmetics": 0.2,
+        "zh-gadgets": 1,
+        "zh-written": 1,
+        "en-appliances": 0.12,
+        "en-apps": 0.15,
+        "en-dmaste-stars": 0.15,
+        "en-yelp": 0.1,
+        "en-amazon": 0.03,
+        "en-harm-reports": 0.4,
+        "en-written": 1,
+    },
+    small_schedule=Schedule(epochs=3, learning_rate=4e-3, batch_size=2048, weight_decay=0.05),
+)

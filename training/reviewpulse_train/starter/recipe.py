@@ -1,6 +1,5 @@
 """Train one language's part of the starter bundle, in stages that are kept for a later run."""
 
-import io
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +10,8 @@ import safetensors.torch
 import torch
 
 from reviewpulse.arrays import Floats
+from reviewpulse.aspects.extractor import Extractor
+from reviewpulse.aspects.parse import parse
 from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.records.result import OTHER
 from reviewpulse.records.review import Review
@@ -24,13 +25,19 @@ from reviewpulse_train.fitting.classifiers.task import (
     category_task,
     sentiment_task,
 )
-from reviewpulse_train.fitting.tagging.targets import Targets, labelled_targets, taught_targets
-from reviewpulse_train.fitting.work import Files, WorkFolder
+from reviewpulse_train.fitting.tagging.targets import (
+    Targets,
+    labelled_targets,
+    syntax_targets,
+    taught_targets,
+)
+from reviewpulse_train.fitting.work import Files, WorkFolder, array_bytes, read_array
 from reviewpulse_train.networks.embeddings import initialise, train_word2vec
+from reviewpulse_train.networks.export import restore
 from reviewpulse_train.networks.tagger import Tagger
 from reviewpulse_train.progress import say
 from reviewpulse_train.starter.augment import augment, one_sided
-from reviewpulse_train.starter.plans import PLANS
+from reviewpulse_train.starter.plans import FURTHER_SCHEDULE, PLANS
 from reviewpulse_train.starter.pretrained import pretrained_vectors
 from reviewpulse_train.starter.sources import Sources
 from reviewpulse_train.starter.syntax import parsed_syntax
@@ -54,6 +61,8 @@ class Recipe:
         files |= self.stage("sentiment", self._sentiment)
         files |= self.stage("category", self._category)
         files |= self.stage("tagger", self._tagger)
+        if self.plan.further:
+            files |= self.stage("tagger-further", lambda: self.further_tagger(files))
         return files | parts.blend_sentiment(files, self._sentiment_held_out())
 
     def stage(self, name: str, build: Callable[[], Files]) -> Files:
@@ -65,8 +74,8 @@ class Recipe:
         return self._work.stage(name, seeded)
 
     def array_stage(self, name: str, build: Callable[[], np.ndarray]) -> np.ndarray:
-        content = self.stage(name, lambda: {"array.npy": _to_bytes(build())})["array.npy"]
-        return _from_bytes(content)
+        content = self.stage(name, lambda: {"array.npy": array_bytes(build())})["array.npy"]
+        return read_array(content)
 
     def corpus(self, reviews: list[Review]) -> LabelledCorpus:
         return LabelledCorpus.of(reviews, self.language, self.vocabulary)
@@ -76,7 +85,7 @@ class Recipe:
         return msgspec.json.decode(self._words[BundleFiles.VOCABULARY], type=Vocabulary)
 
     def vectors(self, kind: str) -> Floats:
-        return _from_bytes(self._words[f"{kind}.npy"])
+        return read_array(self._words[f"{kind}.npy"])
 
     @cached_property
     def _words(self) -> Files:
@@ -87,8 +96,8 @@ class Recipe:
             words, pieces = pretrained_vectors(vocabulary, word2vec, self.language)
             return {
                 BundleFiles.VOCABULARY: msgspec.json.encode(vocabulary),
-                "words.npy": _to_bytes(words),
-                "pieces.npy": _to_bytes(pieces),
+                "words.npy": array_bytes(words),
+                "pieces.npy": array_bytes(pieces),
             }
 
         return self.stage("words", build)
@@ -170,13 +179,13 @@ class Recipe:
         schedule = self.plan.tagger_schedule
         return parts.fit_tagger({}, self.new_tagger(), targets, self.tagger_held_out(), schedule)
 
-
-def _to_bytes(array: np.ndarray) -> bytes:
-    content = io.BytesIO()
-    np.save(content, array)
-    return content.getvalue()
-
-
-def _from_bytes(content: bytes) -> np.ndarray:
-    array: np.ndarray = np.load(io.BytesIO(content), allow_pickle=False)
-    return array
+    def further_tagger(self, files: Files) -> Files:
+        """Go on with whole reviews. The tagger's own parses keep its syntax from drifting."""
+        corpus = self.corpus(self.sources.mix(self.plan.further))
+        targets, encoded = labelled_targets(corpus), corpus.encoded
+        targets.syntax = syntax_targets(
+            encoded.units, parse(encoded, Extractor(files).tag(encoded))
+        )
+        held_out = self.corpus(self.sources.mix(self.plan.further_held_out, "dev"))
+        network = restore(Tagger, files[BundleFiles.TAGGER])
+        return parts.fit_tagger(files, network, targets, held_out, FURTHER_SCHEDULE)

@@ -34,6 +34,9 @@ class Sources:
             mixed += [reviews[int(n / share)] for n in range(int(len(reviews) * share))]
         return mixed
 
+    def training_texts(self, corpus: str) -> list[str]:
+        return [r.text for r in _read(self.folder / f"{self.language}-{corpus}/train.jsonl.gz")]
+
     def read(self, corpus: str, split: str) -> list[Review]:
         if corpus == WRITTEN:
             return read_written(self.language, split)

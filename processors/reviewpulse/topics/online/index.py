@@ -11,7 +11,6 @@ from reviewpulse.records.result import OTHER, TopicWeight
 from reviewpulse.records.topic import first_topic_id
 from reviewpulse.text.lexicon import Lexicon, digest_words
 from reviewpulse.topics import storage
-from reviewpulse.topics.associations import Associations
 from reviewpulse.topics.documents import Documents
 from reviewpulse.topics.sampling.settings import SamplerSettings
 
@@ -46,8 +45,6 @@ class TopicIndex:
         self._bundled = storage.unpack_bundle(bundle_topics)
         self._updates: dict[str, bytes] = {}
         self._decoded: dict[str, _Snapshot] = {}
-        self.associations: dict[str, Associations] = {}
-        """By language, those that the stream has refreshed. They replace the bundle's."""
 
     def update(self, key: str, snapshot: bytes | None) -> None:
         """Take one of a learner's snapshots. None withdraws it."""
@@ -55,16 +52,11 @@ class TopicIndex:
             # During an upgrade, the analysis goes on with the topics that it has.
             log.warning("the snapshot %r is in a format that this release cannot read", key)
             return
-        language, kind, _ = storage.split_key(key)
         if snapshot is None:
             self._updates.pop(key, None)
         else:
             self._updates[key] = snapshot
         self._decoded.pop(key, None)
-        if kind == "associations" and snapshot is None:
-            self.associations.pop(language, None)
-        elif kind == "associations" and snapshot is not None:
-            self.associations[language] = storage.unpack(snapshot, Associations)
 
     def updates_from(self, other: "TopicIndex") -> None:
         """Carry the stream's snapshots over from the index of the bundle before."""

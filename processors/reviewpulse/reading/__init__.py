@@ -1,0 +1,1 @@
+"""The reader: learned verdicts, problems and dangers for each clause."""
