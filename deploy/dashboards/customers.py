@@ -26,6 +26,14 @@ def _of_worst(by: str, count: int, query: str, at: str = "") -> str:
     return f"({query}) and topk({count}, sum by ({by}) ({worst}{at}))"
 
 
+def _sum(name: str, by: str = "", at: str = "") -> str:
+    return f"sum by ({by}) ({series(name, CATEGORY)}{at})"
+
+
+def _top_problems(count: int, at: str = "") -> str:
+    return f"topk({count}, {_sum('problem_reviews', 'problem', at)})"
+
+
 def _open(kind: str) -> str:
     return "max(" + series("alerts_open", f'kind="{kind}"') + ")"
 
@@ -66,6 +74,13 @@ def build() -> Dashboard:
         Column("Negative before", _of_products("product_negative_share", "usual"), SHARE),
         Column("Earlier votes", _of_products("product_votes", "usual")),
     ]
+    share = f"{_sum('problem_reviews', 'problem')} / scalar({_sum('reviews')})"
+    problems = [
+        Column("Reviews", _top_problems(30)),
+        Column("Of all reviews", f"({share}) and {_top_problems(30)}", SHARE),
+    ]
+    worst = {"{{problem}}": f"({share}) and {_top_problems(8, ' @ end()')}"}
+    stars = {"stars": f"{_sum('rating_total')} / ({_sum('rated_reviews')} > 0)"}
     # Ranked at the graph's end, so that lines do not come and go.
     by_group, by_category = (
         {"{{" + by + "}}": _of_worst(by, 8, _negative_share(by), " @ end()")}
@@ -88,6 +103,11 @@ def build() -> Dashboard:
                 "Open alerts", ["kind", "product_id", "category", "group", "words"], alerts, 24
             ).description("Of every category. The live page has their quotes.")
         )
+        .with_row(Row("Problems, over the last 24 hours"))
+        .with_panel(rows("Top problems", ["problem"], problems))
+        .with_panel(graph("Share of reviews with each problem", worst, SHARE))
+        .with_panel(graph("Reviews", {"reviews": _sum("reviews")}))
+        .with_panel(graph("Mean rating", stars))
         .with_row(Row("Aspects, over the last 24 hours"))
         .with_panel(bars("Complaints", f"sort_desc(topk(12, {_complaints('group')}))", "{{group}}"))
         .with_panel(rows("Most complained of", ["category", "group"], pairs))

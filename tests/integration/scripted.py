@@ -1,7 +1,8 @@
 """A worker whose analysis is spelled out in the text, so that tests know every vote.
 
-"battery=-0.5 screen=0.25" has two mentions, other words go to the topic model, "fire" is a danger,
-and "crash" raises an error.
+"battery=-0.5 screen=0.25" has two mentions, other words go to the topic model, and "crash" raises
+an error. "battery/drains=-1" names a problem.
+"fire" is a hazard, "hurt" is harm, and "rash" is an ailment.
 With the argument --no-transactions, the worker sends and commits as separate steps.
 """
 
@@ -16,7 +17,7 @@ import numpy as np
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
 from reviewpulse import Mention, Result, Review, ReviewPulseError
-from reviewpulse.records.result import Sentiment
+from reviewpulse.records.result import Danger, Sentiment
 from reviewpulse.topics.documents import Documents
 from reviewpulse.topics.online.index import TopicIndex
 from reviewpulse_stream.cli.run import serve
@@ -25,10 +26,13 @@ from reviewpulse_stream.runtime import task
 from reviewpulse_stream.runtime.outbox import Outbox
 from reviewpulse_stream.settings import load_settings
 
+DANGERS = {"hurt": ("burn", "harm"), "fire": ("fire", "hazard"), "rash": ("reaction", "ailment")}
+
 
 class ScriptedAnalyzer:
-    bundle = SimpleNamespace(version="scripted", topics=b"", associations={})
-    taxonomy = SimpleNamespace(digest="scripted", groups={})
+    bundle = SimpleNamespace(version="scripted", digest="scripted", topics=b"", associations={})
+    taxonomy = SimpleNamespace(digest="scripted", groups={}, problems={})
+    effort = "careful"
 
     def __init__(self):
         self.topics = TopicIndex(b"")
@@ -78,10 +82,16 @@ def scripted_result(review):
         if number:
             intensity = float(number)
             polarity = "positive" if intensity > 0 else "negative" if intensity < 0 else "neutral"
-            mentions.append(
-                Mention(group, None, number, word.span(), group, polarity, intensity, 1)
-            )
-    fire, total = review.text.find("fire"), sum(mention.intensity for mention in mentions)
+            group, _, problem = group.partition("/")
+            opinion = number, word.span(), group, polarity, intensity
+            mentions.append(Mention(group, None, *opinion, 1, problem or None))
+    dangers = (
+        Danger(kind, severity, (at, at + len(word)))
+        for word, (kind, severity) in DANGERS.items()
+        if (at := review.text.find(word)) >= 0
+    )
+    danger, total = next(dangers, None), sum(mention.intensity for mention in mentions)
+    is_unsafe = danger is not None and danger.severity != "ailment"
     label = "negative" if total < 0 else "positive"
     return Result(
         id=review.id,
@@ -94,8 +104,9 @@ def scripted_result(review):
         mentions=mentions,
         language="en",
         sentiment=Sentiment(label, total, 3, (0, 1)) if mentions else None,
-        flags=["deleted"] * review.deleted + ["safety"] * (fire >= 0),
-        danger_span=(fire, fire + 4) if fire >= 0 else None,
+        flags=["deleted"] * review.deleted + ["safety"] * is_unsafe,
+        danger=danger,
+        danger_span=danger.span if is_unsafe else None,
         model="scripted",
     )
 

@@ -142,7 +142,7 @@ class AlertEngine:
             self.open_alerts.complaints.put(review_key, complaint)
         self.shifts.add(subject, version, review_key)
         self._emerging.add(complaint, review_key)
-        if excerpt.danger:
+        if excerpt.danger and version.danger != "ailment":
             # An old review that is edited to report a fire is news.
             rewritten = any(old.digest != version.digest for old in review_change.withdrawn)
             if rewritten and review_change.changed is not None:

@@ -7,7 +7,7 @@ from reviewpulse.counting.ledger import Ledger
 from reviewpulse.counting.versions import TimePolicy
 from reviewpulse.counting.windows import Windows
 from reviewpulse.epoch import MINUTE, milliseconds
-from reviewpulse.records.aggregate import Aggregate
+from reviewpulse.records.aggregate import Aggregate, Counts
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
 
@@ -34,6 +34,10 @@ class Aggregator:
 
     def aggregates(self) -> Iterator[Aggregate]:
         """Categories and then products, each in order of time. Emptied ones are left out."""
-        for aggregate in self._windows.read(sorted(self._totals.items())):
+        for aggregate in self._windows.aggregates_in(sorted(self._totals.items())):
             if aggregate.positive or aggregate.neutral or aggregate.negative:
                 yield aggregate
+
+    def counts(self) -> Iterator[Counts]:
+        """In the same order, and also without emptied ones."""
+        return (one for one in self._windows.counts_in(sorted(self._totals.items())) if one.reviews)

@@ -1,6 +1,8 @@
 """What is kept of a review's text, for quotes and for the page. It is masked and short."""
 
+import zlib
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -11,6 +13,7 @@ from reviewpulse.records.result import Result
 from reviewpulse.records.review import Polarity, Review, Span
 
 if TYPE_CHECKING:
+    from reviewpulse.analyzer import Analyzer
     from reviewpulse.topics.documents import Documents
 
 WHOLE_TEXT = 400
@@ -19,6 +22,7 @@ MAX_WORDS = 24
 _MAX_PIECES = 8
 _LEAST_MARGIN = 40
 _NEAR = 15
+_PASSAGE = 100
 _CUT = "…"
 
 
@@ -29,6 +33,17 @@ class ExcerptMention(msgspec.Struct, array_like=True, gc=False):
     polarity: Polarity
     aspect_span: Span | None
     opinion_span: Span
+    problem: str | None = None
+    clause_span: Span | None = None
+    confidence: float = 0
+
+    @property
+    def passage(self) -> Span:
+        """The words that state it: its clause, or else its aspect and opinion."""
+        if self.clause_span:
+            return self.clause_span
+        ends = [*self.opinion_span, *(self.aspect_span or ())]
+        return (min(ends), max(ends)) if max(ends) - min(ends) < _PASSAGE else self.opinion_span
 
 
 _pack = msgspec.msgpack.Encoder().encode
@@ -43,9 +58,12 @@ class Excerpt(msgspec.Struct, array_like=True, gc=False):
     """Few are ever read, so they pass through the stages as bytes."""
     danger: Span | None
     words: list[str]
-    """Its content words, if it is a complaint."""
+    """The content words of its complaints."""
     language: str | None
     model: str
+    reading: str = ""
+    """From `reading_of`. It is empty if release 0.2.0 read the review."""
+    product_name: str | None = None
 
     @property
     def remarks(self) -> list[ExcerptMention]:
@@ -62,29 +80,57 @@ class Excerpt(msgspec.Struct, array_like=True, gc=False):
         return min(distances)[1] if distances and min(distances)[0] <= _NEAR else None
 
 
-def excerpt_of(review: Review, result: Result, words: Sequence[str]) -> Excerpt:
+def reading_of(analyzer: "Analyzer") -> str:
+    """A short name for all that decides how a text is read. Rates compare only within one."""
+    parts = analyzer.bundle.digest, analyzer.taxonomy.digest, analyzer.effort, _release()
+    return f"{zlib.crc32(' '.join(parts).encode()):x}"
+
+
+@cache
+def _release() -> str:
+    """An older bundle takes the reader of the release that serves it."""
+    from importlib.metadata import version
+
+    return version("reviewpulse")
+
+
+def excerpt_of(review: Review, result: Result, words: Sequence[str], reading: str = "") -> Excerpt:
     text = mask(review.text)
     remarks = [
-        ExcerptMention(m.group, m.polarity, m.aspect_span, m.opinion_span) for m in result.mentions
+        ExcerptMention(
+            m.group,
+            m.polarity,
+            m.aspect_span,
+            m.opinion_span,
+            m.problem,
+            m.clause_span,
+            m.confidence,
+        )
+        for m in result.mentions
     ]
-    danger = result.danger_span
+    danger = result.danger.span if result.danger else None
     if len(text) > WHOLE_TEXT:
         pieces = _pieces(result, len(text))
         text = _join(text, pieces)
         danger = _moved(danger, pieces)
         remarks = [
-            ExcerptMention(
-                remark.group, remark.polarity, _moved(remark.aspect_span, pieces), opinion
+            msgspec.structs.replace(
+                remark,
+                aspect_span=_moved(remark.aspect_span, pieces),
+                opinion_span=opinion,
+                clause_span=_moved(remark.clause_span, pieces),
             )
             for remark in remarks
             if (opinion := _moved(remark.opinion_span, pieces))
         ]
-    if words and text != review.text:
-        # What was masked or cut must not come back as a word.
-        plain = text.lower()
+    if words:
+        # Only what stands in a complaint, so nothing that was masked or cut comes back as a word.
+        spans = [r.clause_span or (0, len(text)) for r in remarks if r.polarity == "negative"]
+        plain = " ".join(text[start:end] for start, end in spans).lower()
         words = [word for word in words if word in plain]
     packed, kept = msgspec.Raw(_pack(remarks)), list(words[:MAX_WORDS])
-    return Excerpt(text, packed, danger, kept, result.language, result.model)
+    source = reading or result.model, review.product_name
+    return Excerpt(text, packed, danger, kept, result.language, result.model, *source)
 
 
 def complaint_words(
@@ -124,14 +170,18 @@ def around(text: str, span: Span | None, length: int) -> tuple[str, Span | None]
 
 
 def _pieces(result: Result, length: int) -> list[Span]:
-    """The surroundings of the danger, then of each group's worst complaint, then of the rest."""
-    by_group = {m.group: m for m in sorted(result.mentions, key=lambda m: -m.intensity)}
-    anchors = [m.opinion_span for m in sorted(by_group.values(), key=lambda m: m.intensity)]
+    """The surroundings of the danger, then of each problem's worst mention, then of the rest."""
+    worst_last = sorted(result.mentions, key=lambda m: -m.intensity)
+    by_group = {m.problem or m.group: m for m in worst_last}
+    anchors = [
+        m.clause_span or m.opinion_span
+        for m in sorted(by_group.values(), key=lambda m: m.intensity)
+    ]
     if result.sentiment:
         complaints = sum(mention.intensity < 0 for mention in by_group.values())
         anchors.insert(complaints, result.sentiment.key_sentence)
-    if result.danger_span:
-        anchors.insert(0, result.danger_span)
+    if result.danger:
+        anchors.insert(0, result.danger.span)
     anchors = anchors[:_MAX_PIECES] or [(0, 0)]
     margin = max(_LEAST_MARGIN, WHOLE_TEXT // (2 * len(anchors)))
     pieces: list[Span] = []

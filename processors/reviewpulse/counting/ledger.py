@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 from reviewpulse.counting.versions import ReviewChange, ReviewVersion, replace_versions
-from reviewpulse.counting.windows import Place, Tallies, Tally, WindowChange, add_vote
+from reviewpulse.counting.windows import Place, WindowChange
 from reviewpulse.epoch import MINUTE
 from reviewpulse.state.base import State
 from reviewpulse.state.expiring import ExpiringState
@@ -52,7 +52,7 @@ class Ledger(ExpiringState):
 
         A review without an id is counted and not kept, so it can never be edited.
         """
-        changes: dict[Place, Tallies] = {}
+        changes: dict[Place, WindowChange] = {}
         withdrew = False
         for review_id, version in versions:
             excerpt, version.excerpt = version.excerpt, None
@@ -72,12 +72,8 @@ class Ledger(ExpiringState):
                 self._stored += [(_stored_key((review_id, time)), None) for time in gone]
                 self._stored.append((_stored_key((review_id, version.follow_up)), stored))
         if not withdrew:
-            return [WindowChange(*place, tallies) for place, tallies in changes.items()]
-        return [
-            WindowChange(*place, moved)
-            for place, tallies in changes.items()
-            if (moved := {group: tally for group, tally in tallies.items() if tally != Tally()})
-        ]
+            return list(changes.values())
+        return [moved for change in changes.values() if (moved := change.without_zeros())]
 
     def _store(self, review_id: str, version: ReviewVersion) -> list[ReviewVersion] | None:
         """Store the version, and return those that it replaces. None if it is not admitted."""
@@ -106,7 +102,8 @@ class Ledger(ExpiringState):
                 self._review_changes.append(ReviewChange(review_id, added, [], version.arrived))
             return
         withdrawn = [old for old in replaced if old.time is not None]
-        if not (added or withdrawn) or (len(replaced) == 1 and version.repeats(replaced[0])):
+        is_repeat = len(replaced) == 1 and version.repeats(replaced[0])
+        if not (added or withdrawn) or (is_repeat and version.reads_like(replaced[0])):
             return
         changed = None
         if version.dated > max(old.dated for old in replaced):
@@ -117,8 +114,10 @@ class Ledger(ExpiringState):
             ReviewChange(review_id, added, withdrawn, version.arrived, changed)
         )
 
-    def _count(self, version: ReviewVersion, times: int, changes: dict[Place, Tallies]) -> None:
-        if not version.votes:
+    def _count(
+        self, version: ReviewVersion, times: int, changes: dict[Place, WindowChange]
+    ) -> None:
+        if not (version.counted or version.votes):
             return
         if version.window <= self.closed:
             self.too_late += 1
@@ -127,13 +126,12 @@ class Ledger(ExpiringState):
         if version.product_id is not None:
             places.append(("product", version.product_id, version.window))
         for place in places:
-            tallies = changes.setdefault(place, {})
-            for group, intensity in version.votes.items():
-                add_vote(tallies, group, intensity, times)
+            change = changes.get(place) or changes.setdefault(place, WindowChange(*place, {}))
+            change.count(version, times)
 
     def _reach(self, key: bytes, value: bytes) -> tuple[int, list[int]]:
         versions = _VERSIONS.decode(value)
-        windows = [version.window for version in versions if version.votes]
+        windows = [version.window for version in versions if version.counted or version.votes]
         # Deleting a review deletes its follow-ups from the reports, and only this entry lists them.
         longer = self._history * any(version.follow_up is not None for version in versions)
         return max(windows + [version.arrived + longer for version in versions]), windows

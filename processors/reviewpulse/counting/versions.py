@@ -4,13 +4,14 @@ import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from operator import attrgetter
 
 import msgspec
 
 from reviewpulse.counting.excerpts import Excerpt, excerpt_of
 from reviewpulse.epoch import DAY, milliseconds, moment
 from reviewpulse.records.result import Result
-from reviewpulse.records.review import Review
+from reviewpulse.records.review import Review, Severity
 
 CLOCK_ERROR = DAY
 """How far ahead a time may be. Local time that is read as UTC is up to 14 hours ahead."""
@@ -21,6 +22,8 @@ UNIT = 1_000_000
 TOO_OLD = "too_old"
 FUTURE = "future_timestamp"
 FOLLOW_UP = "follow_up"
+
+_findings = attrgetter("votes", "rating", "problems", "attributes", "sentiment", "danger")
 
 _UNDATED = 0
 # A producer that gives microseconds sets a Kafka time that no calendar can show.
@@ -55,6 +58,16 @@ class ReviewVersion(msgspec.Struct, array_like=True, kw_only=True, gc=False):
     """The ledger passes it on, and does not store it."""
     stored: bytes | None = None
     """The review as reports keep it. The ledger passes this on too, and does not store it."""
+    counted: bool = False
+    """Whether it is one of its window's reviews. Release 0.2.0 counted only votes."""
+    rating: float | None = None
+    problems: dict[str, str] = {}
+    """The problems that it complains of, and their groups."""
+    attributes: dict[str, str] = {}
+    sentiment: int | None = None
+    """-1 if the review is negative on the whole, 0 if it is not, and None if it was not scored."""
+    danger: Severity | None = None
+    danger_kind: str | None = None
 
     def covers(self, other: "ReviewVersion") -> bool:
         """Whether this would take the other's place. Deleting a review deletes its follow-ups."""
@@ -63,10 +76,14 @@ class ReviewVersion(msgspec.Struct, array_like=True, kw_only=True, gc=False):
         all_follow_ups = self.follow_up in (None, _UNDATED) and other.follow_up is not None
         return self.deleted and all_follow_ups
 
+    def reads_like(self, held: "ReviewVersion") -> bool:
+        """Whether the alerts would make the same of both."""
+        return _findings(self) == _findings(held)
+
     def repeats(self, held: "ReviewVersion") -> bool:
-        """Whether this is the same review sent again, and read in the same way."""
+        """Whether this is the same review sent again, though another model may have read it."""
         return (
-            (self.digest, self.product_id, self.votes) == (held.digest, held.product_id, held.votes)
+            (self.digest, self.product_id) == (held.digest, held.product_id)
             and self.time is not None
             and held.time is not None
             and (self.time == held.time or not self.exact)
@@ -141,10 +158,12 @@ class TimePolicy:
         source: int | None,
         arrived: int,
         words: Sequence[str] = (),
+        reading: str = "",
     ) -> ReviewVersion:
         """The version that this review and its result make.
 
         It also gives the result its time if it has none, and flags a time that cannot count.
+        `words` come from `complaint_words`, and `reading` from `reading_of`.
         """
         latest = self.now + CLOCK_ERROR
         if review.timestamp is None:
@@ -154,14 +173,16 @@ class TimePolicy:
             time = milliseconds(review.timestamp.replace(microsecond=0))
 
         votes: dict[str, int] = {}
-        seen = False
+        counted = False
         if time > latest:
             result.flags.append(FUTURE)
         elif self.retention is not None and time < self.now - self.retention:
             result.flags.append(TOO_OLD)
         else:
-            seen = self.excerpts and bool(result.sentiment or result.mentions or result.danger_span)
-            votes = votes_of(result)
+            counted, votes = not review.deleted, votes_of(result)
+        scored = bool(result.sentiment or result.mentions or result.danger)
+        seen = counted and self.excerpts and (scored or review.rating is not None)
+        is_negative = result.sentiment is not None and result.sentiment.label == "negative"
 
         follow_up = None
         if review.follow_up:
@@ -187,5 +208,12 @@ class TimePolicy:
             arrived=min(arrived, latest),
             time=time if seen else None,
             digest=zlib.crc32(review.text.encode(errors="replace")),
-            excerpt=excerpt_of(review, result, words) if seen else None,
+            excerpt=excerpt_of(review, result, words, reading) if seen else None,
+            counted=counted,
+            rating=review.rating,
+            problems={m.problem: m.group for m in result.mentions if m.problem and m.intensity < 0},
+            attributes=review.attributes if seen else {},
+            sentiment=-is_negative if scored else None,
+            danger=result.danger.severity if result.danger else None,
+            danger_kind=result.danger.kind if result.danger else None,
         )

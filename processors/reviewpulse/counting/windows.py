@@ -3,47 +3,38 @@
 import struct
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from reviewpulse.counting.versions import UNIT
+from reviewpulse.counting.tallies import ReviewTally, Tallies, Tally, add_tallies, add_vote
+from reviewpulse.counting.versions import UNIT, ReviewVersion
 from reviewpulse.epoch import moment
-from reviewpulse.records.aggregate import Aggregate, Scope
+from reviewpulse.records.aggregate import Aggregate, Counts, Scope
 from reviewpulse.state.base import CommittedState, Entries, State
 from reviewpulse.state.expiring import ExpiringState
 from reviewpulse.state.keys import WindowKeys
 from reviewpulse.state.tables import Table
 
+Entry = TypeVar("Entry")
 Place = tuple[Scope, str, int]
 """A scope, a product id or category, and the start of a window."""
 
 _WINDOW = struct.Struct(">Q")
 _BEFORE_ALL_TIME = 1 << 62
 _PLACES = 10_000
+_NO_REVIEWS = ReviewTally()
 
 _moment = lru_cache(maxsize=4096)(moment)
 
 
-class Tally(msgspec.Struct, array_like=True, gc=False):
-    """The votes on one aspect group."""
-
-    positive: int = 0
-    neutral: int = 0
-    negative: int = 0
-    intensity: int = 0
-    """Their sum, in units."""
-
-    @property
-    def votes(self) -> int:
-        return self.positive + self.neutral + self.negative
-
-
-Tallies = dict[str, Tally]
-"""By group."""
-
 _TOTALS: dict[Scope, Table[Tallies]] = {
     "product": Table(WindowKeys.PRODUCT, Tallies),
     "category": Table(WindowKeys.CATEGORY, Tallies),
+}
+_COUNTS: dict[Scope, Table[ReviewTally]] = {
+    "product": Table(WindowKeys.PRODUCT_COUNTS, ReviewTally),
+    "category": Table(WindowKeys.CATEGORY_COUNTS, ReviewTally),
 }
 
 
@@ -54,29 +45,24 @@ class WindowChange(msgspec.Struct, array_like=True, gc=False):
     subject: str
     window: int
     tallies: Tallies
+    reviews: ReviewTally = msgspec.field(default_factory=ReviewTally)
+
+    def count(self, version: ReviewVersion, times: int) -> None:
+        for group, intensity in version.votes.items():
+            add_vote(self.tallies, group, intensity, times)
+        if version.counted:
+            self.reviews.count(version, times)
+
+    def without_zeros(self) -> "WindowChange | None":
+        self.tallies = {group: tally for group, tally in self.tallies.items() if tally != Tally()}
+        return self if self.tallies or self.reviews != _NO_REVIEWS else None
 
 
-def add_vote(tallies: Tallies, group: str, intensity: int, times: int) -> None:
-    tally = tallies.get(group) or tallies.setdefault(group, Tally())
-    if intensity > 0:
-        tally.positive += times
-    elif intensity < 0:
-        tally.negative += times
-    else:
-        tally.neutral += times
-    tally.intensity += intensity * times
+class Updates(NamedTuple):
+    """The new value of each record that some changes touch."""
 
-
-def add_tallies(tallies: Tallies, more: Tallies) -> None:
-    for group, extra in more.items():
-        if held := tallies.get(group):
-            extra = Tally(
-                held.positive + extra.positive,
-                held.neutral + extra.neutral,
-                held.negative + extra.negative,
-                held.intensity + extra.intensity,
-            )
-        tallies[group] = extra
+    aggregates: list[Aggregate]
+    counts: list[Counts]
 
 
 def _name(subject: str, window: int) -> bytes:
@@ -85,7 +71,7 @@ def _name(subject: str, window: int) -> bytes:
 
 
 def _place(key: bytes) -> Place:
-    for scope, table in _TOTALS.items():
+    for scope, table in (*_TOTALS.items(), *_COUNTS.items()):
         if name := table.name_in(key):
             (window,) = _WINDOW.unpack_from(name)
             return scope, name[_WINDOW.size :].decode(), window - _BEFORE_ALL_TIME
@@ -94,50 +80,92 @@ def _place(key: bytes) -> Place:
 
 def category_totals(states: Iterable[CommittedState], start: int, stop: int) -> dict[str, Tallies]:
     """Each category's votes in the windows that begin from `start` and before `stop`."""
-    table, totals = _TOTALS["category"], dict[str, Tallies]()
-    for state in states:
-        for key, value in state.scan(table.key(_name("", start)), table.key(_name("", stop))):
-            _, category, _ = _place(key)
-            add_tallies(totals.setdefault(category, {}), table.decode(value))
+    totals: dict[str, Tallies] = {}
+    for category, tallies in _categories(_TOTALS["category"], states, start, stop):
+        add_tallies(totals.setdefault(category, {}), tallies)
     return totals
 
 
+def category_counts(
+    states: Iterable[CommittedState], start: int, stop: int
+) -> dict[str, ReviewTally]:
+    """Each category's reviews in the same windows."""
+    totals: dict[str, ReviewTally] = {}
+    for category, tally in _categories(_COUNTS["category"], states, start, stop):
+        totals.setdefault(category, ReviewTally()).add(tally)
+    return totals
+
+
+def _categories(
+    table: Table[Entry], states: Iterable[CommittedState], start: int, stop: int
+) -> Iterator[tuple[str, Entry]]:
+    for state in states:
+        for key, value in state.scan(table.key(_name("", start)), table.key(_name("", stop))):
+            yield _place(key)[1], table.decode(value)
+
+
+def _decoded(tables: dict[Scope, Table[Entry]], entries: Entries) -> Iterator[tuple[Place, Entry]]:
+    for key, value in entries:
+        scope, _, _ = place = _place(key)
+        if key.startswith(tables[scope].prefix):
+            yield place, tables[scope].decode(value)
+
+
 class Windows(ExpiringState):
-    """Adds the ledger's changes to the stored totals, and gives the new aggregates."""
+    """Adds the ledger's changes to the stored totals, and gives their new values."""
 
     def __init__(self, state: State, length: int) -> None:
         super().__init__(state)
         self._length = length
 
-    def apply(self, changes: Iterable[WindowChange]) -> list[Aggregate]:
-        """Returns the new value of each aggregate that the changes touch."""
-        merged: dict[Place, Tallies] = {}
+    def apply(self, changes: Iterable[WindowChange]) -> Updates:
+        merged: dict[Place, WindowChange] = {}
         for change in changes:
             if change.window <= self.closed:
                 self.too_late += 1
             else:
                 place = change.scope, change.subject, change.window
-                if (held := merged.setdefault(place, change.tallies)) is not change.tallies:
-                    add_tallies(held, change.tallies)
+                if (held := merged.setdefault(place, change)) is not change:
+                    add_tallies(held.tallies, change.tallies)
+                    held.reviews.add(change.reviews)
 
-        aggregates: list[Aggregate] = []
+        updates = Updates([], [])
         for place, moved in merged.items():
-            scope, subject, window = place
-            table, name = _TOTALS[scope], _name(subject, window)
-            if tallies := table.get(self.state, name):
-                add_tallies(tallies, moved)
-            else:
-                tallies = moved
-            table.set(self.state, name, tallies)
-            aggregates += self._aggregates(place, moved, tallies)
-        return aggregates
+            scope, name = moved.scope, _name(moved.subject, moved.window)
+            if moved.tallies:
+                tallies = _TOTALS[scope].get(self.state, name) or {}
+                add_tallies(tallies, moved.tallies)
+                _TOTALS[scope].set(self.state, name, tallies)
+                updates.aggregates.extend(self._aggregates(place, moved.tallies, tallies))
+            if moved.reviews != _NO_REVIEWS:
+                tally = _COUNTS[scope].get(self.state, name) or ReviewTally()
+                tally.add(moved.reviews)
+                _COUNTS[scope].set(self.state, name, tally)
+                updates.counts.append(self._counts(place, tally))
+        return updates
 
-    def read(self, entries: Entries) -> Iterator[Aggregate]:
-        """The aggregates that these state entries hold."""
-        for key, value in entries:
-            scope, _, _ = place = _place(key)
-            tallies = _TOTALS[scope].decode(value)
+    def aggregates_in(self, entries: Entries) -> Iterator[Aggregate]:
+        for place, tallies in _decoded(_TOTALS, entries):
             yield from self._aggregates(place, sorted(tallies), tallies)
+
+    def counts_in(self, entries: Entries) -> Iterator[Counts]:
+        return (self._counts(place, tally) for place, tally in _decoded(_COUNTS, entries))
+
+    def _counts(self, place: Place, tally: ReviewTally) -> Counts:
+        scope, subject, window = place
+        return Counts(
+            schema=1,
+            scope=scope,
+            product_id=subject if scope == "product" else None,
+            category=None if scope == "product" else subject,
+            window_start=_moment(window),
+            window_end=_moment(window + self._length),
+            reviews=tally.reviews,
+            rated=tally.rated,
+            mean_rating=tally.mean_rating,
+            ratings=dict(sorted(tally.ratings.items())),
+            problems=dict(sorted(tally.problems.items())),
+        )
 
     def _aggregates(self, place: Place, groups: Iterable[str], tallies: Tallies) -> list[Aggregate]:
         scope, subject, window = place

@@ -6,14 +6,14 @@ from typing import Any
 
 import msgspec
 
-from reviewpulse.records.aggregate import Aggregate
+from reviewpulse.records.aggregate import Aggregate, Counts
 from reviewpulse.records.alert import Alert
 from reviewpulse.records.model import Model
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
 from reviewpulse.records.topic import Topic
 
-RECORDS = (Review, Result, Aggregate, Alert, Topic, Model)
+RECORDS = (Review, Result, Aggregate, Counts, Alert, Topic, Model)
 
 
 def json_schema(record: type[msgspec.Struct]) -> dict[str, Any]:

@@ -29,6 +29,8 @@ class WindowKeys(CommonKeys):
 
     PRODUCT = b"p"
     CATEGORY = b"c"
+    PRODUCT_COUNTS = b"P"
+    CATEGORY_COUNTS = b"C"
 
 
 class AlertKeys(CommonKeys):

@@ -18,6 +18,10 @@ WindowMinutes = Annotated[
 Alerts = Annotated[
     bool, typer.Option("--alerts", help="Give the alerts that the stream would have published.")
 ]
+Counts = Annotated[
+    bool,
+    typer.Option("--counts", help="Give the reviews, ratings and problems, in place of votes."),
+]
 
 
 @options.with_settings(window_minutes=WindowMinutes, **options.ANALYSIS, **options.FILE_INPUT)
@@ -25,6 +29,7 @@ def aggregate(
     settings: "Settings",
     files: options.Files,
     alerts: Alerts = False,
+    counts: Counts = False,
     output: options.Output = None,
 ) -> None:
     """Count the votes in files by product, aspect and window, or find their alerts.
@@ -42,6 +47,8 @@ def aggregate(
     from reviewpulse_stream.cli.threads import in_order
     from reviewpulse_stream.cli.writing import open_output, to_terminal
 
+    if alerts and counts:
+        raise typer.BadParameter("give either --alerts or --counts")
     with ReviewFiles(files, settings) as reviews, open_output(output, files) as stream:
         analyzer = settings.load_analyzer()
         aggregator = Aggregator(settings.window_minutes)
@@ -61,7 +68,7 @@ def aggregate(
             place = "at the present time" if alerts else "in the current window"
             say(f"note: put {counted(undated, 'review')} without a timestamp {place}")
 
-        if to_terminal(output):
+        if to_terminal(output) and not counts:
             from rich.console import Console
 
             from reviewpulse_stream.cli import summary
@@ -73,6 +80,7 @@ def aggregate(
             what = "alert" if alerts else "aggregate"
             say(f"For every {what} as JSON Lines, use -o FILE or a pipe.")
         else:
-            records = replay.alerts() if alerts else aggregator.aggregates()
+            found = aggregator.counts() if counts else aggregator.aggregates()
+            records = replay.alerts() if alerts else found
             while lines := msgspec.json.Encoder().encode_lines(islice(records, 1_000)):
                 stream.write(lines)

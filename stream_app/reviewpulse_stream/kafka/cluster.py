@@ -80,7 +80,8 @@ async def prepare(settings: Settings, options: ClientOptions, embedded: bool = F
         counts = await _partition_counts(admin, topics)
         limits = {} if embedded else await _check_configs(admin, topics)
 
-    sharded = (topics.versions, topics.ledger, topics.changes, topics.windows, topics.reviews)
+    sharded = [topics.versions, topics.ledger, topics.changes, topics.windows]
+    sharded += [topics.reviews, topics.counts]
     shards = min(counts[topic.name] for topic in sharded)
     proposal = PipelineLayout(
         FORMAT, uuid.uuid4().hex, settings.window_minutes, shards, counts[topics.metrics.name]

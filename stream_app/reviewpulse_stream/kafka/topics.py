@@ -62,6 +62,7 @@ class PipelineTopics:
         )
         self.analyzed = topic("analyzed", roomy)
         self.metrics = topic("metrics", compact)
+        self.counts = topic("counts", compact)
         self.alerts = topic("alerts", alerts, 1)
         self.topics = topic("topics", compact, 1)
         self.models = topic("models", compact, 1)

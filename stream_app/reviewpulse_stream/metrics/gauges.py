@@ -15,11 +15,9 @@ from prometheus_client.registry import Collector
 from reviewpulse.alerts.open_alerts import MOST_SHOWN, OPEN_ALERTS, OVERVIEW, AlertOverview
 from reviewpulse.alerts.series import Series
 from reviewpulse.alerts.shifts import PRODUCTS
+from reviewpulse.counting.tallies import ReviewTally, add_tallies
 from reviewpulse.counting.versions import UNIT, TimePolicy
-from reviewpulse.counting.windows import (
-    add_tallies,
-    category_totals,
-)
+from reviewpulse.counting.windows import category_counts, category_totals
 from reviewpulse.epoch import DAY
 from reviewpulse.records.alert import Alert, Kind
 from reviewpulse.records.topic import Topic
@@ -28,6 +26,9 @@ from reviewpulse.state.keys import LearnerKeys
 from reviewpulse.state.tables import Table
 
 MAX_CATEGORY_GROUPS = 1000
+MAX_CATEGORIES = 200
+MAX_CATEGORY_PROBLEMS = 1000
+MAX_PROBLEMS = 100
 MAX_PRODUCT_GROUPS = 500
 MAX_TOPICS = 500
 REST = "(rest)"
@@ -42,6 +43,10 @@ _MEANINGS = {
     "newest_review_timestamp_seconds": "The latest event time that this worker has analysed.",
     "votes": "Votes in the last 24 hours of event time.",
     "mean_intensity": "The mean of those votes.",
+    "reviews": "Reviews in the last 24 hours of event time.",
+    "rated_reviews": "Those that have a rating.",
+    "rating_total": "The sum of their ratings.",
+    "problem_reviews": "Those that complain of a problem.",
     "product_votes": "A watched or alerting product's last 30 votes, and those before.",
     "product_negative_share": "The negative share of those votes.",
     "topic_share": "A topic's share of its model's recent reviews.",
@@ -85,10 +90,10 @@ class _TopicShare(NamedTuple):
 _TOPIC_SHARES = Table(LearnerKeys.TOPIC_SHARE, _TopicShare)
 
 
-def category_gauges(time_policy: TimePolicy, states: Iterable[CommittedState]) -> bytes:
+def category_gauges(time_policy: TimePolicy, states: Sequence[CommittedState]) -> bytes:
     """From the windows that reach into the last 24 hours."""
-    now = time_policy.now
-    totals = category_totals(states, now - DAY - time_policy.window + 1, now + 2 * DAY)
+    span = time_policy.now - DAY - time_policy.window + 1, time_policy.now + 2 * DAY
+    totals = category_totals(states, *span)
     rest = totals.pop(REST, {})
     tallies = {(name, group): totals[name][group] for name in totals for group in totals[name]}
     busiest = sorted(tallies, key=lambda pair: -tallies[pair].votes)
@@ -102,7 +107,30 @@ def category_gauges(time_policy: TimePolicy, states: Iterable[CommittedState]) -
         gauges.set("votes", tally.neutral, **labels, polarity="neutral")
         gauges.set("votes", tally.negative, **labels, polarity="negative")
         gauges.set("mean_intensity", tally.intensity / UNIT / (tally.votes or 1), **labels)
+    _set_review_gauges(gauges, category_counts(states, *span))
     return gauges.render()
+
+
+def _set_review_gauges(gauges: Gauges, counts: dict[str, ReviewTally]) -> None:
+    """Small categories are summed as the rest, so a sum over categories stays right."""
+    rest = counts.pop(REST, ReviewTally())
+    for category in sorted(counts, key=lambda name: -counts[name].reviews)[MAX_CATEGORIES:]:
+        rest.add(counts.pop(category))
+    if rest.reviews:
+        counts[REST] = rest
+    pairs = Counter[tuple[str, str]]()
+    for category, tally in counts.items():
+        gauges.set("reviews", tally.reviews, category=category)
+        gauges.set("rated_reviews", tally.rated, category=category)
+        gauges.set("rating_total", tally.rating_sum / UNIT, category=category)
+        pairs.update({(category, problem): count for problem, count in tally.problems.items()})
+    shown = Counter(dict(pairs.most_common(MAX_CATEGORY_PROBLEMS)))
+    others = Counter[str]()
+    for (_, problem), count in (pairs - shown).items():
+        others[problem] += count
+    shown.update({(REST, problem): count for problem, count in others.most_common(MAX_PROBLEMS)})
+    for (category, problem), count in shown.items():
+        gauges.set("problem_reviews", count, category=category, problem=problem)
 
 
 def alert_gauges(state: CommittedState, watched: Sequence[str]) -> bytes:

@@ -10,7 +10,7 @@ from functools import cache, partial
 import msgspec
 from aiokafka import ConsumerRecord
 
-from reviewpulse.counting.excerpts import complaint_words
+from reviewpulse.counting.excerpts import complaint_words, reading_of
 from reviewpulse.counting.versions import TOO_OLD, ReviewVersion
 from reviewpulse.intake.errors import BadRecord
 from reviewpulse.records.result import Result
@@ -69,7 +69,7 @@ class Analysis:
         if not records:
             return
         time_policy = self._context.time_policy()
-        analyzed = self._topics.analyzed
+        analyzed, reading = self._topics.analyzed, reading_of(self._serving.analyzer)
         partition_of, room = outbox.partitioner(analyzed), self._cluster.room(analyzed)
         published: list[tuple[Review, Result, ReviewVersion]] = []
         versions: dict[int, list[tuple[str, ReviewVersion]]] = defaultdict(list)
@@ -79,7 +79,7 @@ class Analysis:
             arrived = record.timestamp if (record.timestamp or 0) > 0 else time_policy.now
             # A replayed dead letter is old news, wherever it now stands in the partition.
             source = None if replayed_from(record) else record.partition
-            version = time_policy.version_of(review, result, source, arrived, words)
+            version = time_policy.version_of(review, result, source, arrived, words, reading)
             key, value = result.id.encode(), self._encode(result)
             if len(key) + len(value) > room:
                 message = f"its result of {len(value):,} bytes does not fit {analyzed.name}"

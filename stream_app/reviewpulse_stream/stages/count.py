@@ -71,9 +71,11 @@ def windows_stage(context: StageContext) -> Stage:
 
         def process(records: list[ConsumerRecord], outbox: Outbox) -> None:
             sweeper.sweep_if_due()
-            aggregates = windows.apply(unpack(records, _CHANGES))
+            aggregates, counts = windows.apply(unpack(records, _CHANGES))
             for aggregate in aggregates:
                 outbox.send(topics.metrics, partition, aggregate.key(), _encode(aggregate))
+            for count in counts:
+                outbox.send(topics.counts, shard, count.key(), _encode(count))
             outbox.count(metrics.aggregates, len(aggregates))
             outbox.count(metrics.too_late, windows.too_late)
             windows.too_late = 0
@@ -83,7 +85,7 @@ def windows_stage(context: StageContext) -> Stage:
     return Stage(
         name="windows",
         source=topics.changes,
-        sinks=[topics.metrics],
+        sinks=[topics.metrics, topics.counts],
         start=start,
         changelog=topics.windows,
         partitions=layout.shards,

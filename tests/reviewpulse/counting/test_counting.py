@@ -165,13 +165,13 @@ def test_an_expired_window_is_never_counted_again_from_zero():
     windows.expire(list(window_state.items()), cutoff)
     windows = Windows(window_state, HOUR)
     straggler = msgspec.structs.replace(old, id="straggler")
-    assert windows.apply(ledger.record([version(straggler)])) == []
+    assert windows.apply(ledger.record([version(straggler)])) == ([], [])
     assert windows.too_late == 2
 
     ledger.expire(list(ledger_state.items()), cutoff)
     assert b"rr" not in ledger_state
     assert Ledger(ledger_state).record([version(old)]) == []
-    (_, row) = windows.apply(ledger.record([version(review("a=1", id="another"))]))
+    (_, row) = windows.apply(ledger.record([version(review("a=1", id="another"))])).aggregates
     assert row.positive == 2
 
 
@@ -195,7 +195,7 @@ def test_any_interleaving_of_the_partitions_gives_the_recount(seed):
     while waiting := [queue for queue in queues.values() if queue]:
         queue, size = choose.choice(waiting), choose.randint(1, 200)
         batch, queue[:] = queue[:size], queue[size:]
-        for row in windows.apply(ledger.record(batch)):
+        for row in windows.apply(ledger.record(batch)).aggregates:
             assert min(row.positive, row.neutral, row.negative) >= 0
             published[row.key()] = msgspec.to_builtins(row)
     assert differences(published.values(), history.expected()) == {}

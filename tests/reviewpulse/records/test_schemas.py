@@ -32,6 +32,7 @@ def test_real_records_fit_and_broken_ones_do_not(analyzer):
         ("review", reviews, "text"),
         ("result", results, "mentions"),
         ("aggregate", list(aggregator.aggregates()), "negative"),
+        ("counts", list(aggregator.counts()), "reviews"),
     ]:
         assert records
         for record in json.loads(msgspec.json.encode(records)):

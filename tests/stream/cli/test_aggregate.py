@@ -27,6 +27,13 @@ def test_edits_deletions_and_repeats_across_files(command, tmp_path):
     assert product_counts(done) == {("battery", "2015-03-01T02:00:00Z"): (1, 1)}
 
 
+def test_counts_give_reviews_ratings_and_problems(command, tmp_path):
+    reviews = review(1, "battery/drains=-1", rating=1), review(2, "", rating=4), review(3, "a=1")
+    _, row = command("aggregate", "--counts", write_lines(tmp_path / "a.jsonl", *reviews)).records
+    assert (row["product_id"], row["reviews"], row["mean_rating"]) == ("p", 3, 2.5)
+    assert (row["ratings"], row["problems"]) == ({"1": 1, "4": 1}, {"drains": 1})
+
+
 def test_spellings_of_an_hour_share_a_window_and_2099_is_left_out(command, tmp_path):
     times = ["2024-01-02T10:05+08:00", "2024-01-02T02:40Z", 1704162000, 1704162000123, "2099-01-01"]
     reviews = (review(n, "battery=-1", time) for n, time in enumerate(times))

@@ -4,8 +4,9 @@ from types import SimpleNamespace
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from reviewpulse.counting.tallies import ReviewTally, Tally
 from reviewpulse.counting.versions import TimePolicy
-from reviewpulse.counting.windows import Tally, WindowChange, Windows
+from reviewpulse.counting.windows import WindowChange, Windows
 from reviewpulse.epoch import MINUTE, milliseconds
 from reviewpulse_stream.metrics import gauges
 from reviewpulse_stream.metrics.counters import Metrics
@@ -45,6 +46,22 @@ def test_categories_are_capped_and_still_add_up(state):
     assert len(samples(text)) <= 4 * (gauges.MAX_CATEGORY_GROUPS + 200)
     assert sum(vote.value for vote in votes) == sum(3000 - n // 2 for n in range(len(names)))
     assert AWKWARD in {vote.labels["category"] for vote in votes}
+
+
+def test_top_problems_are_capped_and_still_add_up(state):
+    now, problems = milliseconds(START), {f"p{n}": n + 1 for n in range(50)}
+    changes = [
+        WindowChange("category", f"c{n}", now, {}, ReviewTally(100 + n, 0, {}, dict(problems)))
+        for n in range(500)
+    ]
+    Windows(state, 60 * MINUTE).apply(changes)
+    state.save(state.pending, 0)
+    text = gauges.category_gauges(TimePolicy(now, 60 * MINUTE), [state])
+    reviews, shown = samples(text, "reviews"), samples(text, "problem_reviews")
+    assert len(reviews) == gauges.MAX_CATEGORIES + 1
+    assert sum(sample.value for sample in reviews) == sum(range(100, 600))
+    assert len(shown) <= gauges.MAX_CATEGORY_PROBLEMS + gauges.MAX_PROBLEMS
+    assert sum(sample.value for sample in shown) == 500 * sum(problems.values())
 
 
 def test_categories_show_the_last_day(state):

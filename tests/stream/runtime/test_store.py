@@ -3,7 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from reviewpulse.counting.windows import Tally, WindowChange, Windows
+from reviewpulse.counting.tallies import Tally
+from reviewpulse.counting.windows import WindowChange, Windows
 from reviewpulse.epoch import DAY, MINUTE
 from reviewpulse_stream.runtime.context import StageContext
 from reviewpulse_stream.runtime.store import StateStore, TaskState

@@ -1,5 +1,8 @@
 """All the stages together, with no broker."""
 
+import random
+import re
+from collections import Counter
 from datetime import timedelta
 
 import pytest
@@ -32,6 +35,34 @@ def test_an_edit_withdraws_its_votes_after_a_restart(pipeline):
     assert [record.value for record in pipeline.records("dead")] == [b"{broken"]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_counts_equal_a_recount_through_edits_deletions_and_restarts(pipeline, seed):
+    choose, standing = random.Random(seed), {}
+    for step in range(12):
+        batch = []
+        for name in map(str, choose.choices(range(40), k=15)):
+            problems = choose.choices(["a/drains", "a/swells", "b/cracked", "b"], k=step % 4)
+            text = " ".join(f"{problem}=-1" for problem in problems)
+            rating, product = choose.choice([None, 1, 4.5, 5]), choose.choice(["p", "q", None])
+            one = review(name, text, rating=rating, product_id=product, category="c")
+            standing[name] = None if choose.random() < 0.2 else one
+            batch.append(standing[name] or {"id": name, "deleted": True})
+        pipeline.send(*batch)
+        if step % 5 == 4:
+            pipeline.restart()
+    rows = pipeline.latest("counts")
+    assert len(rows) == 3
+    for row in rows:
+        own = [
+            r for r in standing.values() if r and row.get("product_id") in (None, r["product_id"])
+        ]
+        ratings = [one["rating"] for one in own if one["rating"]]
+        problems = Counter(name for r in own for name in set(re.findall(r"/(\w+)", r["text"])))
+        assert (row["reviews"], row["rated"], row["problems"]) == (len(own), len(ratings), problems)
+        assert row["ratings"] == Counter("1" if rating == 1 else "5" for rating in ratings)
+        assert row["mean_rating"] == pytest.approx(sum(ratings) / len(ratings), abs=1e-4)
+
+
 def test_an_alert_resolves_by_the_clock_alone(pipeline):
     pipeline.send(review("a", "battery=-1 fire"))
     pipeline.wait(days=1)
@@ -50,7 +81,7 @@ def test_state_expires_after_the_retention_and_older_reviews_are_flagged(pipelin
 
     pipeline.send(review("a", "battery=-1"))
     pipeline.wait(days=89)
-    assert len(kept()) == 3
+    assert len(kept()) == 5
     pipeline.wait(days=3)
     assert kept() == []
     pipeline.send(review("b", "battery=-1", timestamp=START + timedelta(minutes=1)))

@@ -35,7 +35,7 @@ from reviewpulse.alerts import (
 from reviewpulse.bundle.folder import Bundle
 from reviewpulse.bundle.manifest import sha256
 from reviewpulse.bundle.store import BundleStore
-from reviewpulse.counting import excerpts, versions, windows
+from reviewpulse.counting import excerpts, tallies, versions, windows
 from reviewpulse.records.model import Model
 from reviewpulse.state import keys
 from reviewpulse.topics import storage
@@ -57,7 +57,7 @@ STORED_BY_POSITION = {
     excerpts.Excerpt: "text packed_remarks danger words language model",
     excerpts.ExcerptMention: "group polarity aspect_span opinion_span",
     windows.WindowChange: "scope subject window tallies",
-    windows.Tally: "positive neutral negative intensity",
+    tallies.Tally: "positive neutral negative intensity",
     complaints.Complaint: "id product_id category excerpt",
     open_alerts.OpenAlert: "alert subject opened heard review_keys quoted members tested",
     open_alerts.AlertOverview: "waking shown in_incidents",
