@@ -68,7 +68,8 @@ class MentionWriter:
 
     def hints(self, listed: list[Listed]) -> Ints:
         """Each listed group's index among the reader's, or -1 if it says nothing specific."""
-        return np.array([self._hints.get(each.group, -1) for each in listed], np.int64)
+        hints = [-1 if each.weak else self._hints.get(each.group, -1) for each in listed]
+        return np.array(hints, np.int64)
 
     def write(
         self,

@@ -31,6 +31,7 @@ FIRST_ODDS, FIRST_GROUP_ODDS = np.array([2.0, 1.5]), 0.8
 """A clause without a mention gets one at these odds of any verdict, and of its likeliest group."""
 FURTHER_ODDS = np.array([2.0, 1.5])
 """The odds that each further group in a clause needs."""
+SECOND_ODDS = 1e9
 _LONG_CLAUSE_WORDS, _FURTHER_WORDS = 14, 3
 """The words kept on each side of the piece that states a clause's verdict most."""
 
@@ -132,10 +133,14 @@ def _untagged(
     least = np.where(opens, np.minimum(highest, FURTHER_ODDS), FURTHER_ODDS).astype(np.float32)
     cells = np.nonzero((odds >= least[:, :, None]) & ~taken)
     clauses, signs, groups = map(np.ascontiguousarray, cells)
-    first = opens[clauses, signs] & (odds[cells] == highest[clauses, signs])
-    strength = np.where(first, totals[clauses, signs], odds[cells])
-
     peaks = reading.peaks(reading.pieces.clause_ranges[clauses], groups, signs)
+    # Words that a mention already stands for state no second verdict.
+    new = ~_covered(reading, tagged.phrases.rows(voting))[peaks] | (odds[cells] >= SECOND_ODDS)
+    clauses, signs, groups, peaks = (column[new] for column in (clauses, signs, groups, peaks))
+    own_odds = odds[clauses, signs, groups]
+    first = opens[clauses, signs] & (own_odds == highest[clauses, signs])
+    strength = np.where(first, totals[clauses, signs], own_odds)
+
     words = np.searchsorted(text.starts, reading.pieces.starts[peaks], "right") - 1
     reach = np.where(first, _LONG_CLAUSE_WORDS, _FURTHER_WORDS)
     room = text.clause_spans[clauses]
@@ -147,6 +152,14 @@ def _untagged(
     phrases = Phrases(np.zeros(len(clauses), bool), terms[:, 1:], opinions, terms[:, 0], implied)
     rows, confidences = np.full(len(clauses), -1), strength / (1 + strength)
     return Verdicts(phrases, rows, clauses, signs, _polarities(signs), groups, confidences)
+
+
+def _covered(reading: Reading, phrases: Phrases) -> Bools:
+    """The pieces that lie in these phrases."""
+    spans = np.concatenate([phrases.opinions, phrases.aspects[phrases.explicit]])
+    firsts, ends = reading.pieces.ranges(spans).T
+    size = len(reading.outputs) + 1
+    return np.cumsum(np.bincount(firsts, minlength=size) - np.bincount(ends, minlength=size)) > 0
 
 
 def without_final_marks(text: Segmented, spans: Ints) -> Ints:

@@ -1,5 +1,6 @@
 """Run the reader's networks, and add up what each clause's pieces say."""
 
+import hashlib
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -98,6 +99,11 @@ class Reader:
         )
         self.prototypes = self._array(BundleFiles.READER_PROTOTYPES)
         """A unit vector for each of `labels.classes`."""
+
+    @cached_property
+    def digest(self) -> str:
+        """Differs whenever the weights do. The small network is retrained with every other part."""
+        return hashlib.sha256(self._files[BundleFiles.READER_SMALL]).hexdigest()[:12]
 
     @cached_property
     def small(self) -> Network:

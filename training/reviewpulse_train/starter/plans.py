@@ -111,7 +111,7 @@ class ReaderPlan:
 
 
 READER = ReaderPlan(
-    encoder_schedule=Schedule(epochs=2, learning_rate=2e-4, batch_size=640, keeps_last=True),
+    encoder_schedule=Schedule(epochs=3, learning_rate=2e-4, batch_size=640, keeps_last=True),
     taught={
         "zh-shop": 0.3,
         "zh-jd-stars": 0.3,
