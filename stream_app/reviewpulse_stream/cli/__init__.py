@@ -20,6 +20,7 @@ COMMANDS: dict[str, str] = {
     "topics": "topics",
     "run": "run",
     "send": "send",
+    "alerts": "alerts",
     "check": "check",
     "dead_letters": "dead_letters",
     "train": "training",
