@@ -27,7 +27,7 @@ def product(
     step = linear.weight.abs().amax(1) / _WEIGHT_STEPS
     bias = torch.zeros(linear.out_features) if linear.bias is None else linear.bias
     steps = (_round_keeping_sums if balanced else torch.round)(linear.weight / step[:, None]).T
-    exported: Tensor = _Product.apply(states, steps, step, bias, limit, dilation)
+    exported: Tensor = _QuantizedProduct.apply(states, steps, step, bias, limit, dilation)
     return exported
 
 
@@ -47,7 +47,7 @@ def _window(states: Tensor, limit: float, dilation: int) -> Tensor:
     return torch.cat([padded[:, : -2 * dilation], states, padded[:, 2 * dilation :]], 2)
 
 
-class _Product(torch.autograd.Function):
+class _QuantizedProduct(torch.autograd.Function):
     """A matrix product that is exported as ONNX's 8-bit one."""
 
     @staticmethod

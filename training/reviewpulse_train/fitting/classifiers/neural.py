@@ -15,7 +15,7 @@ from reviewpulse_train.networks.devices import to_device
 _MAX_WORDS, _MAX_SENTENCES = 16_384, 512
 
 
-class _Reader:
+class _NetworkFeeder:
     """Feeds a network its reviews: as sentences to Attention-BiLSTM, and as words to a CNN."""
 
     def __init__(self, network: nn.Module, task: ClassificationTask) -> None:
@@ -39,7 +39,7 @@ class _Reader:
 
 
 def predict(network: nn.Module, task: ClassificationTask) -> Floats:
-    reader, logits = _Reader(network.eval(), task), np.zeros_like(task.targets)
+    reader, logits = _NetworkFeeder(network.eval(), task), np.zeros_like(task.targets)
     bounds = reader.bounds
     with torch.no_grad():
         for rows, indexes in length_batches(bounds[:-1], np.diff(bounds), 4 * reader.max_items):
@@ -55,7 +55,7 @@ def fit_network(
     schedule: Schedule,
     work: WorkFolder | None = None,
 ) -> None:
-    reader = _Reader(network, train)
+    reader = _NetworkFeeder(network, train)
 
     def batches(random: np.random.Generator) -> list[Batch]:
         return shuffled_batches(
