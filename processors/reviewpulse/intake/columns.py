@@ -49,6 +49,7 @@ class ColumnChooser:
             "timestamp": self._time,
             "updated_at": self._updated,
             "rating": self._rating,
+            "attributes.variant": self._variant,
         }
 
     def choose(self) -> Columns:
@@ -106,6 +107,11 @@ class ColumnChooser:
             return None
         return named
 
+    def _variant(self, key: str, column: Column, named: float | None) -> float | None:
+        if concepts(key) <= {UNKNOWN, "variant"} and column.share("option") > 0.8:
+            return named or (1 if column.variety <= 0.5 else None)
+        return self._label(key, column, named)
+
     def _text(self, key: str, column: Column, named: float | None) -> float | None:
         if named is None:
             unnamed = concepts(key) <= {UNKNOWN} or key.endswith(("?", "？"))
@@ -117,7 +123,7 @@ class ColumnChooser:
 
     def _refuse_tie(self, scores: dict[str, float]) -> None:
         best, *others = sorted(scores, key=scores.__getitem__, reverse=True)
-        if not others or usual_rank("text", best) is not None:
+        if not others or usual_rank("text", best) is not None or "side" in concepts(best):
             return
         first, second = self.table[best], self.table[others[0]]
         close = scores[best] - scores[others[0]] < 0.5 and second.words > first.words / 2
@@ -130,7 +136,9 @@ class ColumnChooser:
             )
 
     def _title(self, key: str, column: Column, named: float | None) -> float | None:
-        return None if self._names_product(key) else self._words(key, column, named)
+        if (named or 0) < SURE - 1 or self._names_product(key):
+            return None
+        return self._words(key, column, named)
 
     def _names_product(self, key: str) -> bool:
         """Whether a bare `title` or `name` is the product's, which it is if it goes with it."""
@@ -216,8 +224,9 @@ class ColumnChooser:
         if "product_id" not in self._taken:
             return None
         # `shop_name` goes with `shop_id`, and `course_name` with `course_id`.
-        owner = concepts(self._taken["product_id"][0]) - {"id"}
-        if self._names_product(key) or (owner and concepts(key) == owner | {"name"}):
+        owner = self._taken["product_id"][0]
+        stem = plain(owner).removesuffix("id")
+        if self._names_product(key) or (stem and plain(key) in (stem + "name", stem + "名称")):
             return SURE
         return self._label(key, column, named)
 
@@ -234,6 +243,8 @@ class ColumnChooser:
         return named / 10 if named >= SURE and not column.share("flag", "list") else None
 
     def _updated(self, key: str, column: Column, named: float | None) -> float | None:
+        if self._is_outside(key):
+            return None
         return (
             named if named and (key == "updated_at" or all(map(is_time, column.examined))) else None
         )
@@ -254,6 +265,9 @@ class ColumnChooser:
             return named
         ratings = [r for value in column.examined if (r := values.read_rating(value)) is not None]
         if len(ratings) < len(column.examined) / 2:
+            return None
+        if len(ratings) > 1 and min(ratings) < 1 and max(ratings) <= 1:
+            # Thumbs, or a model's score.
             return None
         stars = all(1 <= rating <= 5 for rating in ratings)
         if (named or 0) < SURE and not (stars and max(ratings) > 2):

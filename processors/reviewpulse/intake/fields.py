@@ -55,8 +55,10 @@ def is_about_games(keys: Iterable[str]) -> bool:
 def best_columns(field: str, scores: dict[str, float]) -> tuple[str, ...]:
     """The best column. Titles go with pros and cons, and a colour with a size."""
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    sides = [key for key in scores if "side" in concepts(key)]
+    if field == "text" and sides and ranked[0] in sides:
+        return tuple(sides[:_MOST_JOINED])
     if field == "title":
-        sides = [key for key in scores if "side" in concepts(key)]
         return (*[key for key in ranked if key not in sides][:1], *sides[:_MOST_JOINED])
     sure = [key for key in scores if scores[key] >= SURE]
     return tuple(sure[:_MOST_JOINED] if field == "attributes.variant" and sure else ranked[:1])

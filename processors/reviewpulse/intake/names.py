@@ -15,6 +15,7 @@ _WORDS = {
     "text": "text body content txt verbatim 内容 正文 文本 文字 內容",
     "description": "message msg description desc detail remark note sentence snippet "
     "描述 详情 心得",
+    "copy": "translated translation clean cleaned processed 翻译",
     "title": "title headline summary subject heading header head 标题 摘要 標題",
     "side": "pro con positive negative liked disliked advantage disadvantage 优点 缺点 不足 "
     "最满意 最不满意",
@@ -24,9 +25,10 @@ _WORDS = {
     "name": "name 名称 名字 名 名稱",
     "product": "product item goods app application package game business hotel restaurant "
     "listing place book movie film company airline course drug attraction poi spu auction "
+    "firm property "
     "商品 产品 宝贝 景区 景点 酒店 餐厅 应用 游戏 电影 图书 书 课程 车型 產品",
     "sku": "sku asin isbn ean upc gtin 货号",
-    "seller": "seller shop store merchant vendor 卖家 店铺 商家 商户 门店 店",
+    "seller": "seller shop store merchant vendor branch 卖家 店铺 商家 商户 门店 店",
     "time": "time date datetime timestamp ts dt at unix epoch millis ms utc gmt iso "
     "时间 日期 时间戳 時間",
     "made": "created create creation submit submitted submission publish published pub post "
@@ -40,7 +42,7 @@ _WORDS = {
     "country": "region country marketplace territory storefront nationality 国家 地区 站点",
     "area": "province location city 省份 省 城市 属地 ip属地 归属地 所在地",
     "variant": "variant variation style color colour size spec flavor option configuration "
-    "规格 颜色 颜色分类 尺码 尺寸 款式 型号 套餐 口味",
+    "规格 颜色 颜色分类 尺码 尺寸 款式 样式 型号 套餐 属性 房型",
     "channel": "channel platform source client 渠道 平台 来源 客户端",
     "person": "user author reviewer customer buyer consumer member profile nick nickname "
     "screen display guest player uid 用户 买家 昵称 旺旺 会员 作者 客户 顾客 姓名 人 者",
@@ -48,7 +50,7 @@ _WORDS = {
     "count num number total avg average vote helpful useful like length len url link image img "
     "photo picture video avatar language lang type status tag label level price sentiment "
     "scrape scraped crawl crawled added device os session brand index page row parent "
-    "translated translation clean cleaned is has reference "
+    "is has "
     "回复 解释 数 数量 点赞 有用 链接 图片 晒图 视频 等级 类型 状态 标签 价格 序号 情感 "
     "爬取 采集 手机号 电话 地址 邮箱 品牌 是否 平均 天数",
     "": "the of and on since last main primary original raw full value data attributes "
@@ -60,7 +62,8 @@ UNKNOWN = "?"
 # How strongly each set of concepts means a field. With `review` beside them, one more.
 _PATTERNS = {
     "text": "text 5, review 4, review person 3.5, review product 3.5, review person text 4, "
-    "review product text 4, person text 2, description 2",
+    "review product text 4, person text 2, description 2, side 3, side text 3, "
+    "review copy 2, text copy 2",
     "title": "title 4, title text 4, side 4, side text 4",
     "follow_up_text": "follow 4, follow text 5, review later 4, review later text 5, "
     "review later person text 4",
@@ -68,7 +71,8 @@ _PATTERNS = {
     "review later time 5, review later person made 4",
     "id": "id 4",
     "product_id": "product id 6, sku 5, sku id 5, product sku 5, product sku id 5, product 4, "
-    "product name 4, product title 3, seller id 2.5, seller name 2, seller 2",
+    "product name 4, product title 3, seller id 2.5, seller name 2, seller 2, "
+    "review made id 2",
     "product_name": "product name 5, product title 5, sku name 3, product 2",
     "timestamp": "time 4, made 4, made time 5, review 0, changed 1, changed time 1, "
     "purchase time 0.5",
