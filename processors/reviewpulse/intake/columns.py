@@ -108,7 +108,8 @@ class ColumnChooser:
         return named
 
     def _variant(self, key: str, column: Column, named: float | None) -> float | None:
-        if concepts(key) <= {UNKNOWN, "variant"} and column.share("option") > 0.8:
+        is_labelled = all(":" in text or "：" in text for text in column.texts if text)
+        if concepts(key) <= {UNKNOWN, "variant"} and is_labelled and column.share("option") > 0.8:
             return named or (1 if column.variety <= 0.5 else None)
         return self._label(key, column, named)
 

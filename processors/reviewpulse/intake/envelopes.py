@@ -32,7 +32,12 @@ def parse_json(text: str) -> object:
             standard = json.dumps(json.loads(text, strict=False), ensure_ascii=False)
             record = json.loads(_HALF_EMOJI.sub("\ufffd", standard))
     except ValueError as error:
-        raise BadRecord("malformed_json", f"malformed JSON: {error}") from None
+        reason = (
+            f"{error.msg} at character {error.pos + 1}"
+            if isinstance(error, json.JSONDecodeError)
+            else error
+        )
+        raise BadRecord("malformed_json", f"malformed JSON: {reason}") from None
     except RecursionError:
         raise _too_deep() from None
     if text.count("{") + text.count("[") > MAX_DEPTH:

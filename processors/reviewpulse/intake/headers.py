@@ -1,6 +1,7 @@
 """Finds a table's delimiter and its header, if it has one."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,6 +17,11 @@ HEADER_ROWS = 30
 
 _DELIMITERS = ",;\t|"
 _VALUES = ("number", "date", "clock", "link", "flag")
+_TOTAL = re.compile(
+    r"(?:(?:grand |sub)?totals?|sum|average|合计|总计|小计|平均)[:：]?", re.IGNORECASE
+)
+_UNIT = re.compile(r"-+|[(\[（].{1,12}[)\]）]")
+_REMARK = re.compile(f"|{_TOTAL.pattern}|{_UNIT.pattern}", re.IGNORECASE)
 _LONGEST_LINE = 20_000
 
 
@@ -29,6 +35,16 @@ def width_of(cells: Sequence[Any]) -> int:
     while width and (cells[width - 1] is None or not str(cells[width - 1]).strip()):
         width -= 1
     return width
+
+
+def is_remark(cells: Sequence[Any]) -> bool:
+    """Whether a row only gives the units of the columns, or their totals."""
+    if not _REMARK.fullmatch(str(cells[0] or "").strip()):
+        return False
+    filled = [name for name in names_of(cells) if name]
+    if _TOTAL.fullmatch(filled[0]):
+        return all(kind_of(name) == "number" for name in filled[1:])
+    return all(map(_UNIT.fullmatch, filled))
 
 
 def fit(names: Sequence[str], fields: FieldFinder) -> int:

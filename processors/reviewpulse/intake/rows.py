@@ -36,7 +36,7 @@ class RowDecoder(ReviewDecoder):
         """The first rows, by column."""
         self._judged: set[str] = set()
         self._unconfirmed = {}
-        self._said_unclear = False
+        self._said_unclear = self._has_follow_ups = False
         if not need_times:
             self._readers["timestamp"] = self._readers["updated_at"] = self._time_if_clear
 
@@ -45,9 +45,8 @@ class RowDecoder(ReviewDecoder):
         chooser = ColumnChooser(sample, self.fields)
         self.columns, self.table = chooser.choose(), chooser.table
         text = self.columns.get("text", ("",))[0]
-        self._judged = {
-            key for row in sample if text in row for key in row if self.table.get(key, _NONE).values
-        }
+        beside_text = {key for row in sample if text in row for key in row}
+        self._judged = {key for key in beside_text & self.table.keys() if self.table[key].values}
         keys = [self.columns[field][0] for field in _TIMES if field in self.columns]
         dates = [value for key in keys for value in self.table[key].values]
         self.times.settle(dates)
@@ -80,7 +79,7 @@ class RowDecoder(ReviewDecoder):
 
     def follow_up(self, row: Row, review: Review) -> Review | None:
         """The later addition that some shops export in the review's own row."""
-        columns = self.plan(row).columns
+        columns = self.plan(row).columns if self._has_follow_ups else {}
         if review.deleted or "follow_up_text" not in columns:
             return None
         text = "\n".join(values.read_text(row[key]) for key in columns["follow_up_text"])
@@ -111,6 +110,7 @@ class RowDecoder(ReviewDecoder):
             if (found := tuple(name for name in names if name in keys))
             and (found == names or field not in self.fields.chosen)
         }
+        self._has_follow_ups |= "follow_up_text" in learned or "follow_up_text" in by_name
         used = {name for names in learned.values() for name in names}
         return {f: names for f, names in by_name.items() if used.isdisjoint(names)} | learned
 
@@ -130,6 +130,3 @@ class RowDecoder(ReviewDecoder):
                 log.warning("unclear times are left out: %s", error.message)
                 self._said_unclear = True
             return None
-
-
-_NONE = Column([])

@@ -10,7 +10,14 @@ from zipfile import ZipFile
 
 from reviewpulse.intake.errors import BadRecord
 from reviewpulse.intake.fields import USUAL_NAMES, FieldFinder
-from reviewpulse.intake.headers import HEADER_ROWS, find_delimiter, find_header, fit, width_of
+from reviewpulse.intake.headers import (
+    HEADER_ROWS,
+    find_delimiter,
+    find_header,
+    fit,
+    is_remark,
+    width_of,
+)
 from reviewpulse.intake.source import Entry, TextSource
 
 MAX_ROW_LINES = 2_000
@@ -145,6 +152,8 @@ class _Table:
                 yield place, cells
             elif cells == self._seam:
                 yield place, SEAM
+            elif len(header) > 1 and is_remark(cells):
+                continue
             elif not delimiter:
                 # A sheet leaves out the empty cells that end a row. Those beside it are notes.
                 yield place, dict(zip(header, chain(cells, [None] * len(header)), strict=False))

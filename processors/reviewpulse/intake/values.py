@@ -23,11 +23,12 @@ from reviewpulse.records.review import (
     Polarity,
 )
 
-_NULLS = {"", "null", "NULL", "None", "NaN", "nan", "N/A", "#N/A", "\\N"}
-_ROUNDED = re.compile(r"\d(?:[.,]\d+)?[Ee]\+\d+")
-_WHOLE = re.compile(r"\d+\.0+")
+_NULLS = {"", "-", "--", "null", "NULL", "None", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", "\\N"}
+_EXPONENT = re.compile(r"(\d)(?:[.,](\d+))?[Ee]\+(\d{1,3})")
+_FORMATTED = re.compile(r"""(?:'|=")?(\d+|\d{1,3}(?:[,\u00a0\u202f]\d{3})+)(?:\.00?|")?""")
+"""A whole number as pandas or a spreadsheet dresses it: 5501.0, 5,501 or ="5501"."""
 _RATING = re.compile(
-    r"(?:star|rated )?(\d+(?:[.,]\d+)?) ?(?:颗?星.*|分|stars?|/ ?\d+|(?:out )?of \d.*)?"
+    r"(?:star|rated )?(\d+(?:[.,]\d+)?(?:e\+00?)?) ?(?:颗?星.*|分|stars?|/ ?\d+|(?:out )?of \d.*)?"
 )
 _RATING_CLASS = re.compile(r".{0,40}(?:star|str)_?([1-5][05])(?: .*)?")
 """The style of the stars, as scrapers of Dianping and Douban save it: `sml-str45`."""
@@ -78,11 +79,16 @@ def read_name(value: object) -> str | None:
     name = value.strip() if type(value) is str else spell(value)
     if len(name) > MAX_NAME_LENGTH:
         raise BadRecord("bad_field", f"longer than {MAX_NAME_LENGTH} characters")
-    if "+" in name and _ROUNDED.fullmatch(name):
-        # Different ids would become one, and replace each other.
-        raise BadRecord("bad_field", f"{excerpt(name)} lost its last digits; export it as text")
-    if "." in name and _WHOLE.fullmatch(name):  # pandas, in a column that has gaps.
-        return name.partition(".")[0]
+    if name[:1].isalpha() or (name.isascii() and name.isalnum()):
+        return None if name in _NULLS else name
+    if found := _EXPONENT.fullmatch(name):
+        digits = found[1] + (found[2] or "")
+        if len(digits) != int(found[3]) + 1:
+            # Different ids would become one, and replace each other.
+            raise BadRecord("bad_field", f"{excerpt(name)} lost its last digits; export it as text")
+        return digits
+    if found := _FORMATTED.fullmatch(name):
+        return "".join(str(int(digit)) for digit in found[1] if digit.isdecimal())
     return None if name in _NULLS else name
 
 
