@@ -17,7 +17,7 @@ from reviewpulse.memory import return_free_memory
 from reviewpulse.pipeline import Pipeline
 from reviewpulse.privacy import mask_results
 from reviewpulse.reading.reader import Reader
-from reviewpulse.records.result import OTHER, Result
+from reviewpulse.records.result import FOLLOW_UP, OTHER, Result
 from reviewpulse.records.review import Review
 from reviewpulse.text.language import find_languages
 from reviewpulse.text.normalise import normalise
@@ -127,6 +127,9 @@ class Analyzer:
             for result, topics in zip(its_results, self.topics.assign(documents), strict=True):
                 result.topics = topics
             all_documents.append(documents)
+        for review, result in zip(reviews, results, strict=True):
+            if review.follow_up:
+                result.flags.append(FOLLOW_UP)
         mask_results(reviews, results)
         return results, all_documents
 

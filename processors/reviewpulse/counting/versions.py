@@ -10,7 +10,7 @@ import msgspec
 
 from reviewpulse.counting.excerpts import Excerpt, excerpt_of
 from reviewpulse.epoch import DAY, milliseconds, moment
-from reviewpulse.records.result import Result
+from reviewpulse.records.result import FOLLOW_UP, Result
 from reviewpulse.records.review import Review, Severity
 
 CLOCK_ERROR = DAY
@@ -21,7 +21,6 @@ UNIT = 1_000_000
 
 TOO_OLD = "too_old"
 FUTURE = "future_timestamp"
-FOLLOW_UP = "follow_up"
 
 _findings = attrgetter("votes", "rating", "problems", "attributes", "sentiment", "danger")
 
@@ -187,7 +186,8 @@ class TimePolicy:
         follow_up = None
         if review.follow_up:
             follow_up = time if review.timestamp else _UNDATED
-            result.flags.append(FOLLOW_UP)
+            if FOLLOW_UP not in result.flags:
+                result.flags.append(FOLLOW_UP)
 
         written = review.updated_at or review.timestamp
         dated = milliseconds(written) if written else _UNDATED

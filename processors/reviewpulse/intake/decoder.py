@@ -60,7 +60,7 @@ class ReviewDecoder:
         self.times = TimeReader(options)
         self._encoding = options.encoding or "utf-8"
         self._utf8 = codecs.lookup(self._encoding).name in ("utf-8", "utf-8-sig")
-        self._paths = sorted(path for path in self.fields.paths() if "." in path)
+        self._paths = sorted(self.fields.paths())
         self._plans: dict[tuple[str, ...], Plan] = {}
         self._unconfirmed = {field: path for field, path in self.fields.chosen.items() if path}
         self._readers: dict[str, _Reader] = {

@@ -83,7 +83,7 @@ def row_of(record: object, paths: Iterable[str] = ()) -> Row:
         if isinstance(row, Change) and isinstance(nested, Change):
             row.deleted = nested.deleted
     for path in paths:
-        if path not in row:
+        if path not in row and (type(row) is Change or "." in path):
             inner = path.removeprefix("payload.").removeprefix("after.")
             for value in (follow(record, path), follow(row, inner)):
                 if value is not _ABSENT:

@@ -12,6 +12,8 @@ _Found = tuple[str, object]
 
 _DEPTH = 6
 _EXAMINED = 20
+_OF_THE_ANSWER = ("code", "key", "version")
+"""These describe an API's answer, and no product."""
 
 
 def inner_reviews(record: object, text_path: str | None) -> list[_Found] | None:
@@ -48,7 +50,7 @@ class _Search:
             for key, value in node.items()
             if not isinstance(value, list | dict) or concepts(key) - {UNKNOWN} == {"product"}
         }
-        around = around | about
+        around = around | {key: about[key] for key in about if key not in _OF_THE_ANSWER}
         for key, value in node.items():
             is_named = concepts(key) - {UNKNOWN, "person", "product"} == {"review"}
             # A review's own lists hold its replies and pictures.

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from reviewpulse.intake.errors import BadRecord, bad_encoding, oversized
 from reviewpulse.intake.options import InputOptions
@@ -13,7 +14,7 @@ Entry = tuple[str, object]
 BUFFER_BYTES = 1 << 20
 """The encoding is told from this much of a file."""
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb18030", "cp1252"]
+_ENCODINGS = ["utf_16", "utf_32", "gb18030", "cp1252"]
 _HEAD_LENGTH = 1 << 16
 _BROKEN = re.compile("[\0\udc80-\udcff]")
 
@@ -68,11 +69,14 @@ class TextSource:
 
 
 def _encoding_of(start: bytes) -> str:
-    from charset_normalizer import from_bytes
-
     # Whole lines, so that no character is cut in half, not even in UTF-16.
     end = start.rfind(b"\n") if len(start) >= _HEAD_LENGTH else 0
     lines = start[:end] + b"\n" * (end % 2) if end > 0 else start
+    with suppress(UnicodeError):  # Much UTF-8 is valid GB18030 too, and must not be guessed at.
+        lines.decode()
+        return "utf-8"
+    from charset_normalizer import from_bytes
+
     best = from_bytes(lines, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     return best.encoding.replace("_", "-") if best else "utf-8"
 

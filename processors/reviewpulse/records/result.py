@@ -9,6 +9,8 @@ from reviewpulse.records.review import DangerKind, Polarity, Severity, Span
 
 OTHER = "other"
 """The group of an unknown aspect, and the category of a review that fits none."""
+FOLLOW_UP = "follow_up"
+"""The flag of a result that adds to the review with its id."""
 
 
 class Sentiment(msgspec.Struct, gc=False):

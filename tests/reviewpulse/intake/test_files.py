@@ -3,10 +3,11 @@ import gzip
 import io
 import json
 import tracemalloc
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 import openpyxl
+import pyarrow.parquet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -222,3 +223,118 @@ def test_any_text_comes_back_exactly(tmp_path_factory, texts):
 def test_a_mistyped_column_is_not_passed_over(read):
     (error,) = read("a.csv", table(), id_field="idd")
     assert "no column is named 'idd'" in str(error)
+
+
+ITEMS = [{"id": "r0", "content": "很好"}, {"id": "r1", "content": "太差"}]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    ("wrapper", "product"),
+    [
+        ({"code": 0, "message": "ok", "data": {"list": ITEMS}}, None),
+        ({"id": "p", "title": "Kettle", "description": "It boils", "reviews": ITEMS}, "p"),
+        ({"products": [{"asin": "p", "reviews": ITEMS}, {"asin": "q", "reviews": []}]}, "p"),
+        ([{"sku": "p", "comments": ["很好", "太差"]}], "p"),
+        ({"B01": ITEMS}, "B01"),
+        ({"reviews": {"71": ITEMS[0], "72": ITEMS[1]}}, None),
+        ({"feed": {"entry": [{"content": {"label": item["content"]}} for item in ITEMS]}}, None),
+        ({"content": {"0": "很好", "1": "太差"}, "sku": {"0": "p", "1": "p"}}, "p"),
+        ([item | {"replies": [{"content": "谢谢"}], "comments": []} for item in ITEMS], None),
+    ],
+)
+def test_reviews_inside_a_larger_object(read, wrapper, product, indent):
+    reviews = read("a.json", json.dumps(wrapper, indent=indent), max_record_bytes=150)
+    assert [(r.text, r.product_id) for r in reviews] == [("很好", product), ("太差", product)]
+    assert reviews[0].id != reviews[1].id
+
+
+def test_two_columns_of_prose_stop_the_file_and_both_remedies_work(read):
+    content = "q1,q2\nThe lid broke off at once,The box was torn open\nIt is loud,It came late\n"
+    (error,) = read("a.csv", content)
+    assert "--field 'text=q1+q2'" in str(error)
+    assert outline(read("a.csv", content, text_field="q2"))[1] == "It came late"
+    assert outline(read("a.csv", content, text_field="q1+q2"))[1] == "It is loud\nIt came late"
+    assert outline(read("a.csv", content, text_field="2"))[1] == "It came late"
+
+
+def test_votes_are_never_scored_as_text(read):
+    assert outline(read("a.csv", "rating,feedback\n5,1\n4,1\n1,0")) == [("missing_text", "")]
+
+
+def test_what_was_taken_is_said_in_one_line(read, caplog):
+    read("a.csv", "评论,商品ID,买家\n很好,7,甲".encode("gbk"))
+    read("b.jsonl", JSON_LINES)
+    (line,) = caplog.messages
+    assert line.endswith("a.csv is read with text=评论, product_id=商品ID, encoding=gb18030")
+
+
+def test_one_date_far_down_settles_the_order(read):
+    rows = "date,text\n" + "02/01/2026 10:05,a\n" * 1_500
+    assert read("a.csv", rows + "13/01/2026 10:05,a")[0].timestamp.month == 1
+    assert read("a.csv", rows + "01/13/2026 10:05,a")[0].timestamp.month == 2
+    assert "'%m/%d/%Y %H:%M' or '%d/%m/%Y %H:%M'" in str(read("a.csv", rows)[0])
+    both = read("a.csv", "date,text\n02/01/2026,a\n13/01/2026,b\n01/13/2026,c")
+    assert outline(both) == [("bad_timestamp", "2"), "b", "c"]
+
+
+def test_a_follow_up_may_be_dated_from_its_review(read):
+    _, later = read("a.csv", "时间,初评,追评,追评时间\n2026-11-02,很好,坏了,7天后追评")
+    assert (later.text, later.timestamp.day) == ("坏了", 9)
+
+
+def test_rows_of_units_and_totals_are_no_reviews(read):
+    assert outline(read("a.csv", "id,rating,text\n,-,\n1,5,a\nTotal,5,")) == ["a"]
+
+
+WORDS = st.lists(
+    st.sampled_from(["lid", "很好", "é", '"', ",", "\n", "\t", "😡", "12"]), max_size=4
+)
+FORMS = ["%Y-%m-%d %H:%M", "%Y/%m/%d %H:%M:%S", "%d/%m/%Y %H:%M", "%m/%d/%y %I:%M %p",
+         "%Y年%m月%d日 %H:%M", "Posted on %B %d, %Y at %H:%M", "%d-%b-%y %H:%M"]  # fmt: skip
+
+
+@settings(derandomize=True, max_examples=80, deadline=None)
+@given(
+    st.lists(st.tuples(WORDS, st.integers(0, 400_000), st.integers(1, 5)), max_size=4),
+    st.permutations(range(6)),
+    st.sampled_from(FORMS),
+    st.sampled_from([",", ";", "\t", "jsonl", "xlsx", "parquet"]),
+)
+def test_a_table_reads_alike_in_any_form_and_order(tmp_path_factory, drawn, order, form, kind):
+    start = datetime(2025, 1, 31, tzinfo=UTC)  # The 31st settles the order.
+    expected = [
+        (f"R{n}", "p", " ".join(["It broke", *words, "."]), start + timedelta(minutes=later), stars)
+        for n, (words, later, stars) in enumerate([([], 0, 3), *drawn])
+    ]
+    header = ["Review ID", "itemId", "cus_comment", "Posted", "Stars", "Helpful votes"]
+    rows = [header, *([*row[:3], row[3].strftime(form), row[4], 1] for row in expected)]
+    header, *rows = ([row[place] for place in order] for row in rows)
+    records = [dict(zip(header, row, strict=True)) for row in rows]
+    path = tmp_path_factory.getbasetemp() / f"table.{kind if len(kind) > 1 else 'csv'}"
+    if kind == "parquet":
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), path)
+    elif kind == "xlsx":
+        path.write_bytes(workbook([header, *rows]))
+    else:
+        lines = "\n".join(map(json.dumps, records))
+        path.write_bytes((lines if kind == "jsonl" else table(kind, header, records)).encode())
+    reviews = read_reviews(path, InputOptions())
+    assert [(r.id, r.product_id, r.text, r.timestamp, r.rating) for r in reviews] == expected
+
+
+PIECES = ['"', ",", "\t", "\n", "{", "}", "[", "]", ":", "text", "id", "1", "date", "1/2/26", "好",
+          '"reviews":', '"text":"a"', '"op":"d"', '"before":', '"payload":',
+          "null", '"0":', "追评"]  # fmt: skip
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=25), st.sampled_from(["csv", "json", "txt"]))
+def test_any_file_gives_reviews_or_named_refusals(tmp_path_factory, pieces, suffix):
+    path = tmp_path_factory.getbasetemp() / f"any.{suffix}"
+    path.write_bytes("".join(pieces).encode())
+    for item in read_reviews(path, InputOptions(), lasting_ids=True):
+        if isinstance(item, BadRecord):
+            assert "damaged" not in item.message, "a slip in a reader is reported as damage"
+        else:
+            assert item.id

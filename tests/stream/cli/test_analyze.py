@@ -2,6 +2,7 @@ import gzip
 import json
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -118,3 +119,33 @@ def test_a_mapped_field_that_is_absent_is_noted_once(command, tmp_path):
     path = write_lines(tmp_path / "a.jsonl", *[{"text": "a", "meta": {"time": 0}}] * 3)
     done = command("analyze", path, "--field", "timestamp=meta.tim")
     assert (done.status, done.err.count("timestamp_field is 'meta.tim'")) == (0, 1)
+
+
+def test_every_text_option_is_a_review(command):
+    done = command("analyze", "--text", "size=1", "--text", "battery=-1")
+    assert [result["mentions"][0]["group"] for result in done.records] == ["size", "battery"]
+
+
+def test_an_unclear_time_stops_only_counting(command, tmp_path):
+    path = write_lines(tmp_path / "a.csv", "date,text", "昨天,size=1", "前天,size=1")
+    done = command("analyze", path)
+    assert (done.status, len(done.records), done.err.count("unclear times")) == (0, 2, 1)
+    assert command("aggregate", path).status == 1
+    assert command("aggregate", path, "--field", "timestamp=").records[0]["positive"] == 2
+
+
+def test_attributes_are_named_with_field(command, tmp_path):
+    path = write_lines(tmp_path / "a.csv", "text,aisle,zone,country,user", "a,7,east,CA,Ann")
+    done = command("analyze", path, "--field", "attributes.shelf=aisle", "--field", "region=zone")
+    assert done.records[0]["attributes"] == {"shelf": "7", "region": "east"}
+
+
+def test_sigterm_leaves_no_partial_file(tmp_path):
+    arguments = [*PROGRAM, "analyze", "-", "-o", tmp_path / "out.jsonl"]
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE) as process:
+        while not list(tmp_path.iterdir()):
+            assert process.poll() is None
+            time.sleep(0.05)
+        process.terminate()
+        assert process.wait(120) == 143
+    assert not list(tmp_path.iterdir())

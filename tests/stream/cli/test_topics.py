@@ -73,3 +73,14 @@ def test_the_starters_associations(run):
         ]["价格"]
     )
     assert "Global opinions (Sgo), en" in run("associations").stdout
+
+
+def test_deleted_reviews_and_the_old_text_of_edits_do_not_count(run, reviews):
+    changes = [
+        *({"id": f"a{n}", "text": "鞋子磨脚，鞋底太硬"} for n in range(40)),
+        *({"id": f"a{n}", "deleted": True} for n in range(20)),
+        *({"id": f"a{n}", "text": "屏幕很清晰"} for n in range(20, 40)),
+    ]
+    edits = write_lines(reviews.with_name("edits.jsonl"), *changes)
+    done = run("topics", reviews, edits, "-k", 4, "--sweeps", 5, "--json")
+    assert (json.loads(done.stdout)["reviews"], "鞋" in done.stdout) == (120, False)

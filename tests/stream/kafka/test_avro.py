@@ -38,7 +38,9 @@ def test_json_is_read_framed_or_not(decoder):
 
 
 @pytest.mark.parametrize("key", [b"7", framed(3, "string", "7"), framed(4, KEY, {"review_id": 7})])
-def test_tombstones(decoder, key):
+@pytest.mark.parametrize("id_field", [None, "after.review_id"])
+def test_tombstones(registry, key, id_field):
+    decoder = AvroDecoder(InputOptions(id_field=id_field), registry.url)
     assert decoder.decode(None, key) == Review(text="", id="7", deleted=True)
 
 
