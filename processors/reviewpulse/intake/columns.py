@@ -5,10 +5,12 @@ from datetime import datetime
 
 from reviewpulse.intake import values
 from reviewpulse.intake.contents import Column
+from reviewpulse.intake.envelopes import Change
 from reviewpulse.intake.errors import BadRecord, shortened
 from reviewpulse.intake.fields import (
     ATTRIBUTE,
     FIELDS,
+    MAX_COLUMNS,
     Columns,
     FieldFinder,
     best_columns,
@@ -17,8 +19,6 @@ from reviewpulse.intake.fields import (
 )
 from reviewpulse.intake.names import SCORED_FIELDS, SURE, UNKNOWN, concepts, name_score, plain
 from reviewpulse.intake.times import is_time
-
-MAX_COLUMNS = 2_000
 
 _FIRST = ("deleted", "follow_up", "mentions", "text", "updated_at", "id", "product_id")
 """Later fields are judged in the light of these."""
@@ -34,10 +34,12 @@ class ColumnChooser:
     """Gives each field in turn the free column that fits it best."""
 
     def __init__(self, rows: Sequence[Mapping[str, object]], fields: FieldFinder) -> None:
-        keys = list(dict.fromkeys(key for row in rows for key in row))[:MAX_COLUMNS]
+        keys = list(dict.fromkeys(key for row in rows for key in row))
+        self._taken = fields.from_settings(keys)
+        keys = [*keys[:MAX_COLUMNS], *(key for named in self._taken.values() for key in named)]
         self.table = {key: Column([row.get(key) for row in rows]) for key in keys}
         self._fields = fields
-        self._taken = fields.from_settings(keys)
+        self._is_change_log = any(isinstance(row, Change) for row in rows)
         self._judges: dict[str, _Judge] = {
             "text": self._text,
             "title": self._title,
@@ -137,6 +139,8 @@ class ColumnChooser:
             )
 
     def _title(self, key: str, column: Column, named: float | None) -> float | None:
+        if key.isdecimal():  # Without a header. A person's name is shorter.
+            return 1 if column.words >= 3 and column.variety > 0.8 else None
         if (named or 0) < SURE - 1 or self._names_product(key):
             return None
         return self._words(key, column, named)
@@ -174,14 +178,16 @@ class ColumnChooser:
         is_vague = not plain(key).endswith(("id", "id.label")) and "review" not in concepts(key)
         if usual_rank("id", key) is None and (is_vague or column.variety < 1 or column.counts_rows):
             return None
-        if self._is_outside(key) or self._joins_reviews(key, column):
+        # Crawlers put a buyer's starred nickname under `id`.
+        is_nickname = any("**" in text for text in column.texts)
+        if is_nickname or self._is_outside(key) or self._joins_reviews(key, column):
             return None
         return named - (_OWN_NAME + 1) * column.counts_rows
 
     def _joins_reviews(self, key: str, ids: Column) -> bool:
         """Whether rows that share this id are different reviews, and not one review's edits."""
         text = self._column("text")
-        if not text or self._taken.keys() & {"deleted", "follow_up"}:
+        if not text or self._is_change_log or self._taken.keys() & {"deleted", "follow_up"}:
             return False
 
         def changes(other: Column) -> int:
@@ -205,6 +211,8 @@ class ColumnChooser:
         if key == "product_id":
             return named
         if column.share("link", "list", "flag", "date") > 0.5:
+            return None
+        if named is None and any("**" in text for text in column.texts):
             return None
         if column.share("option") > 0.5 and not found & {"name", "title"} and "sku" in found:
             return None

@@ -27,6 +27,7 @@ _OPTION = re.compile(
 )
 _WORD = re.compile(r"[\u3400-\u9fff]{1,2}|[^\W\d\u3400-\u9fff]+")
 _SENTENCE_WORDS = 6
+_LONG_RUN = 200
 
 
 def kind_of(value: object) -> Kind:
@@ -102,9 +103,15 @@ class Column:
 
     @cached_property
     def counts_rows(self) -> bool:
-        """Whether it starts 1, 2, 3 or 0, 1, 2, give or take a few that were left out."""
+        """Whether it counts 1, 2, 3 or 0, 1, 2, give or take some that were left out."""
         numbers = [text.removesuffix(".0") for text in self.texts if text]
         if len(numbers) < 2 or not all(text.isdecimal() and len(text) < 10 for text in numbers):
             return False
         distinct = set(map(int, numbers))
-        return min(distinct) <= 1 < len(distinct) and max(distinct) <= 2 * len(distinct)
+        # The first rows of a long export, newest first, do not reach down to 1.
+        first = min(distinct) if len(distinct) >= _LONG_RUN else 1
+        return (
+            min(distinct) <= first
+            and len(distinct) > 1
+            and max(distinct) - first < 2 * len(distinct)
+        )

@@ -166,6 +166,8 @@ class ReviewDecoder:
 
     def _step(self, field: str, keys: tuple[str, ...]) -> tuple[str, _Reader, _Reader]:
         read = self._readers.get(field, values.read_label)
+        if field == ATTRIBUTE + "region" and field not in self.fields.chosen:
+            read = values.read_region
         if len(keys) > 1:
             read = _joining(field, read)
         if field in self._readers and self._is_guess(field, keys[0]):

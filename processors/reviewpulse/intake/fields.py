@@ -27,6 +27,8 @@ USUAL_NAMES = {
     "sentiment": "sentiment 情感 情感倾向",
     "mentions": "mentions",
 }
+MAX_COLUMNS = 2_000
+"""Fields are looked for among this many keys. A setting can name any."""
 ATTRIBUTE = "attributes."
 """An attribute is a field whose name starts so."""
 FIELDS = tuple(dict.fromkeys((*USUAL_NAMES, *SCORED_FIELDS)))
@@ -97,7 +99,7 @@ class FieldFinder:
     def find(self, keys: Collection[str]) -> Columns:
         columns = self.from_settings(keys)
         taken = {key for field in columns.keys() & USUAL_NAMES for key in columns[field]}
-        free = [key for key in keys if key not in taken]
+        free = [key for key in keys if key not in taken][:MAX_COLUMNS]
         for field in (field for field in USUAL_NAMES if field not in self.chosen):
             ranks = {key: rank for key in free if (rank := usual_rank(field, key)) is not None}
             if ranks:

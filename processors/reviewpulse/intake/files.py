@@ -246,7 +246,7 @@ def _text_records(
         return json_lines(source, text_path), False
     if find_delimiter(top[:1], fields)[1] or (len(top) > 1 and regularity(top, "\t")[0] == 1):
         return csv_records(source, fields), True
-    return plain_lines(source), False
+    return plain_lines(source, text_path), False
 
 
 class _Filled(io.RawIOBase):

@@ -48,6 +48,11 @@ class Identities:
         self._own_format = (columns.get("id"), columns.get("text")) == (("id",), ("text",))
         self._has_versions = bool(columns.keys() & {"updated_at", "deleted", "follow_up"})
         self._from_one = "id" in columns and decoder.table[columns["id"][0]].counts_rows
+        # A bare `id` that repeats may be the buyer's or the order's, whatever it looks like.
+        self._doubtful = not self._own_format and any(
+            concepts(key) == {"id"} and decoder.table[key].variety < 1
+            for key in columns.get("id", ())
+        )
         # JSON in our own format was written for us, by someone who knows what an id does.
         self._always_apart = self._lasting and self._from_one and (is_table or not self._own_format)
         used = {key for keys in columns.values() for key in keys}
@@ -66,7 +71,8 @@ class Identities:
     def of(self, review: Review, row: Row, place: str) -> str:
         if review.id is None:
             return self._from_contents(review, row) if self._lasting else f"{self._name}:{place}"
-        if self._trusted or type(row) is Change or not _SERIAL.fullmatch(review.id):
+        may_clash = self._doubtful or _SERIAL.fullmatch(review.id)
+        if self._trusted or type(row) is Change or not may_clash:
             return review.id
         if review.follow_up or (review.deleted and not (review.product_id or review.timestamp)):
             return review.id
@@ -75,7 +81,7 @@ class Identities:
         # The time as written, so that a change of settings makes no new review.
         time = [row.get(key) for key in self._decoder.columns.get("timestamp", ())]
         mark = _digest([review.product_id, time if review.timestamp else review.text]).hex()
-        apart = f"{review.id}@{mark[:10]}"
+        apart = f"{review.id[:200]}@{mark[:10]}"
         if not self._said:
             self._said = True
             log.warning(
@@ -109,7 +115,7 @@ class Identities:
             return False
         if self._own_format:
             return other_product and serial.isdecimal()
-        return other_product or (other_time and self._from_one)
+        return other_product or (other_time and (self._from_one or self._doubtful))
 
     def _from_contents(self, review: Review, row: Row) -> str:
         """So a file can be moved, mended or exported again with more rows, and count once."""

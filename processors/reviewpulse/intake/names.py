@@ -110,14 +110,23 @@ _JOINED_WORD = re.compile(
 
 def plain(name: str) -> str:
     """A name without what people spell differently: case, width, spaces, `_` and `-`."""
+    return _plain(name[:_LONGEST_NAME])
+
+
+def concepts(name: str) -> frozenset[str]:
+    """What the words of a name stand for. UNKNOWN is among them if one is not known."""
+    return _concepts(name[:_LONGEST_NAME])
+
+
+@lru_cache(8192)
+def _plain(name: str) -> str:
     return _NOISE.sub("", unicodedata.normalize("NFKC", name)).casefold()
 
 
-@lru_cache(4096)
-def concepts(name: str) -> frozenset[str]:
-    """What the words of a name stand for. UNKNOWN is among them if one is not known."""
+@lru_cache(8192)
+def _concepts(name: str) -> frozenset[str]:
     # In `title.label`, as Apple's feeds have it, the last word says nothing.
-    name = unicodedata.normalize("NFKC", name[:_LONGEST_NAME]).removesuffix(".label")
+    name = unicodedata.normalize("NFKC", name).removesuffix(".label")
     found = {concept for run in _RUN.findall(name) for concept in _concepts_of(plain(run))}
     return frozenset(found - {""})
 

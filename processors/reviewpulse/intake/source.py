@@ -81,11 +81,11 @@ def _encoding_of(start: bytes) -> str:
     return best.encoding.replace("_", "-") if best else "utf-8"
 
 
-def plain_lines(source: TextSource) -> Iterator[Entry]:
+def plain_lines(source: TextSource, text_path: str | None) -> Iterator[Entry]:
     """One review a line."""
     for number, line in source.lines(source.limit):
         if line.strip():
             try:
-                yield str(number), {"text": source.check(line).rstrip("\r\n")}
+                yield str(number), {text_path or "text": source.check(line).rstrip("\r\n")}
             except BadRecord as error:
                 yield str(number), error

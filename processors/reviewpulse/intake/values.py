@@ -106,6 +106,13 @@ def read_label(value: object) -> str | None:
     return _label(text[: 4 * MAX_ATTRIBUTE_LENGTH])
 
 
+def read_region(value: object) -> str | None:
+    """A `location` may be a customer's street address, which has a number in it."""
+    label = read_label(value)
+    is_address = label and not _PLAIN_CODE.fullmatch(label) and any(map(str.isdecimal, label))
+    return None if is_address else label
+
+
 @lru_cache(4096)
 def _label(text: str) -> str | None:
     label = " ".join(text.split())

@@ -209,3 +209,20 @@ def test_attributes_are_found_and_survive_sending():
     review = decode(record, attribute_fields=("store=柜台", "region="))
     assert review.attributes == {"version": "5.3", "store": "西单"}
     assert decode(encode_review(review)) == review
+
+
+def test_attributes_are_bounded_and_name_no_customer():
+    record = {
+        "text": "a",
+        "location": "12 Oak Street",
+        "source": "ann@example.com",
+        "色": "x" * 500,
+    }
+    assert decode(record, attribute_fields=("色",)).attributes == {
+        "色": "x" * 100,
+        "channel": "*" * 15,
+    }
+    with pytest.raises(ReviewPulseError, match="at most 20"):
+        InputOptions(attribute_fields=tuple(map(str, range(16))))
+    forged = encode_review(Review(text="a", attributes={"a": "x" * 500}))
+    assert refusal(forged).cause == "malformed_json"

@@ -338,3 +338,13 @@ def test_any_file_gives_reviews_or_named_refusals(tmp_path_factory, pieces, suff
             assert "damaged" not in item.message, "a slip in a reader is reported as damage"
         else:
             assert item.id
+
+
+def test_a_title_counts_in_a_table_without_a_header(read):
+    text = "the lid came off in the first week and the maker never wrote back to us about it"
+    rows = [f'1,Ann Lee,Broke in a week,"First {text}"', f'2,Bo Wu,Not worth the money,"So {text}"']
+    assert read("a.csv", "\n".join(rows))[0].text == f"First {text}\nBroke in a week"
+
+
+def test_plain_lines_are_read_whatever_the_text_field(read):
+    assert outline(read("a.txt", "很好", text_field="review.body")) == ["很好"]

@@ -76,3 +76,21 @@ def test_a_fresh_export_without_ids_adds_only_its_new_rows(tmp_path):
 
     old = ids("1,2026-11-02,很好,0", "2,2026-11-01,太差,0")
     assert len(ids("1,2026-11-03,一般,0", "2,2026-11-02,很好,4", "3,2026-11-01,太差,9") - old) == 1
+
+
+@pytest.mark.parametrize("buyer", ["j***n", "jd_6f2a9c01b7d4"])
+def test_a_buyer_under_id_loses_no_review(count, buyer):
+    rows = [f"{buyer},2026-11-02,很好", f"{buyer},2026-11-05,太差", "x,2026-11-06,一般"]
+    assert count("\n".join(["id,date,content", *rows])) == 3
+
+
+def test_long_exports_that_start_with_the_newest(count):
+    def export(shop):
+        return HEAD + "".join(f"{n},{shop},2026-11-02,第{n}条\n" for n in range(1_200, 0, -1))
+
+    assert count(export("a"), export("b")) == 2_400
+
+
+def test_a_log_of_changes_keeps_its_ids(count):
+    event = '{"op": "u", "after": {"id": 1, "content": "%s"}}\n'
+    assert count("".join(event % text for text in "abcd")) == 1
