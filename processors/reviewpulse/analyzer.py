@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
@@ -25,6 +25,9 @@ from reviewpulse.text.replies import customer_words
 from reviewpulse.text.segment import segment
 from reviewpulse.topics.documents import Documents
 from reviewpulse.topics.online.index import TopicIndex
+
+if TYPE_CHECKING:
+    import pyarrow
 
 DELETED = "deleted"
 _CHUNK_CHARACTERS = 50_000
@@ -60,6 +63,24 @@ class Analyzer:
     def analyze(self, reviews: Iterable[str | Review]) -> list[Result]:
         """One result for each review, in order."""
         return [result for chunk in _chunks(reviews) for result in self._analyze(chunk)[0]]
+
+    def analyze_table(
+        self,
+        table: Any,
+        text: str = "text",
+        *,
+        category: str | None = None,
+        keep: Sequence[str] = (),
+        flat: bool = False,
+    ) -> "pyarrow.Table":
+        """Analyse the column `text` of an Arrow table, or of a pandas or Polars frame.
+
+        Gives one row for each of its rows, in order, or with `flat` one for each mention.
+        The columns in `keep` are copied. `category` names a column of known categories.
+        """
+        from reviewpulse.tables import analyze_table
+
+        return analyze_table(self.analyze, table, text, category, keep, flat)
 
     def analyze_for_learning(
         self, reviews: Iterable[str | Review]

@@ -31,7 +31,7 @@ DANGERS = {"hurt": ("burn", "harm"), "fire": ("fire", "hazard"), "rash": ("react
 
 class ScriptedAnalyzer:
     bundle = SimpleNamespace(version="scripted", digest="scripted", topics=b"", associations={})
-    taxonomy = SimpleNamespace(digest="scripted", groups={}, problems={})
+    taxonomy = SimpleNamespace(digest="scripted", groups={}, problems={}, source=b"")
     effort = "careful"
 
     def __init__(self):

@@ -41,6 +41,10 @@ class InputOptions(msgspec.Struct, kw_only=True):
     """Without it, a file's encoding is recognised, and Kafka records are UTF-8."""
     max_record_bytes: int = 1 << 20
 
+    def attribute_names(self) -> list[str]:
+        own = [entry.partition("=")[0] for entry in self.attribute_fields]
+        return list(dict.fromkeys([*USUAL_ATTRIBUTES, *own]))
+
     def __post_init__(self) -> None:
         try:
             "a".encode(self.encoding or "utf-8")

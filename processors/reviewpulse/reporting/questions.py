@@ -1,6 +1,8 @@
 """The questions that the report and the page ask of the store."""
 
+from array import array
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal
 
 import duckdb
@@ -74,8 +76,15 @@ class Product(msgspec.Struct, gc=False):
 class Questions:
     """Answers from one moment of the store. Get one from `ReviewStore.reading`."""
 
-    def __init__(self, cursor: duckdb.DuckDBPyConnection) -> None:
-        self.cursor = cursor
+    def __init__(self, cursor: duckdb.DuckDBPyConnection, table: str = "reviews") -> None:
+        self.cursor, self.table = cursor, table
+
+    @contextmanager
+    def copied(self, name: str, query: str, values: list[object]) -> Iterator["Questions"]:
+        """Questions about a temporary table of a query's rows."""
+        self.cursor.execute(f"CREATE TEMPORARY TABLE {name} AS {query}", values)
+        yield Questions(self.cursor, name)
+        self.cursor.execute(f"DROP TABLE {name}")
 
     def total(self, selection: Selection) -> Count:
         return self.count(selection)[0]
@@ -99,7 +108,7 @@ class Questions:
                 count(*) FILTER (complains) AS bad, count(*) FILTER (endangers) AS unsafe,
                 count(rating), round(avg(rating), 6) AS mean, min(time), max(time)
             FROM (SELECT {columns} rating, time, severity IN ('harm', 'hazard') AS endangers,
-                len(complaints) + len(problems) > 0 AS complains FROM reviews WHERE {test})
+                len(complaints) + len(problems) > 0 AS complains FROM {self.table} WHERE {test})
             GROUP BY ALL ORDER BY {", ".join(ordered) or "n"} LIMIT ?""",
             [*names, *values, limit],
         ).fetchall()
@@ -110,7 +119,7 @@ class Questions:
         test, values = selection.sql()
         # Sorting the keys alone saves reading the text of every review that matches.
         keys = self.cursor.execute(
-            f"SELECT key FROM reviews WHERE {test} ORDER BY time DESC, key LIMIT ? OFFSET ?",
+            f"SELECT key FROM {self.table} WHERE {test} ORDER BY time DESC, key LIMIT ? OFFSET ?",
             [*values, limit, offset],
         ).fetchall()
         found = self.by_key([key for (key,) in keys])
@@ -120,14 +129,14 @@ class Questions:
         """The same with no limit, in little memory. Ask nothing else until it ends."""
         test, values = selection.sql()
         self.cursor.execute(
-            f"SELECT stored FROM reviews WHERE {test} ORDER BY time DESC, key", values
+            f"SELECT stored FROM {self.table} WHERE {test} ORDER BY time DESC, key", values
         )
         while rows := self.cursor.fetchmany(2048):
             yield from (decode(stored) for (stored,) in rows)
 
     def by_key(self, keys: Sequence[int]) -> dict[int, StoredReview]:
-        test, values = Selection(keys=tuple(keys)).sql()
-        rows = self.cursor.execute(f"SELECT key, stored FROM reviews WHERE {test}", values)
+        test, values = Selection(keys=array("q", keys).tobytes()).sql()
+        rows = self.cursor.execute(f"SELECT key, stored FROM {self.table} WHERE {test}", values)
         return {key: decode(stored) for key, stored in rows.fetchall()}
 
     def products(self, ids: Sequence[str]) -> dict[str, Product]:
@@ -138,7 +147,7 @@ class Questions:
                 sum(n)
             FROM (SELECT *, sum(n) OVER (PARTITION BY product, name) AS named,
                     sum(n) OVER (PARTITION BY product, category) AS filed
-                FROM (SELECT product, name, category, count(*) AS n FROM reviews
+                FROM (SELECT product, name, category, count(*) AS n FROM {self.table}
                     WHERE product_key IN ({keys}) GROUP BY ALL))
             GROUP BY ALL"""
         ).fetchall()
@@ -149,8 +158,9 @@ class Questions:
         from reviewpulse.reporting.search import folded, terms
 
         rows = self.cursor.execute(
-            """SELECT product, concat_ws(' ', product, string_agg(name, ' ')) FROM
-                (SELECT product, name, count(*) AS n FROM reviews WHERE product != '' GROUP BY ALL)
+            f"""SELECT product, concat_ws(' ', product, string_agg(name, ' ')) FROM
+                (SELECT product, name, count(*) AS n FROM {self.table}
+                WHERE product != '' GROUP BY ALL)
             GROUP BY product ORDER BY product = ? DESC, sum(n) DESC, product""",
             [search],
         ).fetchall()
@@ -161,11 +171,17 @@ class Questions:
         found = self.products(ids[:limit])
         return [found[product] for product in ids[:limit]], len(ids)
 
+    def ids(self, selection: Selection) -> list[str]:
+        """The ids of all these reviews, the newest first."""
+        test, values = selection.sql()
+        query = f"SELECT id FROM {self.table} WHERE {test} ORDER BY time DESC, key"
+        return [one for (one,) in self.cursor.execute(query, values).fetchall()]
+
     def attributes(self, selection: Selection) -> list[str]:
         """The names of the attributes that these reviews have."""
         test, values = selection.sql()
-        query = f"SELECT DISTINCT unnest(map_keys(attributes)) FROM reviews WHERE {test} ORDER BY 1"
-        return [name for (name,) in self.cursor.execute(query, values).fetchall()]
+        query = f"SELECT DISTINCT unnest(map_keys(attributes)) FROM {self.table} WHERE {test}"
+        return sorted(name for (name,) in self.cursor.execute(query, values).fetchall())
 
 
 def _expression(split: Split) -> str:

@@ -34,8 +34,8 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
     search: str | None = None
     """Words or "quoted phrases" that the text must all hold."""
     ids: tuple[str, ...] | None = None
-    keys: tuple[int, ...] | None = None
-    """The store's own row keys, by which a report lists the reviews of a cluster."""
+    keys: bytes | None = None
+    """The store's own row keys, packed as int64: how a report lists the reviews of a cluster."""
 
     def narrowed(self, **changes: object) -> "Selection":
         return msgspec.structs.replace(self, **changes)
@@ -83,9 +83,8 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
         if self.ids is not None:
             among("id", self.ids)
         if self.keys is not None:
-            add(
-                "key IN (SELECT unnest(?::JSON::BIGINT[]))", msgspec.json.encode(self.keys).decode()
-            )
+            keys = msgspec.json.encode(memoryview(self.keys).cast("q").tolist()).decode()
+            add("key IN (SELECT unnest(?::JSON::BIGINT[]))", keys)
         if self.search:
             from reviewpulse.reporting.search import terms
 

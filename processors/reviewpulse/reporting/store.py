@@ -48,6 +48,8 @@ class Progress(msgspec.Struct, frozen=True):
     """The last time at which it held all that had been published, or began to fill."""
     dirty_since: int | None = None
     """When the first review was removed whose text may still be in the file."""
+    taxonomy: bytes = b""
+    """The file that names its problems, for a store that a user keeps."""
 
 
 class ReviewStore:
@@ -74,9 +76,9 @@ class ReviewStore:
 
     @classmethod
     @contextmanager
-    def temporary(cls) -> Iterator["ReviewStore"]:
+    def temporary(cls, parent: Path | None = None) -> Iterator["ReviewStore"]:
         with (
-            tempfile.TemporaryDirectory(prefix="reviewpulse-") as folder,
+            tempfile.TemporaryDirectory(prefix=".reviewpulse-", dir=parent) as folder,
             cls(Path(folder, "reviews.duckdb")) as store,
         ):
             yield store

@@ -87,7 +87,7 @@ decode = msgspec.msgpack.Decoder(StoredReview).decode
 
 def attach_stored(
     analysed: Sequence[tuple[Review, Result, ReviewVersion]],
-    vectors_of: Callable[[list[str]], Floats] | None,
+    vectors_of: Callable[[list[str]], Floats],
 ) -> None:
     """Give each version that counts its `stored` form, which the ledger passes on if it wins."""
     pairs = [
@@ -97,17 +97,13 @@ def attach_stored(
     ]
     clauses = [
         [stored.text[slice(*m.clause_span)][:_LONGEST_CLAUSE] for m in stored.unlisted()]
-        if vectors_of
-        else []
         for _, stored in pairs
     ]
     distinct = list(dict.fromkeys(clause for own in clauses for clause in own))
-    rows = (
-        np.rint(vectors_of(distinct) * VECTOR_SCALE).astype(np.int8)
-        if vectors_of and distinct
-        else []
-    )
-    vectors = dict(zip(distinct, map(bytes, rows), strict=True))
+    vectors: dict[str, bytes] = {}
+    if distinct:
+        rows = np.rint(vectors_of(distinct) * VECTOR_SCALE).astype(np.int8)
+        vectors = dict(zip(distinct, map(bytes, rows), strict=True))
     for (version, stored), own in zip(pairs, clauses, strict=True):
         stored.vectors = b"".join([vectors[clause] for clause in own])
         version.stored = encode(stored)
@@ -116,9 +112,7 @@ def attach_stored(
 def _stored(review: Review, result: Result, version: ReviewVersion) -> StoredReview:
     assert result.id is not None and result.timestamp is not None
     mentions = [_mention(mention) for mention in result.mentions]
-    danger = StoredDanger("other", "hazard", result.danger_span) if result.danger_span else None
-    if found := getattr(result, "danger", None):
-        danger = StoredDanger(found.kind, found.severity, found.span)
+    danger = result.danger
     return StoredReview(
         id=result.id,
         follow_up=review.follow_up,
@@ -135,7 +129,7 @@ def _stored(review: Review, result: Result, version: ReviewVersion) -> StoredRev
         votes=version.votes or votes_of(result),
         problems=sorted({m.problem for m in mentions if m.problem}),
         mentions=mentions[:MAX_MENTIONS],
-        danger=danger,
+        danger=StoredDanger(danger.kind, danger.severity, danger.span) if danger else None,
         topics=[topic.id for topic in result.topics],
         model=result.model,
         vectors=b"",
@@ -148,9 +142,8 @@ def _mention(mention: Mention) -> StoredMention:
         mention.group,
         mention.polarity,
         mention.confidence,
-        getattr(mention, "problem", None),
+        mention.problem,
         mention.aspect_span,
         opinion,
-        getattr(mention, "clause_span", None)
-        or (min(aspect[0], opinion[0]), max(aspect[1], opinion[1])),
+        mention.clause_span or (min(aspect[0], opinion[0]), max(aspect[1], opinion[1])),
     )

@@ -15,6 +15,7 @@ from reviewpulse_stream.cli.output import NoticeHandler, quiet_libraries, say
 
 COMMANDS: dict[str, str] = {
     "demo": "demo",
+    "report": "report",
     "analyze": "analyze",
     "aggregate": "aggregate",
     "topics": "topics",
@@ -32,6 +33,7 @@ COMMANDS: dict[str, str] = {
     "retrain": "retraining",
     "taxonomy": "taxonomy",
     "unknown": "taxonomy",
+    "adopt": "adopt",
     "associations": "topics",
 }
 """Each command's function, by the module that holds it, in the order of the help."""

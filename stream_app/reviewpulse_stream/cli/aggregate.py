@@ -43,9 +43,11 @@ def aggregate(
     from reviewpulse.counting.aggregator import Aggregator
     from reviewpulse.counting.excerpts import complaint_words
     from reviewpulse.counting.versions import FUTURE
+    from reviewpulse.records.aggregate import Aggregate
+    from reviewpulse.records.alert import Alert
     from reviewpulse_stream.cli.reading import ReviewFiles
     from reviewpulse_stream.cli.threads import in_order
-    from reviewpulse_stream.cli.writing import open_output, to_terminal
+    from reviewpulse_stream.cli.writing import TABLES, file_kind, open_output, to_terminal
 
     if alerts and counts:
         raise typer.BadParameter("give either --alerts or --counts")
@@ -82,5 +84,12 @@ def aggregate(
         else:
             found = aggregator.counts() if counts else aggregator.aggregates()
             records = replay.alerts() if alerts else found
-            while lines := msgspec.json.Encoder().encode_lines(islice(records, 1_000)):
-                stream.write(lines)
+            batches = iter(lambda: list(islice(records, 1_000)), [])
+            if file_kind(output) in TABLES:
+                from reviewpulse.tables import record_table, write_tables
+
+                kind, name = (Alert, "alerts") if alerts else (Aggregate, "aggregates")
+                tables = (record_table(each, kind) for each in batches)
+                write_tables(stream, file_kind(output), name, record_table([], kind).schema, tables)
+            else:
+                stream.writelines(map(msgspec.json.Encoder().encode_lines, batches))

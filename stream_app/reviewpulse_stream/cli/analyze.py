@@ -1,9 +1,9 @@
 """`analyze`: files to results, with no broker."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -28,6 +28,7 @@ def analyze(
     """Find the aspects and sentiment of each review in files.
 
     Writes JSON Lines in input order to a pipe or file, and a readable view to a terminal.
+    A .csv, .xlsx or .parquet file gets one row for each mention.
     """
     from reviewpulse.intake.values import read_text
     from reviewpulse_stream.cli.reading import ReviewFiles
@@ -51,7 +52,7 @@ def _write(
     import msgspec
 
     from reviewpulse_stream.cli.threads import in_order
-    from reviewpulse_stream.cli.writing import open_output, to_terminal
+    from reviewpulse_stream.cli.writing import TABLES, file_kind, open_output, to_terminal
 
     with open_output(output, inputs) as stream:
         analyzer = settings.load_analyzer()
@@ -65,6 +66,19 @@ def _write(
 
             for batch, results in in_order(analyzer.analyze, batches):
                 show_results(Console(), zip(batch, results, strict=True))
+        elif file_kind(output) in TABLES:
+            from reviewpulse.tables import mention_table, write_tables
+
+            attributes = settings.attribute_names()
+
+            def tables() -> Iterator[Any]:
+                first = 1
+                for batch, results in in_order(analyzer.analyze, batches):
+                    yield mention_table(batch, results, attributes, first)
+                    first += len(batch)
+
+            schema = mention_table([], [], attributes, 1).schema
+            write_tables(stream, file_kind(output), "mentions", schema, tables())
         else:
             encode = msgspec.json.Encoder().encode_lines
             for _, lines in in_order(lambda batch: encode(analyzer.analyze(batch)), batches):

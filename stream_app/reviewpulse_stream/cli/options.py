@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from reviewpulse_stream.settings import Settings
 
 
-def _option(metavar: str, text: str, *names: str) -> Any:
+def option(metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, show_default=False)
 
 
@@ -24,35 +24,38 @@ _FILES = typer.Argument(metavar="FILE", help=f"{_KINDS} - is standard input.", s
 
 Files = Annotated[list[Path], _FILES]
 OptionalFiles = Annotated[list[Path] | None, _FILES]
-Output = Annotated[Path | None, _option("OUT", "Write JSON Lines to this file.", "-o", "--output")]
-Config = Annotated[Path | None, _option("FILE", "A TOML file of settings.", "--config")]
-Broker = Annotated[str | None, _option("HOST:PORT", "The Kafka cluster.", "--broker")]
-Model = Annotated[Path | None, _option("DIR", "A model bundle in place of the starter.", "--model")]
-WorkersModel = Annotated[
-    Path | None, _option("DIR", "The workers' --model, if they have one.", "--model")
+Output = Annotated[
+    Path | None,
+    option("OUT", "JSON Lines, or by its name a .csv, .xlsx or .parquet table.", "-o", "--output"),
 ]
-Taxonomy = Annotated[Path | None, _option("FILE", "Your own groups and problems.", "--taxonomy")]
+Config = Annotated[Path | None, option("FILE", "A TOML file of settings.", "--config")]
+Broker = Annotated[str | None, option("HOST:PORT", "The Kafka cluster.", "--broker")]
+Model = Annotated[Path | None, option("DIR", "A model bundle in place of the starter.", "--model")]
+WorkersModel = Annotated[
+    Path | None, option("DIR", "The workers' --model, if they have one.", "--model")
+]
+Taxonomy = Annotated[Path | None, option("FILE", "Your own groups and problems.", "--taxonomy")]
 Effort = Annotated[
-    str | None, _option("careful|fast", "How closely to read. The default is careful.", "--effort")
+    str | None, option("careful|fast", "How closely to read. The default is careful.", "--effort")
 ]
 Store = Annotated[
     str | None,
-    _option("URL", "Where published bundles are: a folder, or s3://BUCKET/PATH.", "--store"),
+    option("URL", "Where published bundles are: a folder, or s3://BUCKET/PATH.", "--store"),
 ]
 Fields = Annotated[
     list[str] | None,
-    _option("FIELD=PATH", "Where a field is, such as text=review.body. Repeatable.", "--field"),
+    option("FIELD=PATH", "Where a field is, such as text=review.body. Repeatable.", "--field"),
 ]
 Encoding = Annotated[
     str | None,
-    _option("NAME", "The input's encoding, such as big5, if it is misread.", "--encoding"),
+    option("NAME", "The input's encoding, such as big5, if it is misread.", "--encoding"),
 ]
 Timezone = Annotated[
-    str | None, _option("ZONE", "The zone of local times, such as Asia/Shanghai.", "--timezone")
+    str | None, option("ZONE", "The zone of local times, such as Asia/Shanghai.", "--timezone")
 ]
 RatingScale = Annotated[int, typer.Option(metavar="N", min=2, help="The best possible rating.")]
 TimeFormat = Annotated[
-    str | None, _option("PATTERN", "How dates are written, such as %d/%m/%Y.", "--time-format")
+    str | None, option("PATTERN", "How dates are written, such as %d/%m/%Y.", "--time-format")
 ]
 
 ANALYSIS = {"model": Model, "taxonomy": Taxonomy, "effort": Effort}

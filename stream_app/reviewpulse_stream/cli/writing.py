@@ -1,4 +1,4 @@
-"""Where a command's JSON Lines go."""
+"""Where a command's output goes."""
 
 import gzip
 import os
@@ -12,6 +12,13 @@ from typing import IO, cast
 
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.intake.files import STDIN
+
+TABLES = (".csv", ".xlsx", ".parquet")
+
+
+def file_kind(output: Path | None) -> str:
+    """The ending of the name, before any .gz."""
+    return Path(output.name.lower().removesuffix(".gz")).suffix if output else ""
 
 
 def to_terminal(output: Path | None) -> bool:

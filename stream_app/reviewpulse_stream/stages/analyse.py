@@ -89,7 +89,7 @@ class Analysis:
             published.append((review, result, version))
             versions[self._context.shard(result.id)].append((result.id, version))
 
-        attach_stored(published, getattr(self._serving.analyzer, "vectors", None))
+        attach_stored(published, self._serving.analyzer.vectors)
         for shard, items in versions.items():
             outbox.send_packed(self._topics.versions, shard, items)
         self._measure(published, outbox)

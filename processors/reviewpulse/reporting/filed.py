@@ -1,0 +1,134 @@
+"""A report's working table: its complaints, filed under the catalogue's problems and clusters."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import pyarrow as pa
+
+from reviewpulse.reporting.clusters import Cluster
+from reviewpulse.reporting.questions import Questions
+from reviewpulse.reporting.selection import Selection
+from reviewpulse.reporting.statistics import FEW, Ratings, star_costs
+from reviewpulse.reporting.stored import StoredReview, decode
+
+_UNFILED = ""
+"""In the fit of ratings, stands for the complaints that are neither listed nor in a cluster."""
+_MOST_FITTED = 500
+_TIES = 1 << 25
+"""Reviews of the same second are ordered by this much of their keys."""
+
+
+@contextmanager
+def filed_reviews(
+    ask: Questions, selection: Selection, clusters: Sequence[Cluster]
+) -> Iterator[Questions]:
+    """Questions about the reviews that have a problem, where a cluster counts as one."""
+    sizes = [len(cluster.keys) for cluster in clusters]
+    ids = pa.array([cluster.id for cluster in clusters], pa.string())
+    members = {
+        "key": np.concatenate([np.zeros(0, np.int64), *(cluster.keys for cluster in clusters)]),
+        "cluster": ids.take(np.repeat(np.arange(len(clusters)), sizes)),
+    }
+    ask.cursor.register("members", pa.table(members))
+    test, values = selection.sql()
+    query = f"""SELECT key, product_key, product, category, time, rating, attributes,
+            problems || coalesce(clusters, []) AS problems, NULL::VARCHAR[] AS complaints,
+            severity, unlisted > coalesce(len(clusters), 0) AS unfiled
+        FROM {ask.table}
+        LEFT JOIN (SELECT key, list(cluster) AS clusters FROM members GROUP BY key) USING (key)
+        WHERE {test} AND (len(problems) > 0 OR unlisted > 0)"""
+    with ask.copied("filed", query, values) as filed:
+        yield filed
+
+
+def costs(
+    ask: Questions, filed: Questions, selection: Selection, period: Selection
+) -> dict[str, tuple[float, float] | None]:
+    """Each problem's cost in stars, and its margin. `period` has only the selection's dates."""
+    test, values = selection.sql()
+    everyone = ask.cursor.execute(
+        f"SELECT count(rating), sum(rating), sum(rating * rating) FROM {ask.table} WHERE {test}",
+        values,
+    ).fetchall()[0]
+    test, values = period.sql()
+    pairs = filed.cursor.execute(
+        f"""SELECT one, other, count(*), sum(rating) FROM (
+            SELECT one, unnest(own) AS other, rating FROM (
+                SELECT unnest(own) AS one, own, rating FROM (
+                    SELECT if(unfiled, problems || ['{_UNFILED}'], problems) AS own, rating
+                    FROM {filed.table} WHERE {test} AND rating IS NOT NULL)))
+        WHERE one <= other GROUP BY ALL""",
+        values,
+    ).fetchall()
+    # Rare problems stay in the fit, so that their reviews do not pass for ones with no problem.
+    singles = sorted((-size, one, total) for one, other, size, total in pairs if one == other)
+    singles = singles[:_MOST_FITTED]
+    if everyone[0] < 2 * FEW + len(singles):
+        singles = [each for each in singles if -each[0] >= FEW]
+    places = {one: place for place, (_, one, _) in enumerate(singles)}
+    together = np.zeros((len(places), len(places)))
+    for one, other, size, _ in pairs:
+        if one in places and other in places:
+            together[places[one], places[other]] = together[places[other], places[one]] = size
+    found = star_costs(Ratings(*everyone), [total for _, _, total in singles], together)
+    return dict(zip(places, found, strict=True))
+
+
+def newest_keys(
+    ask: Questions, selection: Selection, column: str, most: int
+) -> dict[str, list[int]]:
+    """For each problem or group that a column lists, the keys of its newest reviews."""
+    test, values = selection.sql()
+    rows = ask.cursor.execute(
+        f"""SELECT name, arg_max(key, rank, {most})
+        FROM (SELECT unnest({column}) AS name, key,
+                time // 1000 * {_TIES} + abs(key % {_TIES}) AS rank
+            FROM {ask.table} WHERE {test})
+        GROUP BY name""",
+        values,
+    )
+    return dict(rows.fetchall())
+
+
+def review_ids(ask: Questions, filed: Questions, period: Selection) -> dict[str, list[str]]:
+    """Each problem's reviews, the newest first."""
+    test, values = period.sql()
+    table = ask.cursor.sql(
+        f"""SELECT unnest(own) AS problem, id, time, key
+        FROM (SELECT key, problems AS own FROM {filed.table} WHERE {test})
+        JOIN {ask.table} USING (key) ORDER BY problem, time DESC, key""",
+        params=values,
+    ).to_arrow_table()
+    ids, start, found = table["id"].to_pylist(), 0, {}
+    for each in table["problem"].value_counts().to_pylist():
+        found[each["values"]] = ids[start : start + each["counts"]]
+        start += each["counts"]
+    return found
+
+
+def filed_in_order(
+    ask: Questions, selection: Selection, problems: Sequence[Selection]
+) -> Iterator[tuple[int, StoredReview]]:
+    """The reviews behind each of a report's problems in turn, with the problem's place."""
+    keys = [np.frombuffer(problem.keys or b"", np.int64) for problem in problems]
+    places = np.arange(len(problems))
+    ids = pa.array([problem.problem for problem in problems], pa.string())
+    ask.cursor.register("listed", pa.table({"problem": ids, "place": places}))
+    members = {
+        "key": np.concatenate([places[:0], *keys]),
+        "place": places.repeat([*map(len, keys)]),
+    }
+    ask.cursor.register("members", pa.table(members))
+    test, values = selection.sql()
+    ask.cursor.execute(
+        f"""WITH own AS NOT MATERIALIZED (FROM {ask.table} WHERE {test})
+        SELECT place, stored FROM own JOIN (
+            SELECT key, place FROM members UNION ALL
+            SELECT key, place FROM (SELECT key, unnest(problems) AS problem FROM own)
+                JOIN listed USING (problem)) USING (key)
+        ORDER BY place, time DESC, key""",
+        values,
+    )
+    while rows := ask.cursor.fetchmany(2048):
+        yield from ((place, decode(stored)) for place, stored in rows)

@@ -1,0 +1,307 @@
+"""Builds a report from the store."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, timedelta, tzinfo
+from itertools import accumulate, pairwise
+
+from reviewpulse.aspects.taxonomy import Taxonomy
+from reviewpulse.epoch import moment
+from reviewpulse.errors import ReviewPulseError
+from reviewpulse.records.result import OTHER
+from reviewpulse.reporting.clusters import Cluster, find_clusters
+from reviewpulse.reporting.filed import costs, filed_reviews, newest_keys, review_ids
+from reviewpulse.reporting.periods import edges, start_of, unit_for
+from reviewpulse.reporting.questions import Count, Periods, Questions
+from reviewpulse.reporting.quotes import best_quotes, quote
+from reviewpulse.reporting.records import (
+    Change,
+    DangerReport,
+    Dangers,
+    Language,
+    Names,
+    Period,
+    Praise,
+    Problem,
+    Report,
+    Share,
+)
+from reviewpulse.reporting.scope import day_of, previous_start
+from reviewpulse.reporting.segments import compare, find_segments
+from reviewpulse.reporting.selection import ANY, Selection
+from reviewpulse.reporting.statistics import FEW, fisher, holm
+from reviewpulse.reporting.stored import OVERALL
+
+DANGEROUS = ("harm", "hazard")
+_SMALL_SCOPE = 50_000
+"""So many reviews are copied out of the store first, which spares each question a scan."""
+_CANDIDATES, _FEWER_CANDIDATES = 30, 5
+"""How many of a problem's newest reviews its quotes are chosen from, in a small or large scope."""
+_PRAISED, _DANGER_REPORTS, _DANGER_PRODUCTS = 10, 50, 10
+
+
+def build_report(
+    ask: Questions,
+    selection: Selection,
+    taxonomy: Taxonomy,
+    *,
+    zone: tzinfo = UTC,
+    by: str | None = None,
+    language: Language | None = None,
+    list_ids: bool = False,
+) -> Report:
+    """The report on these reviews. `scope.checked` tells a user what is wrong with a selection.
+
+    Several products are compared unless `by` names something else. The language is that of most
+    reviews unless it is given. `list_ids` fills each `review_ids`.
+    """
+    with _narrowed(ask, selection.narrowed(since=None, until=None)) as (ask, history, total):
+        if total.first is None or total.last is None:
+            raise ReviewPulseError("there are no reviews to report on")
+        since, until = selection.since, selection.until
+        if since is None:
+            since = start_of(day_of(total.first, zone), zone)
+        if until is None:
+            until = start_of(day_of(max(since, total.last), zone) + timedelta(1), zone)
+        since = min(since, until - 1)
+        builder = _Builder(ask, history, total, (since, until), zone)
+        by = by or ("product" if len(selection.products) > 1 else None)
+        report = builder.build(taxonomy, by, language, list_ids)
+    report.products, report.category = list(selection.products), selection.category
+    for name, value in selection.attributes:
+        report.where.setdefault(name, []).append(value)
+    own = report.selections[None] = selection.narrowed(since=since, until=until)
+    for problem in report.problems:
+        if cluster := builder.clusters.get(problem.id):
+            report.selections[problem.id] = own.narrowed(keys=cluster.keys.tobytes())
+        else:
+            report.selections[problem.id] = own.narrowed(problem=problem.id)
+    return report
+
+
+@contextmanager
+def _narrowed(ask: Questions, history: Selection) -> Iterator[tuple[Questions, Selection, Count]]:
+    total = ask.total(history)
+    if total.reviews > _SMALL_SCOPE:
+        yield ask, history, total
+        return
+    test, values = history.sql()
+    query = f"SELECT * EXCLUDE (folded) FROM {ask.table} WHERE {test}"
+    with ask.copied("scope", query, values) as narrow:
+        yield narrow, Selection(products=history.products), total
+
+
+class _Builder:
+    """The steps of one report, and the periods that they share."""
+
+    def __init__(
+        self, ask: Questions, history: Selection, total: Count, span: tuple[int, int], zone: tzinfo
+    ) -> None:
+        self.ask, self.history, self.total, self.zone = ask, history, total, zone
+        self.since, self.until = span
+        self.current = history.narrowed(since=self.since, until=self.until)
+        self.dates = Selection(since=self.since, until=self.until)
+        self.both = self.current.narrowed(since=previous_start(*span, zone))
+        self.candidates = _CANDIDATES if total.reviews <= _SMALL_SCOPE else _FEWER_CANDIDATES
+        self.clusters: dict[str, Cluster] = {}
+
+    def build(
+        self, taxonomy: Taxonomy, by: str | None, language: Language | None, list_ids: bool
+    ) -> Report:
+        ask, unit = self.ask, unit_for(self.since, self.until)
+        inner = edges(self.since, self.until, unit, self.zone)[1:-1]
+        assert self.both.since is not None
+        # The previous period is counted as one more, in front of the timeline's.
+        periods = Periods((self.both.since, self.since, *inner, self.until))
+        counts = {count.keys[0]: count.reviews for count in ask.count(self.history, periods)}
+        previous, *timeline = [
+            Period(moment(start), moment(end), counts.get(start, 0))
+            for start, end in pairwise(periods.edges)
+        ]
+        whole = ask.total(self.current)
+        period = Period(moment(self.since), moment(self.until), whole.reviews)
+        language = language or self._language()
+        self.clusters = {each.id: each for each in find_clusters(ask, self.both, self.current)}
+
+        with filed_reviews(ask, self.both, list(self.clusters.values())) as filed:
+            trends: dict[str, list[int]] = defaultdict(lambda: [0] * (len(timeline) + 1))
+            for count in filed.count(Selection(), "problem", periods):
+                trends[count.keys[0]][periods.edges.index(count.keys[1])] = count.reviews
+            compared, changes = _changes(previous, timeline, trends)
+            problems = [
+                self._problem(name, trend[1:], whole.reviews, taxonomy, language)
+                for name, trend in trends.items()
+                if any(trend[1:])
+            ]
+            problems.sort(key=lambda problem: (-problem.reviews, problem.id))
+            for problem in problems:
+                problem.change = changes.get(problem.id)
+                if problem.change and previous.reviews:
+                    problem.previous_share = problem.change.before.share
+            self._explain(filed, problems, bool(previous.reviews))
+            if list_ids:
+                ids = review_ids(ask, filed, self.dates)
+                for problem in problems:
+                    problem.review_ids = ids[problem.id]
+            span = self.since, self.until
+            comparison = compare(ask, filed, self.current, by, span, self.zone) if by else None
+            with_problem = filed.total(self.dates.narrowed(problem=ANY)).reviews
+
+        praise, dangers = self._praise(whole.reviews), self._dangers(whole.dangers, list_ids)
+        products = {*self.history.products, *dangers.products}
+        products |= {p.segment.value for p in problems if p.segment}
+        products |= {side.value for side in comparison.sides} if comparison else set()
+        groups = {problem.group for problem in problems} | {each.group for each in praise}
+        return Report(
+            language=language,
+            timezone=str(self.zone),
+            products=[],
+            category=None,
+            where={},
+            period=period,
+            reviews=whole.reviews,
+            rated=whole.rated,
+            rating=whole.rating,
+            complaining=whole.complaining,
+            with_problem=with_problem,
+            previous=previous if previous.reviews else None,
+            compared=compared,
+            unit=unit,
+            timeline=timeline,
+            problems=problems,
+            praise=praise,
+            dangers=dangers,
+            comparison=comparison,
+            group_names={group: group_names(taxonomy, group) for group in sorted(groups)},
+            product_names={
+                product: each.name
+                for product, each in sorted(ask.products(sorted(products)).items())
+                if each.name
+            },
+        )
+
+    def _language(self) -> Language:
+        counts = {c.keys[0]: c.reviews for c in self.ask.count(self.current, "language")}
+        return "zh" if counts.get("zh", 0) > counts.get("en", 0) else "en"
+
+    def _problem(
+        self, name: str, trend: list[int], everyone: int, taxonomy: Taxonomy, language: Language
+    ) -> Problem:
+        cluster, entry = self.clusters.get(name), taxonomy.problems.get(name)
+        plain = cluster.name if cluster else _spelled_out(name)
+        names: Names = {"en": entry.en, "zh": entry.zh} if entry else {"en": plain, "zh": plain}
+        return Problem(
+            id=name,
+            name=names[language],
+            names=names,
+            group=cluster.group if cluster else entry.group if entry else OTHER,
+            source="cluster" if cluster else "catalogue",
+            reviews=sum(trend),
+            share=sum(trend) / everyone,
+            small_count=sum(trend) < FEW,
+            trend=trend,
+            examples=cluster.examples if cluster else [],
+        )
+
+    def _explain(self, filed: Questions, problems: list[Problem], has_previous: bool) -> None:
+        """Give each problem its cost, its segment and its quotes."""
+        ask, attributes = self.ask, filed.attributes(Selection())
+        tested = [problem for problem in problems if not problem.small_count]
+        segments = find_segments(ask, filed, self.current, attributes, _ids(tested), False)
+        # When nearly all have the new version, only the time before shows that it is to blame.
+        risen = _ids([p for p in tested if p.change and p.change.verdict == "higher"])
+        if has_previous:
+            risen -= set(segments)
+            segments |= find_segments(ask, filed, self.both, attributes, risen, True)
+        stars = costs(ask, filed, self.current, self.dates)
+        keys = newest_keys(filed, self.dates, "problems", self.candidates)
+        reviews = ask.by_key([k for name in keys if name not in self.clusters for k in keys[name]])
+        for problem in problems:
+            problem.segment = segments.get(problem.id)
+            problem.star_cost, problem.star_cost_margin = stars.get(problem.id) or (None, None)
+            if cluster := self.clusters.get(problem.id):
+                problem.quotes = best_quotes(cluster.typical)
+            else:
+                own = [reviews[key] for key in keys[problem.id]]
+                pairs = ((r, m) for r in own for m in r.mentions if m.problem == problem.id)
+                problem.quotes = best_quotes(pairs)
+
+    def _praise(self, everyone: int) -> list[Praise]:
+        counts = self.ask.count(self.current, "positive")
+        counts = [count for count in counts if count.keys[0] not in (OVERALL, OTHER)][:_PRAISED]
+        keys = newest_keys(self.ask, self.current, "praise", self.candidates)
+        reviews = self.ask.by_key([key for count in counts for key in keys[count.keys[0]]])
+        praise = []
+        for count in counts:
+            (group,) = count.keys
+            own = [(reviews[key], m) for key in keys[group] for m in reviews[key].mentions]
+            quotes = best_quotes(
+                (r, m) for r, m in own if (m.group, m.polarity) == (group, "positive")
+            )
+            praise.append(Praise(group, count.reviews, count.reviews / everyone, quotes))
+        return praise
+
+    def _dangers(self, in_period: int, list_ids: bool) -> Dangers:
+        ask, reported = self.ask, self.history.narrowed(danger=DANGEROUS)
+        total = ask.total(reported)
+        products = ask.count(reported, "product", limit=_DANGER_PRODUCTS)
+        return Dangers(
+            reviews=total.reviews,
+            of=self.total.reviews,
+            in_period=in_period,
+            ailments=ask.total(self.history.narrowed(danger=("ailment",))).reviews,
+            first=None if total.first is None else moment(total.first),
+            last=None if total.last is None else moment(total.last),
+            kinds={count.keys[0]: count.reviews for count in ask.count(reported, "danger")},
+            products={count.keys[0]: count.reviews for count in products if count.keys[0]},
+            newest=[
+                DangerReport(found.kind, found.severity, quote(review, found.span))
+                for review in ask.reviews(reported, _DANGER_REPORTS)
+                if (found := review.danger)
+            ],
+            review_ids=ask.ids(reported) if list_ids else [],
+        )
+
+
+def _changes(
+    previous: Period, timeline: list[Period], trends: Mapping[str, list[int]]
+) -> tuple[tuple[Period, Period] | None, dict[str, Change]]:
+    """Against the previous period or, if that is empty, the later half against the earlier."""
+    periods = [previous, *timeline]
+    running = list(accumulate(period.reviews for period in periods))
+    cut = 1
+    if not previous.reviews:
+        cut += min(range(len(periods)), key=lambda at: abs(2 * running[at] - running[-1]))
+    before, after = running[cut - 1], running[-1] - running[cut - 1]
+    if not before or not after:
+        return None, {}
+    changes = {
+        name: Change(Share(sum(trend[:cut]), before), Share(sum(trend[cut:]), after), "too_few")
+        for name, trend in trends.items()
+    }
+    tested = [each for each in changes.values() if each.before.reviews + each.after.reviews >= FEW]
+    p_values = [fisher(each.before.reviews, before, each.after.reviews, after) for each in tested]
+    for change, real in zip(tested, holm(p_values), strict=True):
+        rose = change.after.share > change.before.share
+        change.verdict = "unclear" if not real else "higher" if rose else "lower"
+    first, middle = periods[0 if previous.reviews else 1].since, periods[cut].since
+    return (Period(first, middle, before), Period(middle, periods[-1].until, after)), changes
+
+
+def group_names(taxonomy: Taxonomy, group: str) -> Names:
+    """A label such as "Price 价格" gives each language its half."""
+    if group == OTHER:
+        return {"en": "Other", "zh": "其他"}
+    label = (entry.name if (entry := taxonomy.groups.get(group)) else "") or _spelled_out(group)
+    halves = re.fullmatch(r"([ -~]+) ([^ -~].*)", label)
+    return {"en": halves[1], "zh": halves[2]} if halves else {"en": label, "zh": label}
+
+
+def _spelled_out(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def _ids(problems: Sequence[Problem]) -> set[str]:
+    return {problem.id for problem in problems}

@@ -1,0 +1,80 @@
+"""The report's tests and its estimate of what a problem costs in stars."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+FALSE_CLAIMS = 0.02
+"""The chance that a report claims any false change. Differences and segments each have theirs."""
+FEW = 5
+"""A problem with fewer reviews is marked as a small count, and gets no test or cost."""
+
+_RIDGE = 0.01
+"""Shares a cost equally between problems that only ever come together."""
+
+
+def fisher(hits: int, size: int, other_hits: int, other_size: int) -> float:
+    """The two-sided p-value that two shares are equal: twice the smaller tail of Fisher's test."""
+    if hits * other_size < other_hits * size:
+        hits, size, other_hits, other_size = other_hits, other_size, hits, size
+    both = hits + other_hits
+    first = _log_choose(size, hits) + _log_choose(other_size, other_hits)
+    first -= _log_choose(size + other_size, both)
+    # Each term follows from the one before. Beyond ten standard deviations they add nothing.
+    steps = np.arange(min(size - hits, other_hits, 20 + 10 * math.isqrt(both)), dtype=float)
+    ratios = (size - hits - steps) * (other_hits - steps)
+    ratios /= (hits + steps + 1) * (other_size - other_hits + steps + 1)
+    return min(1.0, 2 * math.exp(first) * (1 + float(np.cumprod(ratios).sum())))
+
+
+def _log_choose(total: int, chosen: int) -> float:
+    return math.lgamma(total + 1) - math.lgamma(chosen + 1) - math.lgamma(total - chosen + 1)
+
+
+def holm(p_values: Sequence[float]) -> list[bool]:
+    """Which tests pass when all of them are allowed for (Holm, 1979)."""
+    passed = [False] * len(p_values)
+    for rank, index in enumerate(np.argsort(p_values, kind="stable").tolist()):
+        if p_values[index] * (len(p_values) - rank) > FALSE_CLAIMS:
+            break
+        passed[index] = True
+    return passed
+
+
+class Ratings(NamedTuple):
+    """The number of some ratings, their sum, and the sum of their squares."""
+
+    number: int
+    total: float
+    squares: float
+
+
+def star_costs(
+    everyone: Ratings, totals: Sequence[float], together: "np.ndarray[tuple[int, int]]"
+) -> list[tuple[float, float] | None]:
+    """The stars that each problem takes from a review, others being equal, and the 95% margin.
+
+    A least-squares fit of ratings on problems. `together` counts the rated reviews that have each
+    pair of problems, and `totals` sums the ratings of those that have each one.
+    """
+    sizes = np.diag(together)
+    if everyone.number <= FEW or not len(sizes):
+        return [None] * len(sizes)
+    mean = everyone.total / everyone.number
+    centred = together - np.outer(sizes, sizes) / everyone.number
+    moments = np.array(totals) - sizes * mean
+    inverse = np.linalg.inv(centred + _RIDGE * np.eye(len(sizes)))
+    effects = inverse @ moments
+    residual = max(0.0, everyone.squares - everyone.total * mean - float(effects @ moments))
+    freedom = everyone.number - 1 - np.count_nonzero(sizes)
+    if freedom < FEW:
+        return [None] * len(sizes)
+    margins = 1.96 * np.sqrt(residual / freedom * np.diag(inverse))
+    return [
+        (round(-float(effect), 3) + 0.0, round(float(margin), 3))
+        if FEW <= size <= everyone.number - FEW
+        else None
+        for effect, margin, size in zip(effects, margins, sizes, strict=True)
+    ]
