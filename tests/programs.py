@@ -28,6 +28,7 @@ DEBIAN = {
     "prometheus": "prometheus",
     "promtool": "prometheus",
 }
+APICURIO = "apicurio-registry-app-2.3.1.Final-runner.jar"
 
 
 def give_up(reason):
@@ -45,6 +46,8 @@ def program(name):
     elif name in DEBIAN:
         path = TOOLS / "debian" / "usr" / "bin" / name
         fetch = _from_debian
+    elif name == APICURIO:
+        path, fetch = TOOLS / "apicurio" / name, _from_maven
     else:
         give_up(f"{name} is not installed")
     TOOLS.mkdir(exist_ok=True)
@@ -62,6 +65,16 @@ def _from_conda_forge(name):
     package = CONDA_FORGE[name]
     options = "--quiet", "--yes", "--override-channels", "--channel", "conda-forge"
     _run(name, conda, "create", *options, "--prefix", TOOLS / package, package)
+
+
+def _from_maven(name):
+    maven = shutil.which("mvn") or TOOLS / "java" / "bin" / "mvn"
+    with tempfile.TemporaryDirectory(dir=TOOLS) as folder:
+        goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy"
+        artifact = "-Dartifact=io.apicurio:apicurio-registry-app:2.3.1.Final:tar.gz:all"
+        _run(name, maven, "-qB", goal, artifact, f"-DoutputDirectory={folder}", cwd=folder)
+        shutil.unpack_archive(next(Path(folder).glob("*.tar.gz")), Path(folder, "all"))
+        next(Path(folder).rglob(name)).parent.rename(TOOLS / "apicurio")
 
 
 def _from_debian(name):

@@ -17,7 +17,9 @@ from faust.web.base import BlueprintManager
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from reviewpulse.errors import ReviewPulseError
+from reviewpulse_stream.faust_topics import OutputTopics, output_topics, skip_aborted_records
 from reviewpulse_stream.kafka.connection import ClientOptions, client_options
+from reviewpulse_stream.kafka.topics import PipelineTopics
 from reviewpulse_stream.page.follower import Source
 from reviewpulse_stream.page.routes import Page
 from reviewpulse_stream.page.watcher import Watcher
@@ -31,11 +33,11 @@ _BACKLOG = 1_000
 """Records in one partition. Past this, the page gives way to the worker."""
 
 
-def install(app: faust.App, *, prefix: str = "/reviewpulse", **options: Any) -> None:
+def install(app: faust.App, *, prefix: str = "/reviewpulse", **options: Any) -> OutputTopics:
     """Run a ReviewPulse worker in this app, with its routes under `prefix`.
 
     The options are settings, or `config_file`. Unless a broker is set, the app's own broker and
-    credentials are used.
+    credentials are used. Returns its outputs, as topics for the app's agents.
     """
     settings = load_settings(**options)
     if settings.broker:
@@ -49,6 +51,17 @@ def install(app: faust.App, *, prefix: str = "/reviewpulse", **options: Any) -> 
             )
     worker = Worker(settings, connection)
     _attach(app, settings, worker, _watcher(settings, connection, worker), prefix.rstrip("/"))
+    outputs, first_start = output_topics(app, PipelineTopics(settings)), app.on_first_start
+
+    async def on_first_start() -> None:
+        # An agent that subscribes to a missing topic would not look again for five minutes.
+        await first_start()
+        if app.in_worker:
+            await worker.prepare()
+            skip_aborted_records(app, outputs)
+
+    app.on_first_start = on_first_start  # type: ignore[method-assign]
+    return outputs
 
 
 def _watcher(settings: Settings, options: ClientOptions, worker: Worker) -> Watcher:

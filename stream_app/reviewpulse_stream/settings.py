@@ -62,9 +62,14 @@ class Settings(InputOptions, kw_only=True):
     tls_cert_file: Path | None = None
     tls_key_file: Path | None = None
     tls_key_password: Secret | None = None
-    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"] = "PLAIN"
     sasl_username: str | None = None
     sasl_password: Secret | None = None
+    sasl_token_file: Path | None = None
+    sasl_token_url: Annotated[str, Meta(pattern=r"^https?://[^@]+$")] | None = None
+    sasl_token_scope: str | None = None
+    sasl_aws_region: Annotated[str, Meta(pattern=r"^[a-z0-9-]+$")] | None = None
+    sasl_extensions: tuple[Annotated[str, Meta(pattern=r"^[A-Za-z]+=")], ...] = ()
 
     schema_registry_url: Secret | None = None
     """Its URL may hold a password."""
@@ -83,15 +88,15 @@ def load_settings(config_file: Path | None = None, **options: object) -> Setting
     values: dict[str, object] = {}
     if path := config_file or os.environ.get(CONFIG_VARIABLE):
         for key, value in _read_toml(Path(path)).items():
-            values[key] = _parse(key, value, f"{path}: {key}")
+            values[key] = parse_setting(key, value, f"{path}: {key}")
     for name, value in os.environ.items():
         is_ours = name.startswith(PREFIX) and name != CONFIG_VARIABLE
         if is_ours and not _SERVICE_LINK.match(f"{name}={value}"):
             key = name.removeprefix(PREFIX).lower()
-            values[key] = _parse(key, value, name)
+            values[key] = parse_setting(key, value, name)
     for key, value in options.items():
         if value is not None:
-            values[key] = _parse(key, value, key)
+            values[key] = parse_setting(key, value, key)
     return Settings(**values)  # type: ignore[arg-type]
 
 
@@ -107,12 +112,12 @@ def _read_toml(path: Path) -> dict[str, Any]:
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
 
 
-def _parse(key: str, value: object, source: str) -> Any:
+def parse_setting(key: str, value: object, source: str) -> Any:
     if key not in _TYPES:
         close = difflib.get_close_matches(key, _TYPES, n=1)
         hint = f"; did you mean {close[0]}?" if close else ""
         raise ReviewPulseError(f"{source} is not a setting{hint}")
-    if key in ("watch_products", "attribute_fields") and isinstance(value, str):
+    if key in ("watch_products", "attribute_fields", "sasl_extensions") and isinstance(value, str):
         value = [name.strip() for name in value.split(",") if name.strip()]
     elif key == "watch_products" and isinstance(value, list):
         value = [str(name) if isinstance(name, int) else name for name in value]

@@ -2,20 +2,25 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from aiokafka import ConsumerRecord
 from aiokafka.errors import KafkaError
 
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
-from reviewpulse_stream.kafka.cluster import prepare
+from reviewpulse_stream.kafka.agreement import Agreement
 from reviewpulse_stream.kafka.connection import DENIED, REQUEST_SECONDS, ClientOptions
+from reviewpulse_stream.kafka.preparation import prepare
+from reviewpulse_stream.kafka.tail import follow
 from reviewpulse_stream.metrics.counters import Metrics
 from reviewpulse_stream.releases.serving import Serving
 from reviewpulse_stream.releases.swapping import BundleSwapper
 from reviewpulse_stream.runtime.context import StageContext
+from reviewpulse_stream.runtime.erasure import keep_erasing
 from reviewpulse_stream.runtime.group import WorkerGroup
 from reviewpulse_stream.runtime.scrape import Scraper
 from reviewpulse_stream.runtime.store import StateStore, default_state_dir
@@ -25,11 +30,18 @@ from reviewpulse_stream.stages.alert import alerts_stage
 from reviewpulse_stream.stages.analyse import analyse_stage
 from reviewpulse_stream.stages.count import ledger_stage, windows_stage
 from reviewpulse_stream.stages.learn import follow_snapshots, learn_stage
+from reviewpulse_stream.stages.old_excerpts import copy_old_excerpts
 
 if TYPE_CHECKING:
     from reviewpulse.analyzer import Analyzer
 
+_CLOCK_SECONDS = 60
+
 log = logging.getLogger(__name__)
+
+
+class _SettingsChanged(Exception):
+    """The pipeline's agreed settings are no longer those that the worker runs with."""
 
 
 def state_folder(settings: Settings) -> Path:
@@ -64,6 +76,7 @@ class Worker:
         self._metrics = Metrics()
         self._scraper = Scraper(self._metrics)
         self._group: WorkerGroup | None = None
+        self._swapper: BundleSwapper | None = None
         self._job: asyncio.Task[None] | None = None
 
     @property
@@ -85,15 +98,21 @@ class Worker:
         groups = self._serving.analyzer.taxonomy.groups if self._group else {}
         return {group_id: group.name for group_id, group in groups.items()}
 
-    async def start(self) -> None:
-        """Returns once the topics exist. Loading the model and restoring go on in `wait`."""
+    async def prepare(self) -> None:
+        """Returns once the topics exist, and the pipeline's own settings are known."""
         try:
             async with asyncio.timeout(4 * REQUEST_SECONDS):
-                cluster = await prepare(self._settings, self._options, self._embedded)
+                cluster, settings = await prepare(self._settings, self._options, self._embedded)
         except (KafkaError, TimeoutError) as error:
             raise _explained(error) from None
-        self.context = StageContext(self._settings, cluster, self._metrics)
-        self._job = asyncio.create_task(self._run(BundleSwapper(self.context, self._analyzer)))
+        self.context = StageContext(settings, cluster, self._metrics, cluster.clock)
+        self._swapper = BundleSwapper(self.context, self._analyzer)
+
+    async def start(self) -> None:
+        """Loading the model and restoring go on in `wait`."""
+        if self._swapper is None:
+            await self.prepare()
+        self._job = asyncio.create_task(self._run())
 
     async def wait(self) -> None:
         """Until it stops. Raises the error that stopped it, if one did."""
@@ -117,16 +136,41 @@ class Worker:
             raise ReviewPulseError("the model is not loaded yet")
         return await self._analyse.compute(lambda: self._serving.analyzer.analyze(reviews))
 
-    async def _run(self, swapper: BundleSwapper) -> None:
-        try:
-            async with asyncio.TaskGroup() as jobs:
-                jobs.create_task(swapper.watch())
-                jobs.create_task(self._serve(swapper))
-        except ExceptionGroup as failures:
-            error: Exception = failures
-            while isinstance(error, ExceptionGroup):
-                error = error.exceptions[0]
-            raise _explained(error) if isinstance(error, KafkaError) else error from None
+    async def _run(self) -> None:
+        while swapper := self._swapper:
+            try:
+                async with asyncio.TaskGroup() as jobs:
+                    jobs.create_task(swapper.watch())
+                    jobs.create_task(self._serve(swapper))
+                    jobs.create_task(self._watch_settings())
+                    jobs.create_task(self._keep_time())
+            except ExceptionGroup as failures:
+                error: Exception = failures
+                while isinstance(error, ExceptionGroup):
+                    error = error.exceptions[0]
+                if not isinstance(error, _SettingsChanged):
+                    raise _explained(error) if isinstance(error, KafkaError) else error from None
+            log.info("Starting again, with the pipeline's new settings")
+            await self.prepare()
+
+    async def _watch_settings(self) -> None:
+        cluster, settings = self.context.cluster, self.context.settings
+        agreement = Agreement(cluster.topics.layout)
+
+        async def take(records: list[ConsumerRecord], caught_up: bool) -> None:
+            agreement.take(records)
+            if caught_up and agreement.settings.differences(settings):
+                raise _SettingsChanged
+
+        await follow(cluster, agreement.topic, take)
+
+    async def _keep_time(self) -> None:
+        """The monotonic clock drifts, and stands still while the machine sleeps."""
+        cluster = self.context.cluster
+        while not cluster.embedded:
+            await asyncio.sleep(_CLOCK_SECONDS)
+            with suppress(KafkaError, TimeoutError):
+                await cluster.clock.set(cluster.options, cluster.topics.positions)
 
     async def _serve(self, swapper: BundleSwapper) -> None:
         context, cluster = self.context, self.context.cluster
@@ -147,6 +191,8 @@ class Worker:
                 await caught_up.wait()
                 jobs.create_task(swapper.keep_up(serving, analyse))
                 jobs.create_task(self._report_readiness(group))
+                copy = jobs.create_task(copy_old_excerpts(context, group))
+                jobs.create_task(keep_erasing(cluster, stages, group, store, copy.done))
                 jobs.create_task(group.run())
         finally:
             self._group = None

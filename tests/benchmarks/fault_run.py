@@ -1,8 +1,10 @@
-"""200,000 records through up to three workers and three brokers, under 24 faults.
+"""Scripted reviews through up to three workers while faults strike, then a recount of every output.
 
-Run it from the top of the checkout: python -m tests.benchmarks.fault_run [SEED]
+Run it from the top of the checkout: python -m tests.benchmarks.fault_run --help
 """
 
+import argparse
+import itertools
 import random
 import sys
 import tempfile
@@ -13,7 +15,7 @@ from tests.integration.broker import Broker, free_port
 from tests.integration.faults import FaultRun
 from tests.integration.workers import Pipeline
 
-FAULTS = 3 * [
+FAULTS = [
     "kill",
     "kill_in_transaction",
     "wipe_state",
@@ -21,9 +23,11 @@ FAULTS = 3 * [
     "scale_up",
     "scale_down",
     "restart_broker",
+    "lose_group",
+    "quota",
+    "skew_clock",
     "lose_leader",
 ]
-RECORDS = 200_000
 
 
 def three_brokers(directory, stack):
@@ -51,13 +55,19 @@ def three_brokers(directory, stack):
     return brokers
 
 
-def main(seed):
-    faults = random.Random(seed).sample(FAULTS, len(FAULTS))
+def main(seed, records, count, one_broker):
+    kinds = [kind for kind in FAULTS if not (one_broker and kind == "lose_leader")]
+    shuffle = random.Random(seed).sample
+    rounds = (kind for _ in itertools.count() for kind in shuffle(kinds, len(kinds)))
+    faults = list(itertools.islice(rounds, count))
     with ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        brokers = three_brokers(directory, stack)
+        if one_broker:
+            brokers = [stack.enter_context(Broker(directory / "kafka"))]
+        else:
+            brokers = three_brokers(directory, stack)
         stream = stack.enter_context(Pipeline(brokers[0], "reviews", directory))
-        run = FaultRun(stream, brokers, seed, -(-RECORDS // len(faults)))
+        run = FaultRun(stream, brokers, seed, -(-records // len(faults)))
         try:
             wrong = run.run(faults)
         finally:
@@ -69,4 +79,9 @@ def main(seed):
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 1))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--records", type=int, default=1_000_000)
+    parser.add_argument("--faults", type=int, default=100, dest="count")
+    parser.add_argument("--one-broker", action="store_true", help="in place of three")
+    sys.exit(main(**vars(parser.parse_args())))

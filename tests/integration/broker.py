@@ -1,12 +1,22 @@
 """Real Apache Kafka for tests, read and written through librdkafka as an outside client would."""
 
+import asyncio
 import socket
 import subprocess
 import time
 from pathlib import Path
 
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.protocol.api import Request, RequestStruct, Response
+from aiokafka.protocol.types import Array, Boolean, Float64, Int16, Int32, Schema, String
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewTopic,
+)
 
 DEPLOY = Path(__file__).parents[2] / "deploy" / "kafka"
 
@@ -23,6 +33,30 @@ def wait_for(condition, seconds=120, pause=0.2):
         assert time.monotonic() < deadline, f"still false after {seconds} s: {condition}"
         time.sleep(pause)
     return value
+
+
+class _QuotaResponse(Response):
+    API_KEY, API_VERSION = 49, 0
+    SCHEMA = Schema(("throttle_time_ms", Int32), ("entries", Int32), ("error_code", Int16))
+
+
+class _QuotaFields(RequestStruct):
+    API_KEY, API_VERSION, RESPONSE_TYPE = 49, 0, _QuotaResponse
+    _ENTITY = Array(("type", String()), ("name", String()))
+    _CHANGES = Array(("key", String()), ("value", Float64), ("remove", Boolean))
+    SCHEMA = Schema(("entries", Array(("entity", _ENTITY), ("ops", _CHANGES))), ("trial", Boolean))
+
+
+class _SetQuota(Request[_QuotaFields]):
+    """AlterClientQuotas, which neither Python client has."""
+
+    API_KEY = 49
+
+    def __init__(self, rate):
+        self._change = "producer_byte_rate", float(rate or 0), rate is None
+
+    def build(self, fields):
+        return fields([([("client-id", "reviewpulse")], [self._change])], False)
 
 
 class Broker:
@@ -72,6 +106,34 @@ class Broker:
     def create_topic(self, name, partitions=1, config=None):
         self.admin.create_topics([NewTopic(name, partitions, config=config or {})])[name].result()
         wait_for(lambda: self.partitions(name))
+
+    def delete_topic(self, name):
+        self.admin.delete_topics([name])[name].result()
+        wait_for(lambda: not self.partitions(name))
+
+    def config(self, topic):
+        (found,) = self.admin.describe_configs([ConfigResource("topic", topic)]).values()
+        return {name: entry.value for name, entry in found.result().items()}
+
+    def alter(self, topic, config):
+        entries = [
+            ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET)
+            for name, value in config.items()
+        ]
+        resource = ConfigResource("topic", topic, incremental_configs=entries)
+        self.admin.incremental_alter_configs([resource])[resource].result()
+        wait_for(lambda: config.items() <= self.config(topic).items())
+
+    def set_quota(self, rate):
+        """The bytes a second that all workers together may write. None lifts it."""
+
+        async def send():
+            admin = AIOKafkaAdminClient(bootstrap_servers=self.address)
+            await admin.start()
+            assert (await admin._send_request(_SetQuota(rate))).error_code == 0
+            await admin.close()
+
+        asyncio.run(send())
 
     def partitions(self, topic):
         found = self.admin.list_topics(timeout=60).topics.get(topic)

@@ -20,7 +20,13 @@ def kafka_installed():
 @pytest.fixture(scope="session")
 def kafka(kafka_installed, tmp_path_factory):
     """One broker for the whole run. Tests keep apart by using their own `pipeline`."""
-    settings = "auto.create.topics.enable=false", "log.cleaner.backoff.ms=300"
+    settings = (
+        "auto.create.topics.enable=false",
+        "log.cleaner.backoff.ms=300",
+        "log.retention.check.interval.ms=1000",
+        "log.initial.task.delay.ms=0",
+        "log.segment.delete.delay.ms=0",
+    )
     with Broker(tmp_path_factory.mktemp("kafka"), *settings) as broker:
         yield broker
 

@@ -85,6 +85,28 @@ class FaultRun:
         self._workers.remove(worker)
         worker.stop()
 
+    def lose_group(self):
+        """Every worker stops with records in flight, and Kafka forgets their offsets."""
+        self._send()
+        stopped, self._workers = self._workers, []
+        for worker in stopped:
+            worker.stop()
+        self._stream.lose_group()
+        self._start(stopped[0].state_dir.name).wait_until_ready()
+
+    def quota(self):
+        """The workers may write only 1 MB a second, until all is counted."""
+        self._stream.broker.set_quota(1_000_000)
+        self._send()
+        self._sending.result()
+        self._stream.drain(300)
+        self._stream.broker.set_quota(None)
+
+    def skew_clock(self):
+        """A worker comes back with a clock that is two hours fast, and stays so."""
+        self._send()
+        self._replace(self._victim(), "--clock-ahead").wait_until_ready()
+
     def restart_broker(self):
         """It stops with the last records still in the stages, but not in the test's producer.
 
@@ -129,8 +151,9 @@ class FaultRun:
         self._sending = self._sender.submit(self._stream.broker.produce, self._stream.name, paced())
         time.sleep(self._random.uniform(0.5, 2))
 
-    def _start(self, state=None):
-        self._workers.append(self._stream.start(self._command, state or next(self._names)))
+    def _start(self, state=None, *arguments):
+        command = [*self._command, *arguments]
+        self._workers.append(self._stream.start(command, state or next(self._names)))
         return self._workers[-1]
 
     def _victim(self):
@@ -155,10 +178,10 @@ class FaultRun:
             time.sleep(0.1)
         return worker
 
-    def _replace(self, worker):
+    def _replace(self, worker, *arguments):
         worker.kill()
         self._workers.remove(worker)
-        self._start(worker.state_dir.name)
+        return self._start(worker.state_dir.name, *arguments)
 
     def _check(self):
         stream, history = self._stream, self._history

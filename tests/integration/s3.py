@@ -14,6 +14,23 @@ from tests.programs import program
 SECRET = "test-secret"
 
 
+def isolate_from_aws(patch, server):
+    """Gives AWS libraries test keys, and no other place to look for any."""
+    variables = {
+        "AWS_ENDPOINT_URL": server,
+        "AWS_ACCESS_KEY_ID": "test-key",
+        "AWS_SECRET_ACCESS_KEY": SECRET,
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "no_proxy": "127.0.0.1",
+    }
+    for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
+        patch.delenv(name)
+    for name, value in variables.items():
+        patch.setenv(name, value)
+
+
 @contextmanager
 def s3_server(folder):
     """Gives the bucket's URL. Meanwhile the environment leads S3 clients here and nowhere else.
@@ -33,20 +50,8 @@ def s3_server(folder):
     )
     command = [program("weed"), "server", *options.split()]
     command += [f"-{name}={port}" for name, port in ports.items()]
-    variables = {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
-        "AWS_ACCESS_KEY_ID": "test-key",
-        "AWS_SECRET_ACCESS_KEY": SECRET,
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "AWS_CONFIG_FILE": os.devnull,
-        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-        "no_proxy": "127.0.0.1",
-    }
     with pytest.MonkeyPatch.context() as patch, (folder / "weed.log").open("w") as log:
-        for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
-            patch.delenv(name)
-        for name, value in variables.items():
-            patch.setenv(name, value)
+        isolate_from_aws(patch, f"http://127.0.0.1:{ports['s3.port']}")
         server = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
 
         def listens():

@@ -4,11 +4,13 @@
 an error. "battery/drains=-1" names a problem.
 "fire" is a hazard, "hurt" is harm, and "rash" is an ailment.
 With the argument --no-transactions, the worker sends and commits as separate steps.
+With --clock-ahead, its clock is two hours fast. With --short-days, it erases text every second.
 """
 
 import os
 import re
 import sys
+import time
 import zlib
 from pathlib import Path
 from types import SimpleNamespace
@@ -22,7 +24,7 @@ from reviewpulse.topics.documents import Documents
 from reviewpulse.topics.online.index import TopicIndex
 from reviewpulse_stream.cli.run import serve
 from reviewpulse_stream.kafka.cluster import Cluster
-from reviewpulse_stream.runtime import task
+from reviewpulse_stream.runtime import erasure, store, task
 from reviewpulse_stream.runtime.outbox import Outbox
 from reviewpulse_stream.settings import load_settings
 
@@ -159,6 +161,11 @@ if __name__ == "__main__":
     _obey_traps(Path(f"{os.environ['REVIEWPULSE_STATE_DIR']}.trap"))
     if "--no-transactions" in sys.argv:
         _turn_off_transactions()
+    if "--clock-ahead" in sys.argv:
+        time.time = lambda true=time.time: true() + 7200
+    if "--short-days" in sys.argv:
+        task.TOUCH_SECONDS = erasure.ROUND_SECONDS = store.PURGE_SECONDS = 1
+        store.FRESH_SECONDS = 5
     try:
         serve(load_settings(), ScriptedAnalyzer())
     except ReviewPulseError as error:

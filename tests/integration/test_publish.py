@@ -129,8 +129,8 @@ def test_mistakes_are_named_and_change_nothing(publisher, stream, kafka, tmp_pat
 
 
 def test_a_topic_that_would_forget_the_bundle_is_refused(publisher, stream, kafka):
-    kafka.create_topic(f"{stream.name}.models")
-    assert "set it to compact" in publisher.publish(renamed("v1")).err
+    kafka.create_topic(f"{stream.name}.models", config={"cleanup.policy": "delete"})
+    assert "set cleanup.policy=compact" in publisher.publish(renamed("v1")).err
 
 
 def test_the_first_publish_notices_that_the_workers_have_their_own_model(publisher, stream, kafka):

@@ -10,6 +10,7 @@ from reviewpulse import ReviewPulseError
 from reviewpulse.bundle import folder
 from reviewpulse.bundle.folder import Bundle
 from reviewpulse.bundle.store import BundleStore, locate, release_of
+from tests.integration.s3 import isolate_from_aws
 
 FIRST = Bundle("v1", {"zh/a.json": b"{}", "empty.bin": b"", "report.html": b"1 s"})
 OTHER = Bundle("v1", FIRST.files | {"zh/a.json": b"[]"})
@@ -37,6 +38,21 @@ def test_a_bundle_comes_back_whole_and_its_version_never_changes(url):
     assert store.put(Bundle("v1", FIRST.files | {"report.html": b"2 s"})) == release
     assert store.put(Bundle("v10", OTHER.files)).version == "v10"
     assert store.get(release) == FIRST
+
+
+@pytest.mark.parametrize(
+    ("server", "start"),
+    [
+        ("https://oss-cn-hangzhou.aliyuncs.com", "https://models.oss-cn-hangzhou.aliyuncs.com/a?"),
+        ("http://127.0.0.1:1", "http://127.0.0.1:1/models/a?"),
+    ],
+)
+def test_each_server_gets_requests_in_the_form_that_it_takes(server, start, monkeypatch):
+    """Signing a URL sends nothing."""
+    isolate_from_aws(monkeypatch, server)
+    files = BundleStore("s3://models")._files
+    assert files.url("models/a").startswith(start)
+    assert files.s3.meta.config.request_checksum_calculation == "when_required"
 
 
 def test_a_damaged_copy_is_refused_until_it_is_published_again(url):

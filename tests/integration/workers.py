@@ -136,6 +136,16 @@ class Pipeline:
             error.add_note("\n".join(worker.log[-3000:] for worker in self.workers[-4:]))
             raise
 
+    def lose_group(self):
+        """As when its offsets expire. Kafka allows it once no worker is a member."""
+
+        def is_deleted():
+            return not self.broker.admin.delete_consumer_groups([self.group])[
+                self.group
+            ].exception()
+
+        wait_for(is_deleted)
+
     def results(self):
         return [json.loads(message.value()) for message in self.read("analyzed")]
 

@@ -95,6 +95,19 @@ groups:
           summary: The {{ $labels.stage }} stage is {{ $value | humanizeDuration }} behind.
           runbook: docs/runbook.md#reviewpulselagging
 
+      # The loss is found as a worker starts, so Prometheus may never see this counter rise.
+      - alert: ReviewPulseRecordsLost
+        expr: |
+          sum by (job, stage) (
+            reviewpulse_lost_records_total{job=~"reviewpulse.*"} > 0
+            unless reviewpulse_lost_records_total{job=~"reviewpulse.*"}
+              == reviewpulse_lost_records_total{job=~"reviewpulse.*"} offset 1h
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: Kafka removed up to {{ $value }} records before the {{ $labels.stage }} stage read them.
+          runbook: docs/runbook.md#reviewpulserecordslost
+
       - alert: ReviewPulseInputQuiet
         expr: sum by (job) (increase(reviewpulse_results_total{job=~"reviewpulse.*"}[15m])) == 0
         for: 2h

@@ -4,12 +4,13 @@ A bundle's place is its version and its digest, so two writers never put differe
 file. Its manifest is written last: until then the bundle does not exist.
 """
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.errors import ReviewPulseError
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 _NAME = re.compile(r"\w[\w.+-]{0,119}")
 _REPORTS = (".md", ".html")
+_NO_PATH_STYLE = (".aliyuncs.com", ".myqcloud.com", ".myhuaweicloud.com", ".volces.com")
+"""These clouds want the bucket in the host's name, where botocore would put it in the path."""
 
 
 def locate(url: str) -> tuple[str, str]:
@@ -133,6 +136,18 @@ def _models(bundle: "Bundle") -> dict[str, bytes]:
     return {name: data for name, data in bundle.files.items() if not name.endswith(_REPORTS)}
 
 
+def _s3_options() -> dict[str, object]:
+    # Some servers refuse botocore's newer checksums. A bundle has a digest of its own.
+    options: dict[str, object] = {
+        "request_checksum_calculation": "when_required",
+        "response_checksum_validation": "when_required",
+    }
+    server = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL", "")
+    if (urlsplit(server).hostname or "").endswith(_NO_PATH_STYLE):
+        options["s3"] = {"addressing_style": "virtual"}
+    return options
+
+
 def _file_system(protocol: str) -> Any:
     import fsspec
 
@@ -144,7 +159,7 @@ def _file_system(protocol: str) -> Any:
             "s3",
             use_listings_cache=False,
             skip_instance_cache=True,
-            config_kwargs={"retries": {"total_max_attempts": 1}},
+            config_kwargs={"retries": {"total_max_attempts": 1}} | _s3_options(),
         )
     except ImportError:
         raise ReviewPulseError(

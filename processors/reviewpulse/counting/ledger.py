@@ -47,6 +47,19 @@ class Ledger(ExpiringState):
         stored, self._stored = self._stored, []
         return stored
 
+    def pass_on_if_current(self, review_id: str, old: ReviewVersion, before: int) -> None:
+        """Pass on the stored form of a version that was counted earlier, if it still stands.
+
+        A repeat of it that arrived after `before` has passed on its own.
+        """
+        held = _VERSIONS.get(self.state, review_id) or ()
+        if any(
+            (one.follow_up, one.digest, one.deleted) == (old.follow_up, old.digest, False)
+            and one.arrived <= before
+            for one in held
+        ):
+            self._stored.append((_stored_key((review_id, old.follow_up)), old.stored))
+
     def record(self, versions: Iterable[tuple[str | None, ReviewVersion]]) -> list[WindowChange]:
         """Count each version, and withdraw the votes of those that it replaces.
 

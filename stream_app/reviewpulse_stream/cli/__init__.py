@@ -23,6 +23,7 @@ COMMANDS: dict[str, str] = {
     "send": "send",
     "alerts": "alerts",
     "check": "check",
+    "configure": "configure",
     "dead_letters": "dead_letters",
     "train": "training",
     "evaluate": "training",

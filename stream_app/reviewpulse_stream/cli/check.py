@@ -107,9 +107,38 @@ def _check_file(report: _Report, settings: "Settings", path: Path, count: int) -
         report.line(None, str(path), "holds no records")
 
 
+async def _check_pipeline(report: _Report, own: "Settings", existing: set[str]) -> None:
+    """What a starting worker would keep, mend or refuse."""
+    from reviewpulse_stream.kafka.agreement import read_agreement
+    from reviewpulse_stream.kafka.connection import client_options, connect
+    from reviewpulse_stream.kafka.preparation import check_window
+    from reviewpulse_stream.kafka.topic_setup import allowed_changes, describe, spelled
+    from reviewpulse_stream.kafka.topics import PipelineTopics
+
+    connection = client_options(own)
+    found = await read_agreement(connection, PipelineTopics(own).layout)
+    if found.layout:
+        check_window(found.layout, own)
+    agreed = found.settings.joined_by(own)
+    for difference in agreed.differences(own):
+        report.line(None, "settings", difference)
+    before, topics = (PipelineTopics(each.applied_to(own)) for each in (found.settings, agreed))
+    earlier = {topic.name: topic.config for topic in before.written()}
+    async with connect(connection) as admin:
+        for now in await describe(admin, [t for t in topics.written() if t.name in existing]):
+            name = now.topic.name
+            changes = await allowed_changes(admin, now, earlier[name])
+            if fault := now.after(changes).fault():
+                report.line(False, "topics", fault)
+            elif changes:
+                report.line(None, "topics", f"a worker will set {spelled(changes)} on {name}")
+            if leak := now.after(changes).leak():
+                report.line(None, "topics", leak)
+
+
 async def _check_broker(report: _Report, settings: "Settings", count: int) -> None:
     from reviewpulse.intake.decoder import is_normalized
-    from reviewpulse_stream.kafka.avro import decoder_for
+    from reviewpulse_stream.kafka.avro import decoder_for, key_and_value
     from reviewpulse_stream.kafka.connection import client_options, connect
     from reviewpulse_stream.kafka.tail import open_tail
     from reviewpulse_stream.kafka.topics import PipelineTopics
@@ -122,6 +151,7 @@ async def _check_broker(report: _Report, settings: "Settings", count: int) -> No
     missing = [topic.name for topic in topics.all() if topic.name not in existing]
     advice = f"a worker will create {', '.join(missing)}"
     report.line(None if missing else True, "topics", advice if missing else "all exist")
+    await _check_pipeline(report, settings, existing)
     if not count or topics.input.name in missing:
         return
 
@@ -135,9 +165,10 @@ async def _check_broker(report: _Report, settings: "Settings", count: int) -> No
     for record in sorted(found, key=lambda record: record.timestamp)[-count:]:
         place = f"{record.topic}-{record.partition}-{record.offset}"
         try:
-            review = decoder.decode(record.value, record.key)
-            is_mapped = record.value and not is_normalized(record.value)
-            row = decoder.row_of(decoder.parse(record.value)) if is_mapped else None
+            key, value = key_and_value(decoder, record)
+            review = decoder.decode(value, key)
+            is_mapped = value and not is_normalized(value)
+            row = decoder.row_of(decoder.parse(value or b"")) if is_mapped else None
             _show(report, decoder, place, row, review)
         except ReviewPulseError as error:
             _show(report, decoder, place, None, error)

@@ -107,7 +107,7 @@ def _original(record: "ConsumerRecord") -> "InputMessage":
     position = dict(record.headers).get(header.POSITION)
     # A record without a key was given its position as one.
     key = None if record.key == position else record.key
-    headers = [(header.POSITION, position)] if position else None
+    headers = header.schema_headers(record) + ([(header.POSITION, position)] if position else [])
     return InputMessage(record.value, key, _arrived(record), headers)
 
 

@@ -17,6 +17,7 @@ from aiokafka.errors import (
 )
 
 from reviewpulse.errors import ReviewPulseError
+from reviewpulse_stream.aiokafka_fix import mend_aiokafka
 from reviewpulse_stream.settings import Settings
 
 ClientOptions = dict[str, Any]
@@ -35,6 +36,12 @@ DENIED = (
 
 _stopping: set[asyncio.Task[None]] = set()
 
+mend_aiokafka()
+
+
+class Unreachable(ReviewPulseError):
+    """No broker could be reached or logged in to."""
+
 
 def client_options(settings: Settings) -> ClientOptions:
     if not settings.broker:
@@ -50,25 +57,41 @@ def client_options(settings: Settings) -> ClientOptions:
         "request_timeout_ms": REQUEST_SECONDS * 1000,
     }
     # A certificate that is set but unused would send the reviews and the password in the clear.
-    tls = settings.tls or settings.tls_ca_file or settings.tls_cert_file
+    tls = settings.tls or settings.tls_ca_file or settings.tls_cert_file or settings.sasl_aws_region
     if tls:
         options |= {"security_protocol": "SSL", "ssl_context": _tls_context(settings)}
-    if settings.sasl_username or settings.sasl_password:
-        if not (settings.sasl_username and settings.sasl_password):
-            raise ReviewPulseError("sasl_username and sasl_password must be set together")
-        options |= {
-            "security_protocol": "SASL_SSL" if tls else "SASL_PLAINTEXT",
-            "sasl_mechanism": settings.sasl_mechanism,
-            "sasl_plain_username": settings.sasl_username,
-            "sasl_plain_password": settings.sasl_password.reveal(),
-        }
+    if login := _login(settings):
+        options |= login | {"security_protocol": "SASL_SSL" if tls else "SASL_PLAINTEXT"}
     return options
+
+
+def _login(settings: Settings) -> ClientOptions:
+    has_token = settings.sasl_token_file or settings.sasl_token_url or settings.sasl_aws_region
+    if has_token or settings.sasl_mechanism == "OAUTHBEARER":
+        from reviewpulse_stream.kafka.tokens import token_source
+
+        return {
+            "sasl_mechanism": "OAUTHBEARER",
+            "sasl_oauth_token_provider": token_source(settings),
+        }
+    if not (settings.sasl_username or settings.sasl_password):
+        return {}
+    if not (settings.sasl_username and settings.sasl_password):
+        raise ReviewPulseError("sasl_username and sasl_password must be set together")
+    return {
+        "sasl_mechanism": settings.sasl_mechanism,
+        "sasl_plain_username": settings.sasl_username,
+        "sasl_plain_password": settings.sasl_password.reveal(),
+    }
 
 
 def _tls_context(settings: Settings) -> ssl.SSLContext:
     setting = "tls_ca_file"
     try:
         context = ssl.create_default_context(cafile=settings.tls_ca_file)
+        if settings.tls_ca_file:
+            # From Python 3.13, this flag refuses an authority made by a plain `openssl req -x509`.
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if settings.tls_cert_file:
             setting = "tls_cert_file, tls_key_file or tls_key_password"
             # Without a password, OpenSSL would wait for one at the terminal.
@@ -121,7 +144,7 @@ async def _probe(options: ClientOptions) -> None:
         else:
             await connection.close()
             return
-    raise ReviewPulseError(f"cannot reach Kafka at {','.join(servers)}: {cause}")
+    raise Unreachable(f"cannot reach Kafka at {','.join(servers)}: {cause}")
 
 
 def _explain(error: BaseException) -> str:

@@ -12,7 +12,8 @@ from reviewpulse.errors import ReviewPulseError
 from reviewpulse.intake.decoder import encode_review
 from reviewpulse.records.review import Review
 from reviewpulse_stream.kafka.connection import REQUEST_SECONDS, client_options, closing, connect
-from reviewpulse_stream.kafka.topics import LARGEST_RECORD, PipelineTopics, create_missing
+from reviewpulse_stream.kafka.topic_setup import create_missing
+from reviewpulse_stream.kafka.topics import LARGEST_RECORD, PipelineTopics
 from reviewpulse_stream.settings import Settings
 
 _PATIENCE_SECONDS = 4 * REQUEST_SECONDS

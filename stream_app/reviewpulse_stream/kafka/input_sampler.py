@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from reviewpulse.epoch import milliseconds
 from reviewpulse.intake.errors import BadRecord
-from reviewpulse_stream.kafka.avro import decoder_for
+from reviewpulse_stream.kafka.avro import decoder_for, key_and_value
 from reviewpulse_stream.kafka.connection import client_options
 from reviewpulse_stream.kafka.dead_letters import position, replayed_from
 from reviewpulse_stream.kafka.tail import Tail, open_tail
@@ -60,7 +60,8 @@ class InputSampler:
     def _take(self, record: ConsumerRecord, in_range: bool) -> None:
         """A record outside the range can only change a review that is already in the sample."""
         try:
-            review = self._decoder.decode(record.value, record.key)
+            key, value = key_and_value(self._decoder, record)
+            review = self._decoder.decode(value, key)
         except BadRecord as error:
             self.refused[error.cause] += in_range
             return

@@ -36,24 +36,24 @@ class Tail:
 
     def __init__(self, consumer: AIOKafkaConsumer, ends: dict[TopicPartition, int]) -> None:
         self.consumer = consumer
-        self._ends = ends
+        self.ends = ends
 
     async def skip_to_last(self, count: int) -> bool:
         """Leave about `count` of the records that are there now. True if any were skipped."""
-        starts = await self.consumer.beginning_offsets(list(self._ends))
-        filled = [place for place, end in self._ends.items() if end > starts[place]]
+        starts = await self.consumer.beginning_offsets(list(self.ends))
+        filled = [place for place, end in self.ends.items() if end > starts[place]]
         skipped = False
         for place in filled:
-            offset = self._ends[place] - max(2, count // len(filled))
+            offset = self.ends[place] - max(2, count // len(filled))
             skipped |= offset > starts[place]
             self.consumer.seek(place, max(offset, starts[place]))
         return skipped
 
     async def skip_to_time(self, milliseconds: int) -> None:
         """Go on from each partition's first record of this Kafka time or later."""
-        times = dict.fromkeys(self._ends, max(0, milliseconds))
+        times = dict.fromkeys(self.ends, max(0, milliseconds))
         for place, first in (await self.consumer.offsets_for_times(times)).items():
-            self.consumer.seek(place, first.offset if first else self._ends[place])
+            self.consumer.seek(place, first.offset if first else self.ends[place])
 
     async def fetch(self, seconds: float = 0.5) -> list[ConsumerRecord]:
         timeout = int(seconds * 1000)
@@ -64,12 +64,12 @@ class Tail:
 
     async def caught_up(self) -> bool:
         """Whether all that was there at the start has been fetched."""
-        return all([await self.consumer.position(p) >= end for p, end in self._ends.items()])
+        return all([await self.consumer.position(p) >= end for p, end in self.ends.items()])
 
     async def batches(self) -> AsyncIterator[list[ConsumerRecord]]:
         """The records that were there at the start, and no later ones. No batch is empty."""
         clock = asyncio.get_running_loop().time
-        ends = {place.partition: end for place, end in self._ends.items()}
+        ends = {place.partition: end for place, end in self.ends.items()}
         deadline = clock() + 4 * REQUEST_SECONDS
         while not await self.caught_up():
             if records := await self.fetch(0.2):

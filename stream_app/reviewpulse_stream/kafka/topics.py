@@ -1,84 +1,115 @@
-"""The Kafka topics of one pipeline: their names, and how missing ones are created."""
+"""The Kafka topics of one pipeline: their names, and the settings that each should have."""
 
+import math
 from dataclasses import dataclass
 
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import TopicAlreadyExistsError, for_code
-
+from reviewpulse.epoch import DAY
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse_stream.settings import Settings
 
 LARGEST_RECORD = 16 << 20
 """Room for the result of the longest text, and for a dead letter from a generous input topic."""
 
-DAY_MS = 86_400_000
+ERASURE_DAYS = 7
+"""The text of a deleted review is gone from all that a pipeline writes within so many days."""
+
+# Kafka removes records only from closed segments. A compacted topic's segment closes after the
+# compaction lag, and is cleaned within another. Other topics close one twice a day.
+_COMPACTION_LAG = 3 * DAY
+_SEGMENT = DAY // 2
+_LONGEST_ALERT = 30 * DAY
 
 
 @dataclass(frozen=True)
 class KafkaTopic:
-    """A topic's name, and the settings that it is created with."""
+    """A topic's name, and the settings that it should have."""
 
     name: str
     partitions: int
     config: dict[str, str]
     internal: bool = False
+    text: bool = False
+    """It holds words of reviews, so it must forget them in time."""
+    least_ms: float = math.inf
+    """For a compacted topic, how long the last record of a key must stay."""
+
+    @property
+    def policy(self) -> str | None:
+        """None if any cleanup policy will do."""
+        return self.config.get("cleanup.policy")
+
+    @property
+    def is_queue(self) -> bool:
+        """It passes work from one stage to the next, and what has been read is not needed."""
+        return self.policy == "delete"
 
 
 class PipelineTopics:
     """Every Kafka topic of one pipeline."""
 
     def __init__(self, settings: Settings) -> None:
-        def topic(suffix: str, config: dict[str, str], partitions: int = 0) -> KafkaTopic:
+        def topic(
+            suffix: str,
+            config: dict[str, str],
+            partitions: int = 0,
+            *,
+            text: bool = False,
+            least_ms: float = math.inf,
+        ) -> KafkaTopic:
+            if text and "compact" in config.get("cleanup.policy", ""):
+                config = config | {"max.compaction.lag.ms": str(_COMPACTION_LAG)}
+            elif text:
+                config = config | {"segment.ms": str(_SEGMENT)}
             name, internal = f"{settings.pipeline}.{suffix}", suffix.startswith("internal.")
-            return KafkaTopic(name, partitions or settings.partitions, config, internal)
+            partitions = partitions or settings.partitions
+            return KafkaTopic(name, partitions, config, internal, text, least_ms)
 
+        def kept(days: int) -> dict[str, str]:
+            return {"retention.ms": str(days * DAY), "retention.bytes": "-1"}
+
+        retention = settings.retention_days
         roomy = {"max.message.bytes": str(LARGEST_RECORD)}
+        brief = roomy | kept(ERASURE_DAYS - 1)
         compact = {"cleanup.policy": "compact"}
+        # Only closed segments are compacted or expire. Confluent Cloud allows none under 50 MiB.
+        state = compact | {"segment.bytes": str(50 << 20)}
+        expiring = state | {"cleanup.policy": "compact,delete"}
         # Whatever waited longer than the retention would no longer count.
-        kept = {"retention.ms": str(settings.retention_days * DAY_MS), "retention.bytes": "-1"}
-        packed = {"compression.type": "lz4"}
-        queue = {"cleanup.policy": "delete"} | kept | packed
-        # Only closed segments are compacted, so small ones keep a restore short.
-        state = compact | packed | {"segment.bytes": str(32 << 20)}
-        # A reader that is a week behind still sees an alert fire, and no open alert is deleted.
-        alerts = {
-            "cleanup.policy": "compact,delete",
-            "min.compaction.lag.ms": str(7 * DAY_MS),
-            "retention.ms": str(max(settings.retention_days, 90) * DAY_MS),
-            "retention.bytes": "-1",
-        }
-        # A store that is filled from it starts again when it is two days behind.
-        history = {
-            "cleanup.policy": "compact,delete",
-            "retention.ms": str(settings.history_days * DAY_MS),
-            "retention.bytes": "-1",
-            "delete.retention.ms": str(3 * DAY_MS),
-        }
+        queue = {"cleanup.policy": "delete"} | kept(retention)
+        history = expiring | kept(max(settings.history_days, retention + 2))
+        # A reader that is days behind still sees an alert fire, and no open alert is deleted.
+        unhurried = {"min.compaction.lag.ms": str(_COMPACTION_LAG)}
+        alerts = expiring | kept(max(retention, 90)) | unhurried
+        stamped = state | {"message.timestamp.type": "LogAppendTime"}
 
         self.group = f"reviewpulse.{settings.pipeline}"
         """The consumer group, and the start of every transactional id."""
         self.input = KafkaTopic(
             settings.input_topic or settings.pipeline, settings.partitions, roomy
         )
-        self.analyzed = topic("analyzed", roomy)
-        self.metrics = topic("metrics", compact)
-        self.counts = topic("counts", compact)
-        self.alerts = topic("alerts", alerts, 1)
-        self.topics = topic("topics", compact, 1)
+        self.analyzed = topic("analyzed", brief, text=True)
+        self.metrics = topic("metrics", history, least_ms=retention * DAY)
+        self.counts = topic("counts", history, least_ms=retention * DAY)
+        self.alerts = topic("alerts", alerts, 1, text=True, least_ms=_LONGEST_ALERT)
+        self.topics = topic("topics", compact, 1, text=True)
         self.models = topic("models", compact, 1)
-        self.dead = topic("dead", roomy | kept, 1)
+        self.dead = topic("dead", brief, 1, text=True)
         self.layout = topic("internal.layout", compact, 1)
+        self.positions = topic("internal.positions", stamped, 1)
         # Running pipelines have these topics, so some names differ from those in the code.
-        self.versions = topic("internal.ballots", queue)
+        self.versions = topic("internal.ballots", queue, text=True)
         self.ledger = topic("internal.ledger", state)
         self.changes = topic("internal.changes", queue)
         self.windows = topic("internal.windows", state)
-        self.review_changes = topic("internal.sightings", queue, 1)
-        self.alert_state = topic("internal.watch", state, 1)
-        self.reviews = topic("internal.reviews", state | history)
-        self.documents = topic("internal.documents", queue | {"retention.ms": str(DAY_MS)}, 1)
-        self.learner = topic("internal.learner", state, 1)
-        self.snapshots = topic("internal.snapshots", state, 1)
+        self.review_changes = topic("internal.sightings", queue, 1, text=True)
+        self.alert_state = topic("internal.watch", state, 1, text=True)
+        # A store that is filled from it starts again when it is two days behind.
+        stored = expiring | kept(settings.history_days) | {"delete.retention.ms": str(3 * DAY)}
+        least = min(retention, settings.history_days) * DAY
+        self.reviews = topic("internal.reviews", stored, text=True, least_ms=least)
+        self.documents = topic("internal.documents", queue | kept(1), 1, text=True)
+        self.learner = topic("internal.learner", state, 1, text=True)
+        self.snapshots = topic("internal.snapshots", state, 1, text=True)
 
         if any(topic.name == self.input.name for topic in self.written()):
             raise ReviewPulseError(f"input_topic: {self.input.name} is this pipeline's own output")
@@ -88,28 +119,3 @@ class PipelineTopics:
 
     def all(self) -> list[KafkaTopic]:
         return [value for value in vars(self).values() if isinstance(value, KafkaTopic)]
-
-
-async def create_missing(
-    admin: AIOKafkaAdminClient, topics: list[KafkaTopic], replication: int | None
-) -> None:
-    """Topics that exist are left as they are, so the right to create is needed only once."""
-    existing = set(await admin.list_topics())
-    missing = [topic for topic in topics if topic.name not in existing]
-    if not missing:
-        return
-    replication = replication or min(3, len((await admin.describe_cluster())["brokers"]))
-    # With three copies, an acknowledged record survives the loss of any one broker.
-    durable = {"min.insync.replicas": "2" if replication >= 3 else "1"}
-    response = await admin.create_topics(
-        [NewTopic(t.name, t.partitions, replication, None, t.config | durable) for t in missing]
-    )
-    refused = {
-        name: message or for_code(code).message
-        for name, code, message in response.topic_errors
-        if code not in (0, TopicAlreadyExistsError.errno)
-    }
-    if refused:
-        raise ReviewPulseError(
-            f"cannot create the topics {', '.join(sorted(refused))}: {max(refused.values())}"
-        )

@@ -59,6 +59,7 @@ class Metrics:
             "topic_reviews", "Reviews that reached the learner.", outcome=("learned", "skipped")
         )
         self.restarts = counter("task_restarts", "Tasks that started again.", stage=STAGES)
+        self.lost = counter("lost_records", "Records that Kafka removed unread.", stage=STAGES)
         self.restore_seconds = counter("restore_seconds", "Time spent restoring.", stage=())
         self.compute_seconds = Histogram(
             "reviewpulse_batch_seconds", "Time to compute a batch.", ["stage"], registry=registry
@@ -77,10 +78,10 @@ class Metrics:
         self.newest_review = 0.0
         """The latest event time analysed, in seconds."""
 
-    def waited(self, stage: str, kafka_times: Iterable[int | None]) -> None:
+    def waited(self, stage: str, kafka_times: Iterable[int | None], now: float) -> None:
         """Observe how long ago the oldest record of a batch reached Kafka. Some have no time."""
         oldest = min((each / 1000 for each in kafka_times if each and each > 0), default=math.inf)
-        self._latency.labels(stage).observe(max(0, time.time() - oldest))
+        self._latency.labels(stage).observe(max(0, now - oldest))
 
     def analysed(self, event_time: int) -> None:
         self.newest_review = max(self.newest_review, min(event_time / 1000, time.time()))

@@ -12,10 +12,10 @@ from aiokafka.errors import InvalidProducerEpoch, InvalidTxnState, ProducerFence
 
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.records.model import Change, Model, Release
-from reviewpulse_stream.kafka.cluster import topic_configs
 from reviewpulse_stream.kafka.connection import REQUEST_SECONDS, client_options, closing, connect
 from reviewpulse_stream.kafka.tail import MissingTopic, open_tail
-from reviewpulse_stream.kafka.topics import PipelineTopics, create_missing
+from reviewpulse_stream.kafka.topic_setup import create_missing, mend
+from reviewpulse_stream.kafka.topics import PipelineTopics
 from reviewpulse_stream.settings import Settings
 
 KEY = b"active"
@@ -141,9 +141,4 @@ async def announce(settings: Settings, seen: Announcement, model: Model) -> None
 async def _prepare_topic(settings: Settings, topics: PipelineTopics) -> None:
     async with connect(client_options(settings)) as admin:
         await create_missing(admin, [topics.models], settings.replication)
-        for name, config in (await topic_configs(admin, [topics.models.name])).items():
-            if config["cleanup.policy"] != "compact":
-                raise ReviewPulseError(
-                    f"the topic {name} has cleanup.policy={config['cleanup.policy']}, "
-                    "which would forget the active bundle; set it to compact"
-                )
+        await mend(admin, [topics.models])

@@ -1,19 +1,22 @@
 """A worker's copy of its state, in RocksDB. The changelog topics hold the original."""
 
 import contextlib
-import fcntl
 import itertools
 import os
 import shutil
 import struct
+import sys
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import cast
+from typing import IO, cast
 
 from rocksdict import (
     BlockBasedOptions,
+    BottommostLevelCompaction,
     Cache,
+    CompactOptions,
     DBCompressionType,
     Options,
     Rdict,
@@ -25,7 +28,8 @@ from reviewpulse.errors import ReviewPulseError
 
 _CHECKPOINT = struct.Struct(">qd")
 # By default Kafka forgets a deletion after a day, so an older copy could never learn of it.
-_FRESH_SECONDS = 86_400
+FRESH_SECONDS = 86_400
+PURGE_SECONDS = 86_400
 
 
 def default_state_dir() -> Path:
@@ -40,12 +44,10 @@ class StateStore:
         for slot in itertools.count():
             self.folder = directory / str(slot)
             self.folder.mkdir(parents=True, exist_ok=True)
-            self._lock = (self.folder / "lock").open("w")
-            try:
-                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if lock := _lock(self.folder):
                 break
-            except BlockingIOError:
-                self._lock.close()
+        self._lock: IO[str] = lock
+        self._purging = threading.Lock()
         path = self.folder / f"rocksdb-{layout_id}"
         self.crashes = self.folder / "crashes"
         for other in self.folder.glob("rocksdb-*"):
@@ -68,11 +70,47 @@ class StateStore:
         except Exception as error:
             raise ReviewPulseError(f"cannot write the state in {self.folder}: {error}") from None
 
+    def purge_if_due(self) -> None:
+        """Rewrites the files, which still hold deleted values. Removes abandoned copies too."""
+        (self.folder / "lock").touch()
+        for other in self.folder.parent.glob("*/lock"):
+            if _age(other) > FRESH_SECONDS and (lock := _lock(other.parent)):
+                with lock:
+                    for copy in other.parent.glob("rocksdb-*"):
+                        shutil.rmtree(copy)
+        purged = self.folder / "purged"
+        if _age(purged) > PURGE_SECONDS:
+            options = CompactOptions()
+            options.set_bottommost_level_compaction(BottommostLevelCompaction.force_optimized())
+            with self._purging:
+                self.db.compact_range(None, None, options)
+            purged.touch()
+
     def close(self) -> None:
         # If the last writes fail, the next start reads them from Kafka.
         with contextlib.suppress(Exception):
-            self.db.close()
+            if self._purging.locked():
+                self.db.cancel_all_background(False)
+            with self._purging:
+                self.db.close()
         self._lock.close()
+
+
+def _lock(folder: Path) -> IO[str] | None:
+    """None if another worker holds the folder."""
+    import fcntl  # Windows has none, and commands that run no worker import this module.
+
+    file = (folder / "lock").open("w")
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        return None
+    return file
+
+
+def _age(path: Path) -> float:
+    return abs(time.time() - (path.stat().st_mtime if path.exists() else 0))
 
 
 def _options() -> Options:
@@ -101,6 +139,8 @@ class TaskState:
         self._prefix = name.encode() + b"\1"
         self._end = name.encode() + b"\2"
         self.pending: dict[bytes, bytes | None] = {}
+        self.generation = 0
+        """How often the task's source topic has been deleted and created again."""
 
     def get(self, key: bytes) -> bytes | None:
         if key in self.pending:
@@ -130,12 +170,16 @@ class TaskState:
         """The changelog offset to restore from. A copy that cannot be trusted is dropped."""
         if stored := self._read(self._checkpoint_key):
             offset, saved = _CHECKPOINT.unpack(stored)
-            if offset <= changelog_end and time.time() - saved < _FRESH_SECONDS:
+            if offset <= changelog_end and abs(time.time() - saved) < FRESH_SECONDS:
                 return int(offset)
             batch = WriteBatch(raw_mode=True)
             batch.delete_range(self._checkpoint_key, self._end)
             self.store.write(batch)
         return 0
+
+    def drop_if_stale(self) -> None:
+        """For a task that has moved away. Its copy would never learn of a deletion."""
+        self.resume(sys.maxsize)
 
     def save(self, changes: Mapping[bytes, bytes | None], checkpoint: int) -> None:
         """Store changes that bring the copy up to this changelog offset."""

@@ -8,21 +8,23 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+import msgspec
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
-from aiokafka.errors import (
-    KafkaError,
-    ProducerFenced,
-)
+from aiokafka.errors import KafkaError, OffsetOutOfRangeError, ProducerFenced
+from aiokafka.structs import OffsetAndMetadata
 
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.state.keys import CommonKeys
 from reviewpulse.state.tables import StoredInteger
+from reviewpulse_stream.kafka import requests
 from reviewpulse_stream.kafka.avro import RegistryUnavailable
-from reviewpulse_stream.kafka.cluster import DEFAULT_RECORD_LIMIT, Cluster
-from reviewpulse_stream.kafka.connection import DENIED, REQUEST_SECONDS, closing
+from reviewpulse_stream.kafka.cluster import Cluster
+from reviewpulse_stream.kafka.connection import DENIED, REQUEST_SECONDS, Unreachable, closing
 from reviewpulse_stream.kafka.topics import KafkaTopic
 from reviewpulse_stream.metrics.counters import Metrics
-from reviewpulse_stream.runtime.outbox import Outbox
+from reviewpulse_stream.runtime.bookmarks import Bookmark, find_bookmark
+from reviewpulse_stream.runtime.outbox import Outbox, RecordsRefused
+from reviewpulse_stream.runtime.pace import Pace
 from reviewpulse_stream.runtime.store import StateStore, TaskState
 
 Value = TypeVar("Value")
@@ -30,7 +32,10 @@ Process = Callable[[list[ConsumerRecord], Outbox], None]
 """Runs in the stage's thread. While the input is idle it gets an empty list every second."""
 
 POSITION = StoredInteger(CommonKeys.POSITION)
+TOUCH_SECONDS = 3600
 _BATCH_RECORDS = 2000
+_MOST_REFUSALS = 2
+"""In a row. After each, the task reads the size limits and the time again."""
 # aiokafka's sequence numbers go wrong at 2**31 records, so a producer is renewed well before.
 _PRODUCER_SECONDS = 6 * 3600
 
@@ -56,6 +61,9 @@ class Stage:
     shows_latency: bool = True
     thread: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
 
+    def task_name(self, partition: int) -> str:
+        return f"{self.source.name}-{partition}"
+
     async def compute(self, function: Callable[..., Value], *arguments: Any) -> Value:
         """One thread for each stage keeps its work in order, and the event loop free."""
         return await asyncio.get_running_loop().run_in_executor(self.thread, function, *arguments)
@@ -68,7 +76,7 @@ class Task:
         self, stage: Stage, partition: int, cluster: Cluster, store: StateStore, metrics: Metrics
     ) -> None:
         self.stage = stage
-        self.name = f"{stage.source.name}-{partition}"
+        self.name = stage.task_name(partition)
         self.state: TaskState | None = None
         """Set while it is restored and up to date."""
         self.lag = 0
@@ -79,6 +87,9 @@ class Task:
         self._store = store
         self._metrics = metrics
         self._in_contact = False
+        self._bookmark: Bookmark | None = None
+        self._pace = Pace()
+        self._refusals = 0
 
     @property
     def ready(self) -> bool:
@@ -98,7 +109,14 @@ class Task:
                 raise
             except ProducerFenced:
                 log.warning("%s was taken over by another worker", self.name)
-            except (KafkaError, OSError, RegistryUnavailable) as error:
+            except RecordsRefused as error:
+                self._refusals += 1
+                if self._refusals > _MOST_REFUSALS:
+                    raise ReviewPulseError(
+                        f"{error}; check its settings, and this machine's clock"
+                    ) from None
+                log.warning("%s starts again, since %s", self.name, error)
+            except (KafkaError, OSError, Unreachable, RegistryUnavailable) as error:
                 log.warning("%s starts again after %r", self.name, error)
             except ReviewPulseError:
                 raise
@@ -112,59 +130,65 @@ class Task:
 
     async def _attempt(self) -> None:
         cluster, stage, place = self._cluster, self.stage, self.place
-        written = [*stage.sinks, *filter(None, [stage.changelog])]
-        producer = AIOKafkaProducer(
+        written = [*stage.sinks, stage.changelog or cluster.topics.positions]
+        self._patience = self._pace.patience
+        producer = self._producer = AIOKafkaProducer(
             transactional_id=f"{cluster.topics.group}.{self.name}",
-            transaction_timeout_ms=2 * REQUEST_SECONDS * 1000,
-            max_batch_size=min(DEFAULT_RECORD_LIMIT, *(cluster.room(topic) for topic in written)),
+            transaction_timeout_ms=2 * self._patience * 1000,
             metadata_max_age_ms=30_000,
-            **cluster.options,
+            **cluster.options | {"request_timeout_ms": self._patience * 1000},
         )
-        reader = cluster.consumer(group_id=cluster.topics.group)
-        async with closing(producer), closing(reader) as consumer:
-            async with asyncio.timeout(2 * REQUEST_SECONDS):
+        consumer = cluster.consumer(group_id=cluster.topics.group, auto_offset_reset="none")
+        async with closing(producer), closing(consumer):
+            async with asyncio.timeout(2 * self._patience):
+                if self._refusals:
+                    await cluster.refresh()
                 # This fences the last owner and settles its transaction. Reading comes after.
                 await producer.start()
                 await asyncio.gather(*(producer.partitions_for(topic.name) for topic in written))
                 await consumer.start()
                 consumer.assign([place])
+                consumer.seek(place, 0)
                 consumer.pause(place)
-                position = await consumer.committed(place) or 0
+                committed = await requests.committed(consumer, place)
 
             state = TaskState(self._store, self.name)
             if stage.changelog:
-                position = await self._restore(state, stage.changelog, position)
+                offset = committed.offset if committed else 0
+                self.position = await self._restore(state, stage.changelog, offset)
+            else:
+                bookmark = self._bookmark = await self._find_bookmark(consumer, committed)
+                self.position, state.generation = bookmark.offset, bookmark.generation
             process = await stage.compute(stage.start, state, place.partition)
-            consumer.seek(place, position)
+            consumer.seek(place, self.position)
             consumer.resume(place)
-            self.state = state
+            self.state, self._next_touch = state, 0.0
 
-            self.position = position
             renewal = time.monotonic() + _PRODUCER_SECONDS
             while time.monotonic() < renewal:
-                await self._step(consumer, producer, process, state)
+                await self._step(consumer, process, state)
 
-    async def _step(
-        self,
-        consumer: AIOKafkaConsumer,
-        producer: AIOKafkaProducer,
-        process: Process,
-        state: TaskState,
-    ) -> None:
+    async def _step(self, consumer: AIOKafkaConsumer, process: Process, state: TaskState) -> None:
         """Outputs, state changes and the offset commit together, or not at all."""
         stage, place, start = self.stage, self.place, self.position
-        records = await self._gather(consumer)
+        records, lost = await self._gather(consumer)
         end: int = await consumer.position(place)
         self.lag = max(0, (consumer.highwater(place) or 0) - start)
         polled = (consumer.last_poll_timestamp(place) or 0) / 1000
         self._in_contact = bool(records) or time.time() - polled < REQUEST_SECONDS
-        outbox = Outbox(producer, self._cluster)
+        outbox = Outbox(self._producer, self._cluster)
+        if time.monotonic() >= self._next_touch:
+            # It also commits the offset, which a group that was lost no longer has.
+            self._next_touch = time.monotonic() + TOUCH_SECONDS
+            for topic in (*stage.sinks, stage.changelog or self._cluster.topics.positions):
+                outbox.touch(topic)
 
         def compute() -> None:
             with self._metrics.compute_seconds.labels(stage.name).time():
                 process(records, outbox)
             if records and stage.shows_latency:
-                self._metrics.waited(stage.name, (record.timestamp for record in records))
+                times = (record.timestamp for record in records)
+                self._metrics.waited(stage.name, times, self._cluster.clock())
             if stage.changelog:
                 if end != start:
                     # Kafka forgets an idle group's offsets. The state keeps its own.
@@ -174,7 +198,7 @@ class Task:
 
         await stage.compute(compute)
         if outbox or end != start:
-            commit = asyncio.create_task(self._commit(producer, outbox, end))
+            commit = asyncio.create_task(self._commit(outbox, end))
             try:
                 await asyncio.shield(commit)
             finally:
@@ -184,33 +208,73 @@ class Task:
             if stage.changelog and state.pending:
                 await stage.compute(state.save, state.pending, outbox.ends[stage.changelog.name])
         outbox.apply_counts()
+        if lost:
+            self._metrics.lost.labels(stage.name).inc(lost)
+            log.error("Kafka removed up to %d records of %s before they were read", lost, self.name)
         self.position = end
 
-    async def _gather(self, consumer: AIOKafkaConsumer) -> list[ConsumerRecord]:
+    async def _gather(self, consumer: AIOKafkaConsumer) -> tuple[list[ConsumerRecord], int]:
+        """The next batch, and how many offsets before it Kafka no longer has."""
         records: list[ConsumerRecord] = []
-        size = 0
+        size, share = 0, self._pace.share
         deadline = time.monotonic() + 1
-        while size < self.stage.batch_bytes and len(records) < _BATCH_RECORDS:
+        # A few at a time, since one review may be ten thousand times the size of another.
+        few = 1 if self.stage.source.internal and share < 1 else 16
+        while size < share * self.stage.batch_bytes and len(records) < share * _BATCH_RECORDS:
             wait = max(0, deadline - time.monotonic())
-            # A few at a time, since one record may be ten thousand times the size of another.
-            fetched = await consumer.getmany(timeout_ms=wait * 1000, max_records=16)
+            try:
+                fetched = await consumer.getmany(timeout_ms=wait * 1000, max_records=few)
+            except OffsetOutOfRangeError:
+                if records:
+                    break
+                offset = await consumer.position(self.place)
+                first = (await consumer.beginning_offsets([self.place]))[self.place]
+                if first < offset:
+                    log.warning("%s has become shorter, so it is read from its start", self.name)
+                consumer.seek(self.place, first)
+                return [], max(0, first - offset)
             if not fetched:
                 break
             if not records:
                 deadline = time.monotonic() + self.stage.linger
             records += fetched[self.place]
             size += sum(record.serialized_value_size for record in fetched[self.place])
-        return records
+        return records, 0
 
-    async def _commit(self, producer: AIOKafkaProducer, outbox: Outbox, end: int) -> None:
-        # Left alone, aiokafka retries for ever.
-        async with asyncio.timeout(REQUEST_SECONDS):
-            await producer.begin_transaction()
-            await outbox.deliver()
-            await producer.send_offsets_to_transaction(
-                {self.place: end}, self._cluster.topics.group
-            )
-            await producer.commit_transaction()
+    async def _commit(self, outbox: Outbox, end: int) -> None:
+        producer, topics, note = self._producer, self._cluster.topics, b""
+        started = time.monotonic()
+        try:
+            # Left alone, aiokafka retries for ever.
+            async with asyncio.timeout(self._patience):
+                if bookmark := self._bookmark:
+                    if await self._source_id() != bookmark.topic_id:
+                        raise KafkaError(f"{self.place.topic} was deleted and created again")
+                    note = msgspec.json.encode(msgspec.structs.replace(bookmark, offset=end))
+                    outbox.send(topics.positions, 0, self.name.encode(), note)
+                await producer.begin_transaction()
+                await outbox.deliver()
+                offsets = {self.place: (end, note.decode())}
+                await producer.send_offsets_to_transaction(offsets, topics.group)
+                await producer.commit_transaction()
+        except TimeoutError:
+            self._pace.timed_out()
+            raise
+        self._pace.committed(time.monotonic() - started)
+        self._refusals = 0
+
+    async def _source_id(self) -> str | None:
+        if self._cluster.embedded:
+            return None
+        return await requests.topic_id(self._producer, self.place.topic)
+
+    async def _find_bookmark(
+        self, consumer: AIOKafkaConsumer, committed: OffsetAndMetadata | None
+    ) -> Bookmark:
+        topic_id = await self._source_id()
+        if bookmark := await find_bookmark(self._cluster, self.name, committed, topic_id):
+            return bookmark
+        return Bookmark((await consumer.beginning_offsets([self.place]))[self.place], topic_id)
 
     async def _restore(self, state: TaskState, changelog: KafkaTopic, committed: int) -> int:
         """Bring the local copy up to date. Returns the source offset that it stands at."""

@@ -19,7 +19,7 @@ from reviewpulse.reporting.stored import attach_stored
 from reviewpulse.topics.documents import Documents
 from reviewpulse.topics.online.messages import to_messages
 from reviewpulse.topics.online.token_bucket import TokenBucket
-from reviewpulse_stream.kafka.avro import RegistryUnavailable, decoder_for
+from reviewpulse_stream.kafka.avro import RegistryUnavailable, decoder_for, key_and_value
 from reviewpulse_stream.kafka.dead_letters import dead_letter, position, replayed_from
 from reviewpulse_stream.metrics.drift import drift_signals
 from reviewpulse_stream.releases.serving import Serving
@@ -45,7 +45,7 @@ def analyse_stage(context: StageContext, serving: Serving) -> Stage:
     sinks = [topics.analyzed, topics.dead, topics.versions, topics.documents]
 
     def start(state: TaskState, partition: int) -> Process:
-        return partial(analysis.process, crashes(state.store.crashes))
+        return partial(analysis.process, crashes(state.store.crashes), state.generation)
 
     # The short wait saves most of the transactions under a light load.
     return Stage(name="analyse", source=topics.input, sinks=sinks, start=start, linger=0.05)
@@ -63,11 +63,16 @@ class Analysis:
         self._decoder = decoder_for(context.settings)
         self._encode = msgspec.json.Encoder().encode
         self._bucket = TokenBucket()
+        self._generation = 0
+        """Of the input topic that the batch in hand comes from."""
         self._next_notice: dict[str, float] = {}
 
-    def process(self, crashes: CrashLog, records: list[ConsumerRecord], outbox: Outbox) -> None:
+    def process(
+        self, crashes: CrashLog, generation: int, records: list[ConsumerRecord], outbox: Outbox
+    ) -> None:
         if not records:
             return
+        self._generation = generation
         time_policy = self._context.time_policy()
         analyzed, reading = self._topics.analyzed, reading_of(self._serving.analyzer)
         partition_of, room = outbox.partitioner(analyzed), self._cluster.room(analyzed)
@@ -75,7 +80,7 @@ class Analysis:
         versions: dict[int, list[tuple[str, ReviewVersion]]] = defaultdict(list)
 
         for (record, review), result, words in self._survive(crashes, records, outbox):
-            result.id = review.id or position(record)
+            result.id = review.id or position(record, generation)
             arrived = record.timestamp if (record.timestamp or 0) > 0 else time_policy.now
             # A replayed dead letter is old news, wherever it now stands in the partition.
             source = None if replayed_from(record) else record.partition
@@ -128,7 +133,8 @@ class Analysis:
         accepted = []
         for record in records:
             try:
-                accepted.append((record, self._decoder.decode(record.value, record.key)))
+                key, value = key_and_value(self._decoder, record)
+                accepted.append((record, self._decoder.decode(value, key)))
             except BadRecord as error:
                 self._refuse(record, error.cause, error.message, outbox)
             except RegistryUnavailable:
@@ -176,7 +182,8 @@ class Analysis:
 
     def _refuse(self, record: ConsumerRecord, cause: str, message: str, outbox: Outbox) -> None:
         dead = self._topics.dead
-        key, value, headers = dead_letter(record, cause, message, self._cluster.room(dead))
+        identity, room = position(record, self._generation), self._cluster.room(dead)
+        key, value, headers = dead_letter(record, identity, cause, message, room)
         outbox.send(dead, outbox.partitioner(dead)(key[:256]), key, value, headers)
         outbox.count(self._metrics.dead_letters.labels(cause))
         place = f"{record.topic}-{record.partition}-{record.offset}"

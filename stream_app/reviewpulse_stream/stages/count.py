@@ -13,6 +13,7 @@ from reviewpulse_stream.runtime.context import StageContext
 from reviewpulse_stream.runtime.outbox import Outbox
 from reviewpulse_stream.runtime.store import TaskState
 from reviewpulse_stream.runtime.task import Process, Stage
+from reviewpulse_stream.stages.old_excerpts import COPY_KEY, store_excerpt
 from reviewpulse_stream.stages.upkeep import Sweeper, unpack
 
 _VERSIONS = msgspec.msgpack.Decoder(list[tuple[str, ReviewVersion]])
@@ -34,10 +35,18 @@ def ledger_stage(context: StageContext) -> Stage:
         def process(records: list[ConsumerRecord], outbox: Outbox) -> None:
             sweeper.sweep_if_due()
             changes: dict[int, list[WindowChange]] = defaultdict(list)
-            for change in ledger.record(unpack(records, _VERSIONS)):
+            versions = list(unpack([one for one in records if one.key != COPY_KEY], _VERSIONS))
+            for review_id, version in versions:
+                store_excerpt(review_id, version)
+            for change in ledger.record(versions):
                 changes[context.shard(change.subject)].append(change)
             if review_changes := ledger.take_review_changes():
                 outbox.send_packed(topics.review_changes, 0, review_changes)
+            for review_id, old in unpack(
+                [one for one in records if one.key == COPY_KEY], _VERSIONS
+            ):
+                store_excerpt(review_id, old)
+                ledger.pass_on_if_current(review_id, old, context.cluster.upgrade.time)
             for key, value in ledger.take_stored():
                 outbox.send(topics.reviews, shard, key, value)
             for target, items in changes.items():
@@ -68,6 +77,7 @@ def windows_stage(context: StageContext) -> Stage:
         sweeper = Sweeper(context, windows.expire, state)
         # A key never changes partition, so its last record is always the newest.
         partition = shard % layout.metrics_partitions
+        counts_partition = shard % (layout.counts_partitions or layout.shards)
 
         def process(records: list[ConsumerRecord], outbox: Outbox) -> None:
             sweeper.sweep_if_due()
@@ -75,7 +85,7 @@ def windows_stage(context: StageContext) -> Stage:
             for aggregate in aggregates:
                 outbox.send(topics.metrics, partition, aggregate.key(), _encode(aggregate))
             for count in counts:
-                outbox.send(topics.counts, shard, count.key(), _encode(count))
+                outbox.send(topics.counts, counts_partition, count.key(), _encode(count))
             outbox.count(metrics.aggregates, len(aggregates))
             outbox.count(metrics.too_late, windows.too_late)
             windows.too_late = 0

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import threading
+import uuid
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -21,6 +22,7 @@ REVIEW = record("Review", review_id="long", content=["null", "string"], created_
 BODY = record("Body", words="string")
 KEY = record("Key", review_id="long")
 CHAIN = record("Chain", next=["null", "Chain"], text="string")
+GUID = uuid.UUID(int=7)
 PAGES = {
     "/schemas/ids/1": {"schema": json.dumps(REVIEW)},
     "/schemas/ids/2": {
@@ -28,6 +30,7 @@ PAGES = {
         "references": [{"name": "Body", "subject": "body", "version": 3}],
     },
     "/subjects/body/versions/3": {"schema": json.dumps(BODY)},
+    f"/schemas/guids/{GUID}": {"schema": json.dumps(REVIEW)},
     "/schemas/ids/3": {"schema": '"string"'},
     "/schemas/ids/4": {"schema": json.dumps(KEY)},
     "/schemas/ids/5": {"schema": "{}", "schemaType": "JSON"},
@@ -53,7 +56,10 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.path = self.path.partition("?")[0]
         self.server.requests.append(self.path)
-        if self.headers["Authorization"] != "Basic " + base64.b64encode(b"me:p@ss").decode():
+        if (
+            self.headers["Authorization"]
+            != "Basic " + base64.b64encode(b"me:" + self.server.password).decode()
+        ):
             status, page = 401, {"error_code": 401}
         elif self.server.down or self.path.startswith("/elsewhere"):
             status, page = (503 if self.server.down else 404), {}
@@ -72,6 +78,7 @@ class Handler(BaseHTTPRequestHandler):
 def serving_registry():
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.down = [], False
+        server.password = b"p@ss"
         server.url = f"http://me:p%40ss@127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield server

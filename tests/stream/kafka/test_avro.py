@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -5,8 +7,8 @@ from hypothesis import strategies as st
 from reviewpulse import Review, ReviewPulseError
 from reviewpulse.intake.errors import BadRecord
 from reviewpulse.intake.options import InputOptions
-from reviewpulse_stream.kafka.avro import AvroDecoder, RegistryUnavailable
-from tests.stream.kafka.registry import BODY, KEY, MOMENT, VALUE, framed, serving_registry
+from reviewpulse_stream.kafka.avro import AvroDecoder, RegistryUnavailable, key_and_value
+from tests.stream.kafka.registry import BODY, GUID, KEY, MOMENT, VALUE, framed, serving_registry
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +70,45 @@ def test_nor_is_a_wrong_address_or_password(registry):
         with pytest.raises(RegistryUnavailable) as caught:
             AvroDecoder(InputOptions(), url).decode(VALUE)
         assert "me:" not in str(caught.value)
+
+
+@pytest.mark.parametrize("password", ["a/b+c=", "/x", "q?r#s", "a@b:c/d", "[::"])
+def test_a_password_may_be_pasted_as_it_is(registry, monkeypatch, caplog, password):
+    caplog.set_level("DEBUG")
+    url = registry.url.replace("p%40ss", password)
+    with pytest.raises(RegistryUnavailable) as caught:
+        AvroDecoder(InputOptions(), url).decode(VALUE)
+    monkeypatch.setattr(registry, "password", password.encode())
+    assert AvroDecoder(InputOptions(), url).decode(VALUE).id == "7"
+    assert password not in str(caught.value) + caplog.text
+
+
+def with_header(decoder, name, stated, key=None, value=None):
+    record = SimpleNamespace(key=key, value=value, headers=[("other", None), (name, stated)])
+    key, value = key_and_value(decoder, record)
+    return decoder.decode(value, key)
+
+
+@pytest.mark.parametrize(
+    ("name", "stated"),
+    [
+        ("__value_schema_id", framed(1)),
+        ("__value_schema_id", b"\1" + GUID.bytes),
+        ("apicurio.value.contentId", (1).to_bytes(8)),
+    ],
+)
+def test_a_schema_id_in_a_header(decoder, registry, name, stated):
+    for _ in range(2):
+        assert with_header(decoder, name, stated, value=VALUE[5:]).text == "电池很差"
+    assert len(registry.requests) == 1
+
+
+def test_a_keys_header_and_bad_headers(decoder):
+    key = framed(4, KEY, {"review_id": 7})[5:]
+    assert with_header(decoder, "__key_schema_id", framed(4), key=key).id == "7"
+    for stated in (b"x", b"\1" + bytes(16)):
+        with pytest.raises(BadRecord):
+            with_header(decoder, "__value_schema_id", stated, value=VALUE[5:])
 
 
 def test_nor_is_an_answer_that_holds_no_schema(decoder):
