@@ -35,6 +35,8 @@ class Identities:
         self._serials: dict[str, int] = {}
         """For each serial id, its export and hashes of its product, time and text, as one int."""
         self._export = 0
+        self._by_first_review: dict[bytes, dict[str, int]] = {}
+        """Numbers the files of this run that start alike."""
 
     def start(self, name: str, decoder: RowDecoder, is_table: bool, is_pipe: bool) -> None:
         """Begin a file or a sheet."""
@@ -121,7 +123,9 @@ class Identities:
         """So a file can be moved, mended or exported again with more rows, and count once."""
         written = [value for key, value in row.items() if key not in self._unstable]
         # Two files may well hold the same undated 好评. Their first reviews tell them apart.
-        self._origin = self._origin or _digest(written)
+        if not self._origin:
+            alike = self._by_first_review.setdefault(_digest(written), {})
+            self._origin = _digest([written, alike.setdefault(self._name, len(alike))])
         digest = _digest([written, None if review.timestamp else self._origin])
         self._repeats[number := int.from_bytes(digest)] += 1
         return f"{digest.hex()}:{self._repeats[number]}"

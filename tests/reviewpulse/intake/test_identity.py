@@ -94,3 +94,11 @@ def test_long_exports_that_start_with_the_newest(count):
 def test_a_log_of_changes_keeps_its_ids(count):
     event = '{"op": "u", "after": {"id": 1, "content": "%s"}}\n'
     assert count("".join(event % text for text in "abcd")) == 1
+
+
+def test_undated_files_that_start_alike_stay_apart_in_one_send(tmp_path):
+    reader, ids = ReviewReader(InputOptions(), lasting_ids=True), set()
+    for name, content in [("mon", "好评\n太差"), ("tue", "好评"), ("mon", "好评\n太差")]:
+        (tmp_path / name).write_text(content, "utf-8")
+        ids |= {review.id for review in reader.reviews(tmp_path / name)}
+    assert len(ids) == 3
