@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from reviewpulse.intake.contents import Column, kind_of, word_count
+from reviewpulse.intake.contents import Column, Kind, kind_of, word_count
 from reviewpulse.intake.fields import FieldFinder
 from reviewpulse.intake.names import UNKNOWN, concepts
 from reviewpulse.intake.values import is_null
@@ -16,7 +16,7 @@ HEADER_ROWS = 30
 """The header is looked for in this many rows, since titles and notes may come first."""
 
 _DELIMITERS = ",;\t|"
-_VALUES = ("number", "date", "clock", "link", "flag")
+_VALUES: tuple[Kind, ...] = ("number", "date", "clock", "link", "flag")
 _TOTAL = re.compile(
     r"(?:(?:grand |sub)?totals?|sum|average|合计|总计|小计|平均)[:：]?", re.IGNORECASE
 )
