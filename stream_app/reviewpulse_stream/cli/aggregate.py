@@ -43,7 +43,7 @@ def aggregate(
     from reviewpulse.counting.aggregator import Aggregator
     from reviewpulse.counting.excerpts import complaint_words
     from reviewpulse.counting.versions import FUTURE
-    from reviewpulse.records.aggregate import Aggregate
+    from reviewpulse.records.aggregate import Aggregate, Counts
     from reviewpulse.records.alert import Alert
     from reviewpulse_stream.cli.reading import ReviewFiles
     from reviewpulse_stream.cli.threads import in_order
@@ -88,7 +88,8 @@ def aggregate(
             if file_kind(output) in TABLES:
                 from reviewpulse.tables import record_table, write_tables
 
-                kind, name = (Alert, "alerts") if alerts else (Aggregate, "aggregates")
+                kind = Alert if alerts else Counts if counts else Aggregate
+                name = "alerts" if alerts else "counts" if counts else "aggregates"
                 tables = (record_table(each, kind) for each in batches)
                 write_tables(stream, file_kind(output), name, record_table([], kind).schema, tables)
             else:

@@ -47,6 +47,8 @@ def test_tables_are_written_by_the_outputs_name(capfd, shop, name):
     assert [(r["scope"], r["group"], int(r["negative"])) for r in read_back(out)] == [
         (r["scope"], r["group"], r["negative"]) for r in expected
     ]
+    run_command(capfd, "aggregate", shop, "--counts", "-o", out)
+    assert [row["reviews"] for row in read_back(out)] == ["3", "3"]
     run_command(capfd, "aggregate", shop, "--alerts", "-o", out)
     assert "fire" in read_back(out)[0]["quotes"]
 

@@ -1,0 +1,110 @@
+"""The report's speed on a large store, and its statistics on simulated reviews.
+
+python -m tests.benchmarks.report speed STORE.duckdb FILE...   # builds the store if it is missing
+python -m tests.benchmarks.report statistics
+"""
+
+import random
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from reviewpulse.aspects.taxonomy import Taxonomy
+from reviewpulse.epoch import DAY
+from reviewpulse.reporting.report import build_report
+from reviewpulse.reporting.scope import checked, day_of
+from reviewpulse.reporting.selection import Selection, key_of
+from reviewpulse.reporting.store import ReviewStore
+from tests.reviewpulse.reporting.made_up import START, at, report_on, simulated
+
+REVIEWS, PRODUCTS, DAYS = 5_000_000, 100_000, 90
+COMMAND = sys.executable, "-m", "reviewpulse_stream", "report"
+
+
+def build(path, files):
+    """Real analysed reviews, repeated under new ids, products, times and attributes."""
+    import pyarrow as pa
+
+    real = path.with_suffix(".real.duckdb")
+    if not real.exists():
+        command = [*COMMAND, *files, "--effort", "fast", "--keep", real]
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    names = [f"sku-{number}" for number in range(PRODUCTS)]
+    keys = [key_of(name.encode()) for name in names]
+    with ReviewStore(path) as store, store.reading() as ask:
+        run = ask.cursor.execute
+        run("COMMIT")
+        run(f"ATTACH '{real}' AS real (READ_ONLY)")
+        run("CREATE TEMP TABLE own AS SELECT row_number() OVER (ORDER BY key) - 1 AS n, * FROM real.reviews")
+        ((size,),) = run("SELECT count(*) FROM own").fetchall()
+        ask.cursor.register("products", pa.table({"p": range(PRODUCTS), "sku": names, "k": keys}))
+        for start in range(0, REVIEWS, 250_000):
+            run(f"""INSERT INTO reviews BY NAME
+                SELECT own.* EXCLUDE (n) REPLACE (
+                    (hash(i)::HUGEINT - (1::HUGEINT << 63))::BIGINT AS key, 'r' || i AS id,
+                    k AS product_key, sku AS product, 'Product ' || p AS name,
+                    'category-' || p % 40 AS category, {at(0)} + i * {DAYS * DAY // REVIEWS} AS time,
+                    coalesce(rating, if(sentiment = 'negative', 1, 4) + i % 2) AS rating,
+                    MAP {{'region': 'R' || hash(i, 1) % 30, 'channel': 'C' || i % 3}} AS attributes)
+                FROM range({start}, {start + 250_000}) AS numbers(i) JOIN own ON n = i % {size}
+                JOIN products ON p = hash(i, 2) % {PRODUCTS}""")
+
+
+def speed(path, files):
+    if not path.exists():
+        build(path, files)
+    taxonomy, zone = Taxonomy.load(), START.tzinfo
+    scopes = {
+        "one product, first": Selection(products=("sku-7",)),
+        "one product": Selection(products=("sku-8",)),
+        "a category": Selection(category="category-3"),
+        "the shop, a week": Selection(since=at(DAYS - 7)),
+        "the shop, all": Selection(),
+    }
+    with ReviewStore(path, read_only=True) as store:
+        for name, selection in scopes.items():
+            cpu, wall = time.process_time(), time.perf_counter()
+            with store.reading() as ask:
+                report = build_report(ask, checked(ask, selection, zone), taxonomy)
+            cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+            print(f"{name}: {report.reviews:,} reviews, {cpu:.2f} s CPU, {wall:.2f} s, {peak} MB")
+    since = str(day_of(at(DAYS - 7), zone))
+    for arguments in ["--product", "sku-8"], ["--since", since], []:
+        for suffix in ".html", ".json":
+            out, before = path.with_suffix(suffix), resource.getrusage(resource.RUSAGE_CHILDREN)
+            wall = time.perf_counter()
+            subprocess.run([*COMMAND, path, *arguments, "-o", out], check=True)
+            wall, after = time.perf_counter() - wall, resource.getrusage(resource.RUSAGE_CHILDREN)
+            cpu, peak = sum(after[:2]) - sum(before[:2]), after.ru_maxrss >> 10
+            print(f"command {arguments} {suffix}: {cpu:.2f} s CPU, {wall:.2f} s, {peak} MB")
+            out.unlink()
+
+
+def statistics(runs=200):
+    chance, claims, segments = random.Random(1), 0, 0
+    for _ in range(runs):
+        rates = {f"p{rank}": 0.2 / rank for rank in range(1, 31)}
+        size, reviews = chance.choice([25, 100, 250]), []
+        for region in "ABCD":
+            reviews += simulated(chance, size, rates, attributes={"region": region})
+        problems = report_on(reviews, Selection(since=at(7), until=at(14))).problems
+        claims += any(p.change and p.change.verdict in ("higher", "lower") for p in problems)
+        segments += any(p.segment for p in problems)
+    print(f"Of {runs} unchanged products, {claims} claim a change and {segments} a segment")
+
+    costs, errors = {"a": 2.0, "b": 0.5, "c": 1.0}, []
+    for _ in range(runs // 10):
+        reviews = simulated(chance, 3000, {"a": 0.2, "b": 0.1, "c": 0.1}, costs)
+        errors += [abs(p.star_cost / costs[p.id] - 1) for p in report_on(reviews).problems]
+    mean = sum(errors) / len(errors)
+    print(f"{len(errors)} costs are off by {mean:.1%} on average, and {max(errors):.1%} at most")
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "speed":
+        speed(Path(sys.argv[2]), sys.argv[3:])
+    else:
+        statistics()
