@@ -14,9 +14,9 @@ from reviewpulse.reporting.selection import Selection
 from reviewpulse.reporting.stored import VECTOR_SCALE, StoredMention, StoredReview
 
 PREFIX = "cluster_"
-NEIGHBOURS = 0.72
+NEIGHBOURS = 0.80
 """The cosine at which two complaints say about the same."""
-MEMBER = 0.80
+MEMBER = 0.87
 """The cosine to a cluster's centre at which a complaint belongs to it."""
 SAME_CLUSTER = 0.85
 LEAST_REVIEWS = 3
