@@ -13,6 +13,7 @@ from pathlib import Path
 
 from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.epoch import DAY
+from reviewpulse.reporting.catalogue import Catalogue
 from reviewpulse.reporting.report import build_report
 from reviewpulse.reporting.scope import checked, day_of
 from reviewpulse.reporting.selection import Selection, key_of
@@ -36,8 +37,12 @@ def build(path, files):
     with ReviewStore(path) as store, store.reading() as ask:
         run = ask.cursor.execute
         run("COMMIT")
+        store.apply([], 0, catalogue=Catalogue.of(Taxonomy.load()))
         run(f"ATTACH '{real}' AS real (READ_ONLY)")
-        run("CREATE TEMP TABLE own AS SELECT row_number() OVER (ORDER BY key) - 1 AS n, * FROM real.reviews")
+        run(
+            """CREATE TEMP TABLE own AS
+            SELECT row_number() OVER (ORDER BY key) - 1 AS n, * FROM real.reviews"""
+        )
         ((size,),) = run("SELECT count(*) FROM own").fetchall()
         ask.cursor.register("products", pa.table({"p": range(PRODUCTS), "sku": names, "k": keys}))
         for start in range(0, REVIEWS, 250_000):
@@ -45,7 +50,8 @@ def build(path, files):
                 SELECT own.* EXCLUDE (n) REPLACE (
                     (hash(i)::HUGEINT - (1::HUGEINT << 63))::BIGINT AS key, 'r' || i AS id,
                     k AS product_key, sku AS product, 'Product ' || p AS name,
-                    'category-' || p % 40 AS category, {at(0)} + i * {DAYS * DAY // REVIEWS} AS time,
+                    'category-' || p % 40 AS category,
+                    {at(0)} + i * {DAYS * DAY // REVIEWS} AS time,
                     coalesce(rating, if(sentiment = 'negative', 1, 4) + i % 2) AS rating,
                     MAP {{'region': 'R' || hash(i, 1) % 30, 'channel': 'C' || i % 3}} AS attributes)
                 FROM range({start}, {start + 250_000}) AS numbers(i) JOIN own ON n = i % {size}

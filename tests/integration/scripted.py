@@ -33,7 +33,7 @@ DANGERS = {"hurt": ("burn", "harm"), "fire": ("fire", "hazard"), "rash": ("react
 
 class ScriptedAnalyzer:
     bundle = SimpleNamespace(version="scripted", digest="scripted", topics=b"", associations={})
-    taxonomy = SimpleNamespace(digest="scripted", groups={}, problems={}, source=b"")
+    taxonomy = SimpleNamespace(digest="scripted", groups={}, problems={})
     effort = "careful"
 
     def __init__(self):
@@ -43,9 +43,9 @@ class ScriptedAnalyzer:
         pass
 
     def vectors(self, texts):
-        """Texts are alike if they start with the same word."""
+        """Mentions are alike if they start with the same word."""
         rows = [zlib.crc32(re.split(r"[\W_]", text)[0].encode()) % 64 for text in texts]
-        return np.eye(64, dtype=np.float32)[rows]
+        return np.eye(64, dtype=np.float32)[rows] * [["=" in text] for text in texts]
 
     def analyze_for_learning(self, reviews):
         reviews = [Review(text=item) if isinstance(item, str) else item for item in reviews]

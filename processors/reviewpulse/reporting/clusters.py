@@ -107,7 +107,8 @@ def _complaints(
     rows = ask.cursor.sql(f"SELECT key, time, unlisted, vectors {source}", params=values)
     for batch in rows.to_arrow_reader(16_384):
         if batch.num_rows:
-            keys, times, counts = (column.to_numpy() for column in batch.columns[:3])
+            # Unlike `to_numpy`, this does not import pandas, which would take most of the time.
+            keys, times, counts = (np.from_dlpack(column) for column in batch.columns[:3])
             owners = np.repeat(np.arange(len(keys)), counts)
             places = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
             blobs = batch.column(3)

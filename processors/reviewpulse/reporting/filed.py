@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+import msgspec
 import numpy as np
-import pyarrow as pa
 
 from reviewpulse.reporting.clusters import Cluster
 from reviewpulse.reporting.questions import Questions
@@ -17,6 +17,13 @@ _UNFILED = ""
 _MOST_FITTED = 500
 _TIES = 1 << 25
 """Reviews of the same second are ordered by this much of their keys."""
+_MEMBERS = """SELECT name, unnest(keys) AS key FROM (
+    SELECT unnest(?::JSON::STRUCT(name VARCHAR, keys BIGINT[])[], max_depth := 2))"""
+"""The reviews of clusters, from what `_json` gives."""
+
+
+def _json(clusters: list[tuple[str, list[int]]]) -> str:
+    return msgspec.json.encode([{"name": name, "keys": keys} for name, keys in clusters]).decode()
 
 
 @contextmanager
@@ -24,21 +31,15 @@ def filed_reviews(
     ask: Questions, selection: Selection, clusters: Sequence[Cluster]
 ) -> Iterator[Questions]:
     """Questions about the reviews that have a problem, where a cluster counts as one."""
-    sizes = [len(cluster.keys) for cluster in clusters]
-    ids = pa.array([cluster.id for cluster in clusters], pa.string())
-    members = {
-        "key": np.concatenate([np.zeros(0, np.int64), *(cluster.keys for cluster in clusters)]),
-        "cluster": ids.take(np.repeat(np.arange(len(clusters)), sizes)),
-    }
-    ask.cursor.register("members", pa.table(members))
+    members = _json([(cluster.id, cluster.keys.tolist()) for cluster in clusters])
     test, values = selection.sql()
     query = f"""SELECT key, product_key, product, category, time, rating, attributes,
             problems || coalesce(clusters, []) AS problems, NULL::VARCHAR[] AS complaints,
             severity, unlisted > coalesce(len(clusters), 0) AS unfiled
         FROM {ask.table}
-        LEFT JOIN (SELECT key, list(cluster) AS clusters FROM members GROUP BY key) USING (key)
+        LEFT JOIN (SELECT key, list(name) AS clusters FROM ({_MEMBERS}) GROUP BY key) USING (key)
         WHERE {test} AND (len(problems) > 0 OR unlisted > 0)"""
-    with ask.copied("filed", query, values) as filed:
+    with ask.copied("filed", query, [members, *values]) as filed:
         yield filed
 
 
@@ -94,41 +95,34 @@ def newest_keys(
 def review_ids(ask: Questions, filed: Questions, period: Selection) -> dict[str, list[str]]:
     """Each problem's reviews, the newest first."""
     test, values = period.sql()
-    table = ask.cursor.sql(
-        f"""SELECT unnest(own) AS problem, id, time, key
-        FROM (SELECT key, problems AS own FROM {filed.table} WHERE {test})
-        JOIN {ask.table} USING (key) ORDER BY problem, time DESC, key""",
-        params=values,
-    ).to_arrow_table()
-    ids, start, found = table["id"].to_pylist(), 0, {}
-    for each in table["problem"].value_counts().to_pylist():
-        found[each["values"]] = ids[start : start + each["counts"]]
-        start += each["counts"]
-    return found
+    ask.cursor.execute(
+        f"""SELECT problem, list(id ORDER BY time DESC, key)
+        FROM (SELECT key, unnest(problems) AS problem FROM {filed.table} WHERE {test})
+        JOIN {ask.table} USING (key) GROUP BY problem""",
+        values,
+    )
+    return dict(ask.cursor.fetchall())
 
 
 def filed_in_order(
     ask: Questions, selection: Selection, problems: Sequence[Selection]
 ) -> Iterator[tuple[int, StoredReview]]:
     """The reviews behind each of a report's problems in turn, with the problem's place."""
-    keys = [np.frombuffer(problem.keys or b"", np.int64) for problem in problems]
-    places = np.arange(len(problems))
-    ids = pa.array([problem.problem for problem in problems], pa.string())
-    ask.cursor.register("listed", pa.table({"problem": ids, "place": places}))
-    members = {
-        "key": np.concatenate([places[:0], *keys]),
-        "place": places.repeat([*map(len, keys)]),
-    }
-    ask.cursor.register("members", pa.table(members))
+    names = [problem.problem or str(at) for at, problem in enumerate(problems)]
+    members = _json(
+        [
+            (str(at), memoryview(p.keys).cast("q").tolist())
+            for at, p in enumerate(problems)
+            if p.keys
+        ]
+    )
     test, values = selection.sql()
     ask.cursor.execute(
         f"""WITH own AS NOT MATERIALIZED (FROM {ask.table} WHERE {test})
-        SELECT place, stored FROM own JOIN (
-            SELECT key, place FROM members UNION ALL
-            SELECT key, place FROM (SELECT key, unnest(problems) AS problem FROM own)
-                JOIN listed USING (problem)) USING (key)
+        SELECT list_position(?, problem) - 1 AS place, stored FROM own
+        JOIN (SELECT unnest(problems) AS problem, key FROM own UNION ALL {_MEMBERS}) USING (key)
         ORDER BY place, time DESC, key""",
-        values,
+        [*values, names, members],
     )
     while rows := ask.cursor.fetchmany(2048):
         yield from ((place, decode(stored)) for place, stored in rows)

@@ -1,16 +1,16 @@
 """Builds a report from the store."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, timedelta, tzinfo
 from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING
 
-from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.epoch import moment
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.records.result import OTHER
+from reviewpulse.reporting.catalogue import Catalogue
 from reviewpulse.reporting.clusters import Cluster, find_clusters
 from reviewpulse.reporting.filed import costs, filed_reviews, newest_keys, review_ids
 from reviewpulse.reporting.periods import edges, start_of, unit_for
@@ -21,7 +21,6 @@ from reviewpulse.reporting.records import (
     DangerReport,
     Dangers,
     Language,
-    Names,
     Period,
     Praise,
     Problem,
@@ -34,6 +33,9 @@ from reviewpulse.reporting.selection import ANY, Selection
 from reviewpulse.reporting.statistics import FEW, fisher, holm
 from reviewpulse.reporting.stored import OVERALL
 
+if TYPE_CHECKING:
+    from reviewpulse.aspects.taxonomy import Taxonomy
+
 DANGEROUS = ("harm", "hazard")
 _SMALL_SCOPE = 50_000
 """So many reviews are copied out of the store first, which spares each question a scan."""
@@ -45,7 +47,7 @@ _PRAISED, _DANGER_REPORTS, _DANGER_PRODUCTS = 10, 50, 10
 def build_report(
     ask: Questions,
     selection: Selection,
-    taxonomy: Taxonomy,
+    names: "Taxonomy | Catalogue",
     *,
     zone: tzinfo = UTC,
     by: str | None = None,
@@ -57,6 +59,7 @@ def build_report(
     Several products are compared unless `by` names something else. The language is that of most
     reviews unless it is given. `list_ids` fills each `review_ids`.
     """
+    catalogue = names if isinstance(names, Catalogue) else Catalogue.of(names)
     with _narrowed(ask, selection.narrowed(since=None, until=None)) as (ask, history, total):
         if total.first is None or total.last is None:
             raise ReviewPulseError("there are no reviews to report on")
@@ -68,7 +71,7 @@ def build_report(
         since = min(since, until - 1)
         builder = _Builder(ask, history, total, (since, until), zone)
         by = by or ("product" if len(selection.products) > 1 else None)
-        report = builder.build(taxonomy, by, language, list_ids)
+        report = builder.build(catalogue, by, language, list_ids)
     report.products, report.category = list(selection.products), selection.category
     for name, value in selection.attributes:
         report.where.setdefault(name, []).append(value)
@@ -108,7 +111,7 @@ class _Builder:
         self.clusters: dict[str, Cluster] = {}
 
     def build(
-        self, taxonomy: Taxonomy, by: str | None, language: Language | None, list_ids: bool
+        self, catalogue: Catalogue, by: str | None, language: Language | None, list_ids: bool
     ) -> Report:
         ask, unit = self.ask, unit_for(self.since, self.until)
         inner = edges(self.since, self.until, unit, self.zone)[1:-1]
@@ -131,7 +134,7 @@ class _Builder:
                 trends[count.keys[0]][periods.edges.index(count.keys[1])] = count.reviews
             compared, changes = _changes(previous, timeline, trends)
             problems = [
-                self._problem(name, trend[1:], whole.reviews, taxonomy, language)
+                self._problem(name, trend[1:], whole.reviews, catalogue, language)
                 for name, trend in trends.items()
                 if any(trend[1:])
             ]
@@ -174,7 +177,7 @@ class _Builder:
             praise=praise,
             dangers=dangers,
             comparison=comparison,
-            group_names={group: group_names(taxonomy, group) for group in sorted(groups)},
+            group_names={group: catalogue.group(group) for group in sorted(groups)},
             product_names={
                 product: each.name
                 for product, each in sorted(ask.products(sorted(products)).items())
@@ -187,16 +190,16 @@ class _Builder:
         return "zh" if counts.get("zh", 0) > counts.get("en", 0) else "en"
 
     def _problem(
-        self, name: str, trend: list[int], everyone: int, taxonomy: Taxonomy, language: Language
+        self, name: str, trend: list[int], everyone: int, catalogue: Catalogue, language: Language
     ) -> Problem:
-        cluster, entry = self.clusters.get(name), taxonomy.problems.get(name)
-        plain = cluster.name if cluster else _spelled_out(name)
-        names: Names = {"en": entry.en, "zh": entry.zh} if entry else {"en": plain, "zh": plain}
+        group, names = catalogue.problem(name)
+        if cluster := self.clusters.get(name):
+            group, names = cluster.group, {"en": cluster.name, "zh": cluster.name}
         return Problem(
             id=name,
             name=names[language],
             names=names,
-            group=cluster.group if cluster else entry.group if entry else OTHER,
+            group=group,
             source="cluster" if cluster else "catalogue",
             reviews=sum(trend),
             share=sum(trend) / everyone,
@@ -288,19 +291,6 @@ def _changes(
         change.verdict = "unclear" if not real else "higher" if rose else "lower"
     first, middle = periods[0 if previous.reviews else 1].since, periods[cut].since
     return (Period(first, middle, before), Period(middle, periods[-1].until, after)), changes
-
-
-def group_names(taxonomy: Taxonomy, group: str) -> Names:
-    """A label such as "Price 价格" gives each language its half."""
-    if group == OTHER:
-        return {"en": "Other", "zh": "其他"}
-    label = (entry.name if (entry := taxonomy.groups.get(group)) else "") or _spelled_out(group)
-    halves = re.fullmatch(r"([ -~]+) ([^ -~].*)", label)
-    return {"en": halves[1], "zh": halves[2]} if halves else {"en": label, "zh": label}
-
-
-def _spelled_out(name: str) -> str:
-    return name.replace("_", " ").capitalize()
 
 
 def _ids(problems: Sequence[Problem]) -> set[str]:

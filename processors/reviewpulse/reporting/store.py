@@ -12,6 +12,7 @@ import msgspec
 
 from reviewpulse.epoch import DAY
 from reviewpulse.errors import ReviewPulseError
+from reviewpulse.reporting.catalogue import Catalogue
 from reviewpulse.reporting.questions import Questions
 from reviewpulse.reporting.selection import key_of
 from reviewpulse.reporting.stored import decode
@@ -36,7 +37,7 @@ CREATE TABLE IF NOT EXISTS progress (json VARCHAR);
 """
 
 
-class Progress(msgspec.Struct, frozen=True):
+class StoreState(msgspec.Struct, frozen=True):
     """What a store has taken in. It is saved in the same transaction as the reviews."""
 
     format: int = FORMAT
@@ -48,8 +49,8 @@ class Progress(msgspec.Struct, frozen=True):
     """The last time at which it held all that had been published, or began to fill."""
     dirty_since: int | None = None
     """When the first review was removed whose text may still be in the file."""
-    taxonomy: bytes = b""
-    """The file that names its problems, for a store that a user keeps."""
+    catalogue: Catalogue | None = None
+    """The names of its problems, in a store that a user keeps."""
 
 
 class ReviewStore:
@@ -65,7 +66,9 @@ class ReviewStore:
                 self._rewritten.unlink(missing_ok=True)
                 self._connection.execute(_TABLES)
             saved = self._connection.execute("SELECT json FROM progress").fetchone()
-            self.progress = msgspec.json.decode(saved[0], type=Progress) if saved else Progress()
+            self.progress = (
+                msgspec.json.decode(saved[0], type=StoreState) if saved else StoreState()
+            )
             if self.progress.format != FORMAT:
                 raise ReviewPulseError(f"{path} was written by a later version of ReviewPulse")
         except BaseException as error:
@@ -110,7 +113,7 @@ class ReviewStore:
     def apply(
         self, changes: Iterable[tuple[bytes, bytes | None]], now: int, **progress: object
     ) -> None:
-        """Take the ledger's keys and values, and these fields of `Progress`, all or nothing.
+        """Take the ledger's keys and values, and these fields of `StoreState`, all or nothing.
 
         Each call scans the keys of the whole store, so give it thousands of changes at a time.
         """
@@ -137,7 +140,7 @@ class ReviewStore:
             self.rewrite()
 
     def clear(self) -> None:
-        self.progress = Progress()
+        self.progress = StoreState()
         self.rewrite(keep=False)
 
     def rewrite(self, *, keep: bool = True) -> None:
@@ -197,7 +200,7 @@ class ReviewStore:
         self.progress = progress
 
 
-def _json(progress: Progress) -> str:
+def _json(progress: StoreState) -> str:
     return msgspec.json.encode(progress).decode()
 
 

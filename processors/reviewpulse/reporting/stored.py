@@ -1,6 +1,7 @@
 """One analysed review with its masked text, as it travels to the store."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Literal
 
 import msgspec
@@ -21,6 +22,14 @@ MAX_MENTIONS = 1_000
 MAX_VECTORS = 8
 VECTOR_SCALE = 127
 _LONGEST_CLAUSE = 300
+_VAGUE = {
+    "a plea": ["please fix it", "please change it back", "希望改进", "赶紧修复"],
+    "a verdict": ["it is terrible", "very disappointed", "so annoying", "太差了", "很失望"],
+    "a warning": ["do not buy it", "waste of money", "大家不要买", "差评"],
+    "what they did": ["I returned it", "I will use another brand", "已经退货了", "再也不来了"],
+}
+"""Remarks that name no fault. Complaints that mean about the same are not clustered."""
+_VAGUE_COSINE = 0.8
 
 
 class StoredMention(msgspec.Struct, array_like=True, gc=False):
@@ -73,7 +82,10 @@ class StoredReview(msgspec.Struct, array_like=True, kw_only=True, gc=False):
     topics: list[int]
     model: str
     vectors: bytes
-    """The meaning of each of its first unlisted complaints, in one signed byte a dimension."""
+    """The meaning of each of its first unlisted complaints, in one signed byte a dimension.
+
+    A vague one has zeros.
+    """
 
     def unlisted(self) -> list[StoredMention]:
         """The complaints that `vectors` stand for: one for each clause."""
@@ -102,11 +114,18 @@ def attach_stored(
     distinct = list(dict.fromkeys(clause for own in clauses for clause in own))
     vectors: dict[str, bytes] = {}
     if distinct:
-        rows = np.rint(vectors_of(distinct) * VECTOR_SCALE).astype(np.int8)
+        meanings = vectors_of(distinct)
+        specific = (meanings @ _vague_vectors(vectors_of).T).max(1, keepdims=True) < _VAGUE_COSINE
+        rows = np.rint(meanings * specific * VECTOR_SCALE).astype(np.int8)
         vectors = dict(zip(distinct, map(bytes, rows), strict=True))
     for (version, stored), own in zip(pairs, clauses, strict=True):
         stored.vectors = b"".join([vectors[clause] for clause in own])
         version.stored = encode(stored)
+
+
+@lru_cache(maxsize=1)
+def _vague_vectors(vectors_of: Callable[[list[str]], Floats]) -> Floats:
+    return vectors_of([remark for remarks in _VAGUE.values() for remark in remarks])
 
 
 def _stored(review: Review, result: Result, version: ReviewVersion) -> StoredReview:

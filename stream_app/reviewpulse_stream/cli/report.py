@@ -93,12 +93,12 @@ def report(
         # Refused records make the status 1 only after the report on the rest has been written.
         last = stack.enter_context(ExitStack())
         stream = stack.enter_context(open_output(output, [f for f in files or [] if _exists(f)]))
-        store, taxonomy = open_source(last, settings, files or [], wanted, by, keep)
+        store, catalogue = open_source(last, settings, files or [], wanted, by, keep)
         ask = stack.enter_context(store.reading())
         found = build_report(
             ask,
             checked(ask, wanted, zone, by),
-            taxonomy,
+            catalogue,
             zone=zone,
             by=by,
             language=language.value if language else None,

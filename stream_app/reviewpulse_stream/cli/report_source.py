@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.records.review import Review
+from reviewpulse.reporting.catalogue import Catalogue
 from reviewpulse.reporting.segments import COLUMNS, UNITS
 from reviewpulse.reporting.selection import Selection
 from reviewpulse.reporting.store import ReviewStore
@@ -31,17 +31,16 @@ def open_source(
     wanted: Selection,
     by: str | None,
     keep: Path | None,
-) -> tuple[ReviewStore, Taxonomy]:
-    """The store, which is open as long as the stack, and the taxonomy that names its problems."""
+) -> tuple[ReviewStore, Catalogue]:
+    """The store, which is open as long as the stack, and the names of its problems."""
     if keep and keep.suffix != STORE_SUFFIX:
         raise ReviewPulseError(f"--keep {keep}: the name must end in {STORE_SUFFIX}")
     if any(path.suffix == STORE_SUFFIX for path in files):
         if len(files) > 1 or keep:
             raise ReviewPulseError(f"give a {STORE_SUFFIX} file alone, and without --keep")
         store = stack.enter_context(ReviewStore(files[0], read_only=True))
-        if settings.taxonomy or not store.progress.taxonomy:
-            return store, Taxonomy.load(settings.taxonomy)
-        return store, Taxonomy.parse(store.progress.taxonomy, str(files[0]))
+        kept = store.progress.catalogue
+        return store, kept if kept and not settings.taxonomy else _catalogue(settings.taxonomy)
     if not files:
         store = stack.enter_context(ReviewStore(keep) if keep else ReviewStore.temporary())
         return store, _read_pipeline(store, settings)
@@ -52,13 +51,15 @@ def open_source(
     settings = replace(settings, attribute_fields=(*settings.attribute_fields, *own))
     reviews = stack.enter_context(ReviewFiles(files, settings))
     analyzer = settings.load_analyzer()
+    catalogue = Catalogue.of(analyzer.taxonomy)
     if keep:
         with _replacing(keep) as store:
             _read_files(store, reviews, analyzer, Selection())
-        return stack.enter_context(ReviewStore(keep, read_only=True)), analyzer.taxonomy
+            store.apply([], 0, catalogue=catalogue)
+        return stack.enter_context(ReviewStore(keep, read_only=True)), catalogue
     store = stack.enter_context(ReviewStore.temporary())
     _read_files(store, reviews, analyzer, wanted)
-    return store, analyzer.taxonomy
+    return store, catalogue
 
 
 @contextmanager
@@ -100,14 +101,13 @@ def _read_files(
         future += ahead
         undated += sum(review.timestamp is None and not review.deleted for review in batch)
     filler.flush()
-    store.apply([], 0, taxonomy=analyzer.taxonomy.source)
     if future:
         say(f"note: left out {counted(future, 'review')} dated in the future")
     if undated:
         say(f"note: put {counted(undated, 'review')} without a timestamp at the present time")
 
 
-def _read_pipeline(store: ReviewStore, settings: Settings) -> Taxonomy:
+def _read_pipeline(store: ReviewStore, settings: Settings) -> Catalogue:
     import time
 
     from reviewpulse_stream.kafka.blocking import run_on_kafka
@@ -126,14 +126,20 @@ def _read_pipeline(store: ReviewStore, settings: Settings) -> Taxonomy:
 
                 await feed.catch_up(show)
 
-    if store.progress.taxonomy and not store.progress.source:
+    if store.progress.catalogue and not store.progress.source:
         raise ReviewPulseError(f"{store.path} holds reviews from files; choose another name")
     run_on_kafka(catch_up())
     if settings.taxonomy:
-        taxonomy = Taxonomy.load(settings.taxonomy)
+        catalogue = _catalogue(settings.taxonomy)
     else:
-        taxonomy = find_active(settings).bundle.taxonomy()
+        catalogue = Catalogue.of(find_active(settings).bundle.taxonomy())
     now = round(time.time() * 1000)
-    store.apply([], now, taxonomy=taxonomy.source)
+    store.apply([], now, catalogue=catalogue)
     store.tidy(now, settings.history_days)
-    return taxonomy
+    return catalogue
+
+
+def _catalogue(taxonomy: Path | None) -> Catalogue:
+    from reviewpulse.aspects.taxonomy import Taxonomy
+
+    return Catalogue.of(Taxonomy.load(taxonomy))

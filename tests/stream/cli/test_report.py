@@ -21,7 +21,7 @@ def shop(tmp_path):
             "timestamp": day,
             "rating": 1 + n % 5,
             "version": f"5.{n % 2}.{n % 3}",
-            "branch": "north" if n < 10 else "south",
+            "shelf": "north" if n < 10 else "south",
         }
 
     changes = {"id": "r0", "deleted": True}, one(4) | {"text": "price=1"}
@@ -47,7 +47,7 @@ def test_a_pipe_gets_json_in_which_edits_and_deletions_hold(report):
         ("--product q", 13),
         ("--where version=5.1", 20),
         ("--where version=5.1.0 --where version=5.0.0", 13),
-        ("--where branch=North", 9),
+        ("--where shelf=North", 9),
         ("--since 2026-06-02 --until 2026-06-03", 4),
         ("--until 2026-06-02 --timezone Asia/Shanghai", 1),
     ],
@@ -78,10 +78,7 @@ def test_what_does_not_exist_gets_an_error_that_lists_what_does(report, argument
 def test_a_kept_store_gives_the_same_report(report, capfd, tmp_path):
     (first,) = report("--keep", tmp_path / "shop.duckdb", "--product", "q").records
     (again,) = run_command(capfd, "report", tmp_path / "shop.duckdb", "--product", "q").records
-    assert first == report("--product", "q").records[0]
-    assert [p["review_ids"] for p in again["problems"]] == [
-        p["review_ids"] for p in first["problems"]
-    ]
+    assert first == again == report("--product", "q").records[0]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["shop.duckdb", "shop.jsonl"]
 
 
