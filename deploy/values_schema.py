@@ -30,7 +30,11 @@ def build(alerts: Iterable[str]) -> Schema:
     settings, hidden = {}, ["aws_access_key_id", "aws_secret_access_key", "sasl_username"]
     for field in msgspec.structs.fields(Settings):
         kinds = get_args(field.type)
-        if Secret in kinds or (Path in kinds and field.name.startswith("tls_")):
+        if (
+            Secret in kinds
+            or field.name == "notify"
+            or (Path in kinds and field.name.startswith("tls_"))
+        ):
             hidden.append(field.name)
         elif field.name != "state_dir":
             settings[field.name] = msgspec.json.schema(field.type, schema_hook=lambda _: NAME)

@@ -34,12 +34,18 @@ def _top_problems(count: int, at: str = "") -> str:
     return f"topk({count}, {_sum('problem_reviews', 'problem', at)})"
 
 
+_ALERT_LABELS = [
+    *("severity", "kind", "product_id", "product_name", "category"),
+    *("group", "problem", "segment", "words"),
+]
+
+
 def _open(kind: str) -> str:
     return "max(" + series("alerts_open", f'kind="{kind}"') + ")"
 
 
 def _of_alerts(figure: str) -> str:
-    labels = "id, kind, product_id, category, group, words"
+    labels = ", ".join(["id", *_ALERT_LABELS])
     return (
         f"max by ({labels}) ({series('alert_firing')})"
         f" * on (id) group_left () max by (id) ({series(figure)})"
@@ -99,9 +105,9 @@ def build() -> Dashboard:
         .with_panel(number("Complaints, 24 hours", _complaints()))
         .with_panel(number("Negative, 24 hours", _negative_share(), SHARE))
         .with_panel(
-            rows(
-                "Open alerts", ["kind", "product_id", "category", "group", "words"], alerts, 24
-            ).description("Of every category. The live page has their quotes.")
+            rows("Open alerts", _ALERT_LABELS, alerts, 24).description(
+                "Of every category. The live page has their quotes."
+            )
         )
         .with_row(Row("Problems, over the last 24 hours"))
         .with_panel(rows("Top problems", ["problem"], problems))

@@ -47,6 +47,9 @@ def build() -> Dashboard:
         "workers behind": f"sum({series('model_behind')})",
         "failed loads, last hour": f"sum({_in_hour('model_load_failures_total')})",
     }
+    attempts = _in_hour("notifications_total")
+    messages = {"{{receiver}}: {{outcome}}": f"sum by (receiver, outcome) ({attempts})"}
+    oldest = series("notify_waiting_since_timestamp_seconds")
     refused = _in_hour("dead_letters_total")
     return (
         board("ReviewPulse: pipeline health", "reviewpulse-health", "now-6h")
@@ -70,6 +73,10 @@ def build() -> Dashboard:
         .with_panel(_sum("Cores used", "instance", rate("process_cpu_seconds_total")))
         .with_panel(_sum("Memory", "instance", series("process_resident_memory_bytes"), "bytes"))
         .with_panel(_slowest("Time to compute a batch, 99th percentile", "batch_seconds"))
+        .with_row(Row("Notifications"))
+        .with_panel(graph("Messages, last hour", messages, span=8))
+        .with_panel(_sum("Alerts waiting", "receiver", series("notify_waiting")))
+        .with_panel(_sum("Longest wait", "receiver", f"time() - {oldest}", "s"))
         .with_row(Row("Model"))
         .with_panel(rows("Bundles in use", ["version"], bundles, span=8))
         .with_panel(graph("Loading the active bundle", loading, span=8))

@@ -15,6 +15,7 @@ settings:
 
 # References to your own Secrets, each as {name: SECRET, key: KEY}:
 #   sasl_username, sasl_password, schema_registry_url, page_token
+#   notify: Apprise URLs, or the list in JSON, as in docs/notifications.md
 #   tls_ca_file, tls_cert_file, tls_key_file, tls_key_password
 #   aws_access_key_id, aws_secret_access_key
 secrets: {}

@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+import socket
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -23,6 +24,7 @@ CONFIG_VARIABLE = PREFIX + "CONFIG"
 _SERVICE_LINK = re.compile(r"[^=]*(_SERVICE_(HOST|PORT)|_PORT_\d+_|_PORT=(tcp|udp)://)")
 
 TopicName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
+Language = Literal["en", "zh"]
 
 
 class Secret:
@@ -36,6 +38,20 @@ class Secret:
 
     def __repr__(self) -> str:
         return "<hidden>"
+
+
+class Receiver(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
+    """An entry of `notify`: an Apprise URL, and what is sent to it."""
+
+    url: Secret
+    name: Annotated[str, Meta(pattern=r"^[\w .-]{1,40}$")] | None = None
+    """For logs and metrics."""
+    severity: Literal["warning", "critical"] = "warning"
+    """The least that it is sent."""
+    categories: tuple[str, ...] = ()
+    language: Language | None = None
+    per_hour: Annotated[int, Meta(ge=1, le=3600)] = 30
+    digest: bool = False
 
 
 class Settings(InputOptions, kw_only=True):
@@ -78,6 +94,16 @@ class Settings(InputOptions, kw_only=True):
     port: Annotated[int, Meta(ge=0, le=65535)] = 6066
     page_token: Secret | None = None
     state_dir: Path | None = None
+
+    notify: Annotated[tuple[Receiver, ...], Meta(max_length=100)] = ()
+    notify_language: Language = "en"
+    page_url: Annotated[str, Meta(pattern=r"^https?://[^\s?#@()<>]+$")] | None = None
+
+    def page(self) -> str | None:
+        """Where people find the page: `page_url`, or else the worker's own address."""
+        host = socket.gethostname() if self.host in ("", "0.0.0.0", "::") else self.host
+        host = f"[{host}]" if ":" in host else host
+        return self.page_url or (f"http://{host}:{self.port}" if self.port else None)
 
     def load_analyzer(self) -> "reviewpulse.Analyzer":
         return reviewpulse.Analyzer.load(self.model, self.taxonomy, self.effort)
@@ -122,9 +148,21 @@ def parse_setting(key: str, value: object, source: str) -> Any:
     elif key == "watch_products" and isinstance(value, list):
         value = [str(name) if isinstance(name, int) else name for name in value]
     try:
+        value = _receivers(value) if key == "notify" else value
         return msgspec.convert(value, _TYPES[key], strict=False, dec_hook=_wrap)
-    except msgspec.ValidationError as error:
+    except msgspec.MsgspecError as error:
         raise ReviewPulseError(f"{source}: {error}") from None
+
+
+def _receivers(value: object) -> object:
+    """A variable holds URLs, or the list in JSON. An entry may be a bare URL."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        value = msgspec.json.decode(value)
+    elif isinstance(value, str):
+        # A URL may itself hold commas and spaces.
+        value = re.split(r"[\s,]+(?=\w+://)", value.strip()) if value.strip() else []
+    entries = value if isinstance(value, list | tuple) else [value]
+    return [{"url": entry} if isinstance(entry, str) else entry for entry in entries]
 
 
 def _wrap(kind: type, value: object) -> object:

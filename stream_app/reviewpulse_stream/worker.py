@@ -30,6 +30,7 @@ from reviewpulse_stream.stages.alert import alerts_stage
 from reviewpulse_stream.stages.analyse import analyse_stage
 from reviewpulse_stream.stages.count import ledger_stage, windows_stage
 from reviewpulse_stream.stages.learn import follow_snapshots, learn_stage
+from reviewpulse_stream.stages.notify import notify_stage
 from reviewpulse_stream.stages.old_excerpts import copy_old_excerpts
 
 if TYPE_CHECKING:
@@ -56,6 +57,8 @@ def all_stages(context: StageContext, serving: Serving) -> list[Stage]:
         windows_stage(context),
         alerts_stage(context),
         learn_stage(context, serving),
+        # Only the workers that can send share this one.
+        *([notify_stage(context, serving)] if context.settings.notify else []),
     ]
 
 

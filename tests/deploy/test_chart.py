@@ -29,6 +29,7 @@ def test_helm_lint_passes(values):
         ({"settings": {"partitions": 0}}, "partitions"),
         ({"settings": {"port": 0}}, "port"),
         ({"settings": {"sasl_password": "in the clear"}}, "sasl_password"),
+        ({"settings": {"notify": ["json://in/the/clear"]}}, "notify"),
         ({"secrets": {"page_token": "in the clear"}}, "page_token"),
         ({"secrets": {"page_token": {"name": "ours"}}}, "key"),
         ({"secrets": {"password": secret("a")}}, "password"),
@@ -72,6 +73,16 @@ def test_settings_and_secrets_reach_the_worker_as_they_were_given(tmp_path, monk
             assert getattr(settings, name).read_text() == value
         elif name != "sasl_username":
             assert getattr(settings, name).reveal() == value
+
+
+def test_only_the_workers_get_the_receivers(tmp_path, monkeypatch):
+    objects = render(EVERYTHING | {"secrets": {"notify": secret("notify")}})
+    listed = '[{"url": "json://127.0.0.1/a", "severity": "critical"}]'
+    _, variables = as_process(pod_of(objects["StatefulSet"]), tmp_path, {"notify": listed})
+    monkeypatch.setattr(os, "environ", variables)
+    (receiver,) = load_settings().notify
+    assert (receiver.url.reveal(), receiver.severity) == ("json://127.0.0.1/a", "critical")
+    assert "NOTIFY" not in json.dumps(objects["CronJob"])
 
 
 def test_only_the_retraining_job_may_write_to_the_store():

@@ -59,11 +59,12 @@ def test_each_alert_has_a_runbook_entry_and_a_story():
     [
         (
             "Shift",
-            PHONE | {"kind": "shift"},
-            "warning",
+            PHONE | {"kind": "shift", "severity": "critical", "problem": "hot", "segment": "a=1"},
+            "critical",
             {
-                "summary": "Complaints about battery rose for phone-1.",
-                "description": "83% of its recent votes are negative. The usual rate is 7.1%.",
+                "summary": "Complaints about hot rose for phone-1 (a=1).",
+                "description": "Their rate is now 83%. The usual rate is 7.1%.",
+                "product": "Aurora",
             },
         ),
         (
@@ -71,7 +72,7 @@ def test_each_alert_has_a_runbook_entry_and_a_story():
             {"id": "7", "kind": "shift", "category": "*", "group": "price"},
             "critical",
             {
-                "summary": "Complaints about price rose for many products in several categories.",
+                "summary": "Complaints about price rose for many products.",
                 "description": "40 products so far.",
             },
         ),
@@ -79,13 +80,13 @@ def test_each_alert_has_a_runbook_entry_and_a_story():
             "Safety",
             PHONE | {"kind": "safety", "product_id": '{{ "a" }}'},
             "critical",
-            {"summary": 'A review reports that {{ "a" }} is unsafe.'},
+            {"summary": 'Reviews report that {{ "a" }} is unsafe.', "product": "Aurora"},
         ),
         (
             "Emerging",
             PHONE | {"kind": "emerging", "words": "绿线"},
             "warning",
-            {"summary": "A new complaint is growing for phone-1: 绿线"},
+            {"summary": "A new complaint is growing for phone-1: 绿线", "product": "Aurora"},
         ),
     ],
 )
@@ -93,7 +94,7 @@ def test_a_product_alert_fires_once_though_its_stage_moves(
     check, name, labels, severity, annotations
 ):
     # Worker b takes six minutes to restore what a had.
-    inputs = alerts_stage([0] * 5 + [1] * 5 + [None], labels)
+    inputs = alerts_stage([0] * 5 + [1] * 5 + [None], labels | {"product_name": "Aurora"})
     inputs += alerts_stage([None] * 16 + [1] * 4 + [0] * 10, labels, instance="b")
     for figure, value in (("observed_rate", 5 / 6), ("usual_rate", 1 / 14), ("products", 40)):
         inputs += series(f"alert_{figure}", [value] * 10, id="7")
@@ -116,6 +117,27 @@ def test_product_alerts_stay_open_through_an_outage(check):
     inputs += series("alerts_hidden", shown, kind="safety")
     inputs += worker(RUNNING * 10 + GONE * 90 + RUNNING * 5)
     check(inputs, ("Safety", 5, inf), ("AlertsHidden", 5, inf), ("Down", 20, 101))
+
+
+@pytest.mark.parametrize(
+    ("failures", "minutes", "firing"),
+    [(0.5, 30, [("NotDelivered", 16, 38)]), (0, 60, []), (0, 130, [("NotDelivered", 126, 138)])],
+)
+def test_a_receiver_that_fails_or_hangs_is_reported(check, failures, minutes, firing):
+    def story(before, during, after):
+        return [before] * 5 + [during] * minutes + [after] * 15
+
+    inputs = series("notify_waiting_since_timestamp_seconds", story(None, 330, None), receiver="a")
+    inputs += counter("notifications_total", story(0, failures, 0), receiver="a", outcome="failed")
+    check(worker(RUNNING * (minutes + 20)) + inputs, *firing)
+
+
+def test_an_alert_whose_severity_a_release_changes_stays_one_through_an_outage(check, tmp_path):
+    changes = {"ReviewPulseShift": {"labels": {"severity": "critical"}}}
+    job, rules = released(tmp_path, "prod", changes)
+    shown = [1] * 3 + [None] * 4 + [1] * 2 + [0] * 3
+    inputs = alerts_stage(shown, PHONE | {"kind": "shift", "severity": "warning"}, job=job)
+    check(worker(RUNNING * 12, job=job) + inputs, ("Shift", 0, 9, job), rules=[rules])
 
 
 def test_a_flood_that_comes_and_goes_is_one_alert(check):

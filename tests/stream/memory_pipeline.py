@@ -151,5 +151,7 @@ class MemoryPipeline:
                     changes = self.logs[stage.changelog.name, partition]
                     state.save({record.key: record.value for record in changes}, 0)
                     self._positions[stage.source.name, partition] = POSITION.get(state)
+                    if stage.reread_from and (offset := stage.reread_from(state)) is not None:
+                        self._positions[stage.source.name, partition] = offset
                 self.states[stage.name, partition] = state
                 self._tasks.append((stage, partition, state, stage.start(state, partition)))

@@ -108,6 +108,21 @@ groups:
           summary: Kafka removed up to {{ $value }} records before the {{ $labels.stage }} stage read them.
           runbook: docs/runbook.md#reviewpulserecordslost
 
+      # A low rate limit also makes alerts wait, but for an hour at most and with no failure.
+      - alert: ReviewPulseNotDelivered
+        expr: |
+          max by (job, receiver) (
+            time() - max_over_time(reviewpulse_notify_waiting_since_timestamp_seconds{job=~"reviewpulse.*"}[5m]) > 600
+            and on (job, receiver)
+            increase(reviewpulse_notifications_total{job=~"reviewpulse.*", outcome="failed"}[10m]) > 1
+            or
+            time() - max_over_time(reviewpulse_notify_waiting_since_timestamp_seconds{job=~"reviewpulse.*"}[5m]) > 7200
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: Alerts have not reached {{ $labels.receiver }} for {{ $value | humanizeDuration }}.
+          runbook: docs/runbook.md#reviewpulsenotdelivered
+
       - alert: ReviewPulseInputQuiet
         expr: sum by (job) (increase(reviewpulse_results_total{job=~"reviewpulse.*"}[15m])) == 0
         for: 2h

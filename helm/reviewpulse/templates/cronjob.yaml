@@ -3,7 +3,7 @@
 {{- fail "retrain publishes to a store: set settings.store or storeClaim" }}
 {{- end }}
 {{- $retrain := .Values.retrain }}
-{{- $secrets := mergeOverwrite (deepCopy (omit .Values.secrets "page_token")) $retrain.secrets }}
+{{- $secrets := mergeOverwrite (deepCopy (omit .Values.secrets "page_token" "notify")) $retrain.secrets }}
 {{- /* torch would start a thread for each of the node's cores. */}}
 {{- $threads := dict "valueFrom" (dict "resourceFieldRef" (dict "resource" "requests.cpu")) }}
 {{- $pod := dict "values" .Values "secrets" $secrets "publishes" true "variables" (dict "OMP_NUM_THREADS" $threads) }}

@@ -48,6 +48,16 @@ class AlertKeys(CommonKeys):
     OVERVIEW = b"!board"
 
 
+class NotifyKeys(CommonKeys):
+    """Keys of the notify stage."""
+
+    WAITING = b"w"
+    RECEIVER = b"r"
+    DIGEST = b"d"
+    FIRST_TIME = b"!first"
+    NEXT_OFFSET = b"!next"
+
+
 class LearnerKeys(CommonKeys):
     """Keys of the learn stage."""
 

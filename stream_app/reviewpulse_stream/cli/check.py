@@ -38,6 +38,9 @@ def check(
     settings: "Settings",
     files: options.OptionalFiles = None,
     records: Annotated[int, typer.Option(metavar="N", min=1, help="How many to show.")] = 5,
+    notify: Annotated[
+        bool, typer.Option("--notify", help="Send a test message to each entry of notify.")
+    ] = False,
 ) -> None:
     """Try the settings and the broker, and read a few records.
 
@@ -55,6 +58,8 @@ def check(
             _check_active_bundle(report, settings)
     else:
         report.line(None, "broker", "none is set, so none was tried")
+    if settings.notify or notify:
+        _check_receivers(report, settings, notify)
     for path in files or []:
         _check_file(report, settings, path, records)
     raise typer.Exit(int(report.failed))
@@ -91,6 +96,27 @@ def _check_active_bundle(report: _Report, settings: "Settings") -> None:
             report.line(True, "active bundle", analyzer.bundle.version)
     except ReviewPulseError as error:
         report.line(False, "active bundle", error)
+
+
+def _check_receivers(report: _Report, settings: "Settings", send: bool) -> None:
+    from reviewpulse_stream.notify.channel import NotDelivered, open_channels
+
+    try:
+        channels = open_channels(settings)
+    except ReviewPulseError as error:
+        return report.line(False, "settings", error)
+    if not channels:
+        report.line(False, "notify", "it is not set, so there is nobody to send a test to")
+    for channel in channels:
+        subject = f"notify {channel.name}"
+        if not send:
+            report.line(True, subject, "its URL is well formed; --notify sends a test")
+            continue
+        try:
+            channel.send(channel.composer.test())
+            report.line(True, subject, "it accepted a test message")
+        except NotDelivered as error:
+            report.line(False, subject, error)
 
 
 def _check_file(report: _Report, settings: "Settings", path: Path, count: int) -> None:

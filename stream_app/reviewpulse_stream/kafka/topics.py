@@ -110,6 +110,7 @@ class PipelineTopics:
         self.documents = topic("internal.documents", queue | kept(1), 1, text=True)
         self.learner = topic("internal.learner", state, 1, text=True)
         self.snapshots = topic("internal.snapshots", state, 1, text=True)
+        self.deliveries = topic("internal.deliveries", state, 1)
 
         if any(topic.name == self.input.name for topic in self.written()):
             raise ReviewPulseError(f"input_topic: {self.input.name} is this pipeline's own output")

@@ -20,7 +20,7 @@ from reviewpulse.intake.errors import Cause
 from reviewpulse.records.alert import Kind
 from reviewpulse_stream.metrics.drift import SIGNALS
 
-STAGES = ("analyse", "ledger", "windows", "alerts", "learn")
+STAGES = ("analyse", "ledger", "windows", "alerts", "learn", "notify")
 _WAITS = (0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 30, 120, 600, 3600)
 
 
@@ -53,6 +53,9 @@ class Metrics:
         self.late = counter("late_reviews", "Reviews that came too late to raise an alert.")
         self.alert_events = counter(
             "alert_events", "Alerts published.", kind=get_args(Kind), state=("firing", "resolved")
+        )
+        self.notifications = counter(
+            "notifications", "Attempts to send a message.", receiver=(), outcome=()
         )
         self.drift = counter("drift_reviews", "Reviews with this sign of drift.", signal=SIGNALS)
         self.learned = counter(

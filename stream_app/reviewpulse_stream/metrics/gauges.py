@@ -24,6 +24,7 @@ from reviewpulse.records.topic import Topic
 from reviewpulse.state.base import CommittedState, State
 from reviewpulse.state.keys import LearnerKeys
 from reviewpulse.state.tables import Table
+from reviewpulse_stream.notify.queue import RECEIVERS
 
 MAX_CATEGORY_GROUPS = 1000
 MAX_CATEGORIES = 200
@@ -57,6 +58,8 @@ _MEANINGS = {
     "alert_products": "The products in an incident.",
     "alerts_open": "Open alerts that should wake someone, shown or not.",
     "alerts_hidden": "Those that reviewpulse_alert_firing has no room for.",
+    "notify_waiting": "Alerts that a receiver has yet to be sent.",
+    "notify_waiting_since_timestamp_seconds": "When the oldest of them fired.",
     "alerts_in_incidents": "Open shifts that are part of an incident.",
 }
 
@@ -188,6 +191,16 @@ def _shown_series(
                     series_of[name, group] = groups[group]
     kept = heapq.nsmallest(MAX_PRODUCT_GROUPS, ranked)
     return {(name, group): series_of[name, group] for _, name, group in kept}
+
+
+def notify_gauges(state: CommittedState) -> bytes:
+    gauges = Gauges()
+    for receiver in RECEIVERS.values(RECEIVERS.scan(state)):
+        gauges.set("notify_waiting", receiver.waiting, receiver=receiver.name)
+        if receiver.waiting:
+            since = receiver.waiting_since / 1000
+            gauges.set("notify_waiting_since_timestamp_seconds", since, receiver=receiver.name)
+    return gauges.render()
 
 
 def keep_topic_shares(state: State, topics: Iterable[tuple[str, Topic | None]]) -> None:

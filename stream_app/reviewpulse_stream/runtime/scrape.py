@@ -8,6 +8,7 @@ from reviewpulse_stream.metrics.gauges import (
     Gauges,
     alert_gauges,
     category_gauges,
+    notify_gauges,
     topic_gauges,
 )
 from reviewpulse_stream.runtime.context import StageContext
@@ -40,6 +41,7 @@ class _StateGauges:
         parts = [category_gauges(context.time_policy(), self.states["windows"])]
         parts += [alert_gauges(state, watched) for state in self.states["alerts"]]
         parts += [topic_gauges(state) for state in self.states["learn"]]
+        parts += [notify_gauges(state) for state in self.states["notify"]]
         self._text = b"".join(parts)
         is_slow = time.thread_time() - started > _QUICK
         self._good_until = time.monotonic() + _STALE_SECONDS if is_slow else 0
@@ -70,6 +72,8 @@ class Scraper:
         shards = context.cluster.layout.shards
         for stage, count in {"ledger": shards, "windows": shards, "alerts": 1, "learn": 1}.items():
             gauges.set("partitions", count, stage=stage)
+        if context.settings.notify:
+            gauges.set("partitions", 1, stage="notify")
         # Figures of a partition that has moved must not be shown beside its new owner's.
         if self._reading.states != states:
             self._reading = _StateGauges(states)

@@ -50,6 +50,9 @@ class StateStore:
         self._purging = threading.Lock()
         path = self.folder / f"rocksdb-{layout_id}"
         self.crashes = self.folder / "crashes"
+        self.scratch = self.folder / "scratch"
+        """For temporary files that hold reviews. What a crash leaves goes at the next start."""
+        shutil.rmtree(self.scratch, ignore_errors=True)
         for other in self.folder.glob("rocksdb-*"):
             if other != path:
                 shutil.rmtree(other)

@@ -52,6 +52,8 @@ class Stage:
     start: Callable[[TaskState, int], Process]
     """Given the restored state and the partition. It is called again after every failure."""
     changelog: KafkaTopic | None = None
+    reread_from: Callable[[TaskState], int | None] | None = None
+    """Gives an offset to go back to after a restore, for a stage that keeps records in memory."""
     partitions: int | None = None
     """How many of the source's partitions are in use, if not all."""
     batch_bytes: int = 400_000
@@ -159,6 +161,8 @@ class Task:
             else:
                 bookmark = self._bookmark = await self._find_bookmark(consumer, committed)
                 self.position, state.generation = bookmark.offset, bookmark.generation
+            if stage.reread_from and (early := stage.reread_from(state)) is not None:
+                self.position = min(self.position, early)
             process = await stage.compute(stage.start, state, place.partition)
             consumer.seek(place, self.position)
             consumer.resume(place)
@@ -208,7 +212,8 @@ class Task:
             if stage.changelog and state.pending:
                 await stage.compute(state.save, state.pending, outbox.ends[stage.changelog.name])
         outbox.apply_counts()
-        if lost:
+        # The notify stage may be added to an old pipeline, and has then lost nothing.
+        if lost and (start or not stage.reread_from):
             self._metrics.lost.labels(stage.name).inc(lost)
             log.error("Kafka removed up to %d records of %s before they were read", lost, self.name)
         self.position = end

@@ -1,4 +1,5 @@
 from tests.integration.broker import free_port
+from tests.receivers import Webhook
 from tests.stream.command import write_lines
 
 
@@ -24,3 +25,14 @@ def test_send_to_an_unreachable_broker_is_one_line(command, tmp_path):
     path = write_lines(tmp_path / "a.txt", "a")
     done = command("send", path, "--broker", f"127.0.0.1:{free_port()}")
     assert (done.status, done.err.count("\n"), "cannot reach Kafka" in done.err) == (1, 1, True)
+
+
+def test_a_test_message_is_sent_only_when_asked_for_and_no_url_is_shown(command, monkeypatch):
+    with Webhook() as working, Webhook(lambda _: 403) as revoked:
+        monkeypatch.setenv("REVIEWPULSE_NOTIFY", f"{working.url} {revoked.url}")
+        assert command("check").status == 0 and not working.attempts
+        outcome = command("check", "--notify")
+    assert working.texts == ["Alerts will arrive here.\nhttp://127.0.0.1:6066/"]
+    assert outcome.status == 1 and "ok   notify json-1" in outcome.out
+    assert "FAIL notify json-2" in outcome.out and "403" in outcome.out
+    assert "s3cr3t" not in outcome.out + outcome.err

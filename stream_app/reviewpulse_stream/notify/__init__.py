@@ -1,0 +1,1 @@
+"""Sends alerts to people through Apprise: what is sent, to whom, and how often."""
