@@ -40,7 +40,7 @@ def install(app: faust.App, *, prefix: str = "/reviewpulse", **options: Any) -> 
     credentials are used. Returns its outputs, as topics for the app's agents.
     """
     settings = load_settings(**options)
-    if not settings.page_url:
+    if settings.notify and not settings.page_url:
         page_url = str(app.conf.canonical_url).rstrip("/") + prefix
         settings = msgspec.structs.replace(settings, page_url=page_url)
     if settings.broker:

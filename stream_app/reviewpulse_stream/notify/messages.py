@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _WORDS = {
     "critical": {"en": "Critical", "zh": "严重"},
     "warning": {"en": "Warning", "zh": "警告"},
+    "safety": {"en": "Safety", "zh": "安全问题"},
     "several": {"en": "Several categories", "zh": "多个品类"},
     "ended": {"en": "This alert has ended since.", "zh": "此告警现已结束。"},
     "id": {"en": "Alert {}", "zh": "告警 {}"},
@@ -45,7 +46,7 @@ _CONTROLS = re.compile(
 _MARKUP = re.compile(r"[@<>*~`\[\]{}\\|#]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|:(?=//)")
 _DOMAIN_DOT = re.compile(r"(?<=\w)\.(?=[A-Za-z]{2})")
 _FULL_WIDTH = 0xFEE0
-_HEADLINE, _QUOTE, _NAME = 400, 200, 60
+_HEADLINE, _QUOTE, _NAME = 400, 240, 60
 _DIGEST_PROBLEMS = 10
 
 
@@ -100,6 +101,7 @@ class Composer:
         if subject == ALL_CATEGORIES:
             subject = self._say("several")
         names = [s.name_zh if self._language == "zh" else s.name for s in alert.signals[:1]]
+        names = [self._say("safety")] if alert.kind == "safety" else names
         details = [f"“{inert(each.text, _QUOTE)}”" for each in alert.quotes if quotes]
         return Message(
             title=_title(self._say(alert.severity), subject, *names),

@@ -118,6 +118,6 @@ class AlertQueue:
 def _is_handled(alert: Alert, now: datetime) -> bool:
     """A person has seen this very alert. What they did about an earlier one hides no new harm."""
     handling = alert.handling
-    if handling is None or handling.alert not in (alert.id, alert.incident):
-        return False
+    if handling is None or handling.alert != alert.id:
+        return alert.reason in ("handled", "false")
     return handling.action != "mute" or (handling.until is not None and handling.until > now)

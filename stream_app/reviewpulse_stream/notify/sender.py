@@ -25,6 +25,7 @@ THREAD_NAME = "reviewpulse-notify"
 _FIRST_PAUSE, _LONGEST_PAUSE = 2_000, 2 * MINUTE
 _LARGEST_BURST, _KEPT_FOR_CRITICAL = 10, 2
 _REMEMBERED = 10_000
+_DANGERS = ("harm", "hazard")
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +51,11 @@ def receiver_key(channel: "Channel", salt: str) -> bytes:
         (receiver.url.reveal(), receiver.severity, receiver.categories, receiver.language)
     )
     return hashlib.scrypt(identity.encode(), salt=salt.encode(), n=2**14, r=8, p=1, dklen=8)
+
+
+def _rank(alert: Alert) -> tuple[bool, ...]:
+    """Sorts the gravest first."""
+    return alert.danger != "harm", alert.danger != "hazard", alert.severity != "critical"
 
 
 class RateLimit:
@@ -125,7 +131,7 @@ class Sender:
         if allowed < 1:
             return
         # One that the service refuses for its content must not block the others.
-        alerts.sort(key=lambda a: (self._failures[a.id], a.danger != "harm", a.severity))
+        alerts.sort(key=lambda a: (self._failures[a.id], _rank(a)))
         if allowed > 1 or len(alerts) == 1:
             first = alerts[0]
             is_refused = first.id in self._failed_before and self._failures[first.id] > 0
@@ -136,13 +142,13 @@ class Sender:
         self._sending = sending, [alert.id for alert in alerts]
 
     def _summary(self, alerts: list[Alert]) -> tuple[Message, list[Alert]]:
-        """Harm is never only counted: what has no room waits for the next message."""
+        """A danger is never only counted: one that has no room waits for the next message."""
         compose = self.channel.composer.summary
-        alerts.sort(key=lambda alert: (alert.danger != "harm", alert.severity))
+        alerts.sort(key=_rank)
         room = self.channel.room_for(compose(alerts))
-        if room == 0 and alerts[0].danger == "harm":
+        if room == 0 and alerts[0].danger in _DANGERS:
             return self.channel.composer.alert(alerts[0]), alerts[:1]
-        alerts = alerts[:room] + [alert for alert in alerts[room:] if alert.danger != "harm"]
+        alerts = alerts[:room] + [alert for alert in alerts[room:] if alert.danger not in _DANGERS]
         return compose(alerts), alerts
 
     def _collect(self, now: int) -> None:

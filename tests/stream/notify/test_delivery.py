@@ -106,7 +106,7 @@ def test_a_failed_transaction_does_not_repeat_a_message(pipeline, webhook):
     assert ids(webhook) == ["a"]
 
 
-def test_a_flood_is_summed_up_and_every_harm_is_named(pipeline, webhook):
+def test_a_flood_is_summed_up_and_every_danger_is_named(pipeline, webhook):
     pipeline.publish(*(alert(f"w{number}") for number in range(500)))
     assert len(webhook.accepted) == 8 and "493 alerts, 0 critical" in webhook.accepted[-1]["title"]
     more = int(re.search(r"and (\d+) more", webhook.texts[-1])[1])
@@ -116,7 +116,7 @@ def test_a_flood_is_summed_up_and_every_harm_is_named(pipeline, webhook):
     assert len(webhook.accepted) == 8
     pipeline.publish(alert("harm", **HARM))
     assert ids(webhook)[-1] == "harm"
-    pipeline.publish(*(alert(f"h{number}", **HARM) for number in range(100)))
+    pipeline.publish(*(alert(f"h{n}", **HARM | {"danger": "hazard"}) for n in range(100)))
     for _ in range(20):
         pipeline.settle(minutes=3)
     assert {f"h{number}" for number in range(100)} <= set(ids(webhook))
