@@ -4,18 +4,20 @@ import zlib
 
 import pytest
 
-from reviewpulse import Analyzer
+from reviewpulse import Analyzer, Review
 from reviewpulse.bundle.folder import Bundle
+from reviewpulse.records.result import Mention, Result
+from reviewpulse.records.review import LabelledMention
 from reviewpulse.topics import storage
 from reviewpulse_train.evaluation.gate import compare
-from reviewpulse_train.evaluation.scores import score
+from reviewpulse_train.evaluation.scores import Evaluation, Figure, score
 from tests.training.shop import ADDRESS, NAME, PHONE, PROGRAM, command, shop_reviews, write_reviews
 
 MEASURES = ("sentiment_accuracy", "star_accuracy", "category_accuracy", "aspect_f1")
 
 
 def test_train_learns_each_label_and_carries_the_other_language_over(analyzer, trained):
-    model, fresh = Analyzer.load(trained / "model"), shop_reviews(200, 1)
+    model, fresh = Analyzer.load(trained / "model", effort="fast"), shop_reviews(200, 1)
     after = score(model, fresh)
     for measure in MEASURES:
         assert after[measure].value > 0.95, measure
@@ -27,7 +29,7 @@ def test_train_learns_each_label_and_carries_the_other_language_over(analyzer, t
 
 
 def test_other_products_are_not_forgotten(analyzer, trained):
-    verdict = compare(Analyzer.load(trained / "model"), analyzer)
+    verdict = compare(Analyzer.load(trained / "model", effort="fast"), analyzer)
     assert verdict.passed, verdict.reasons
     assert all(each.candidate > each.active - 0.07 for each in verdict.comparisons)
 
@@ -36,7 +38,7 @@ def test_the_report_has_its_sections_and_shows_labels_as_text(trained):
     report = (trained / "model" / "report.html").read_text()
     for part in ("Training data and terms", "Comparison with the base", "Speed", "zh category"):
         assert part in report
-    assert report.count("<svg") == 6
+    assert report.count("<svg") == 10
     assert "&lt;i&gt;tent" in report and "<i>" not in report
 
 
@@ -48,8 +50,9 @@ def test_no_review_or_personal_detail_gets_into_a_bundle(trained):
         assert secret.encode() not in everything
 
 
-def test_a_killed_run_goes_on_and_gives_the_same_bundle(trained, tmp_path):
+def test_a_killed_run_goes_on_and_gives_the_same_bundle(trained, base_options, tmp_path):
     arguments = ["train", str(trained / "reviews.jsonl"), "-o", str(tmp_path / "model")]
+    arguments += base_options
     with subprocess.Popen([*PROGRAM, *arguments], stderr=subprocess.PIPE, text=True) as first:
         assert any("zh sentiment, epoch 1 " in line for line in first.stderr)
         first.kill()
@@ -90,6 +93,50 @@ def test_evaluate_shows_the_worst_errors_as_plain_text(tmp_path):
     shown = command("evaluate", tmp_path / "a.jsonl").stdout
     assert "0.500  of 2" in shown
     assert "r1: 非常好" in shown and "r2" not in shown and "\x1b" not in shown
+
+
+def test_evaluate_scores_complaints_problems_and_dangers(monkeypatch):
+    def found(group, intensity, problem=None):
+        polarity = "negative" if intensity < 0 else "positive"
+        return Mention(None, None, "x", (0, 1), group, polarity, intensity, 1, problem)
+
+    def known(group, problem=None, polarity="negative"):
+        return LabelledMention(polarity=polarity, group=group, problem=problem)
+
+    cases = [
+        ([known(None, "Will not charge")], "none", [found("battery", -1, "will_not_charge")], []),
+        ([known("物流", "slow_delivery")], "ailment", [found("delivery", -1)], ["safety"]),
+        ([known("battery")], "harm", [found("battery", -0.5), found("battery", 0.9)], ["safety"]),
+        ([known("size"), known("size", polarity="positive")], "yes", [found("size", -1)], []),
+        ([], None, [found("battery", -1)], []),
+        ([known("no such group")], "none", [found("price", -1)], []),
+    ]
+    analyzer = Analyzer.load(effort="fast")
+    results = [Result(model="", mentions=mentions, flags=flags) for *_, mentions, flags in cases]
+    monkeypatch.setattr(analyzer, "analyze", lambda _: results)
+    evaluation = Evaluation(analyzer)
+    evaluation.add([Review(text="x", mentions=case[0], danger=case[1]) for case in cases])
+    assert evaluation.figures() == {
+        "complaint_f1": Figure(4 / 6, 3),
+        "problem_accuracy": Figure(1 / 2, 2),
+        "danger_recall": Figure(1 / 2, 2),
+        "false_flags": Figure(1 / 3, 3),
+    }
+    assert evaluation.by_group() == {"battery": Figure(2 / 4, 2), "delivery": Figure(1, 1)}
+    assert evaluation.finder.unknown == {"no such group": 1}
+
+
+def test_evaluate_reads_those_labels_from_a_table(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "text,mentions,unsafe\n"
+        '物流太慢了,"[{""polarity"": ""negative"", ""group"": ""delivery""}]",no\n'
+        "很好用，很满意,[],TRUE\n"
+    )
+    options = "--effort", "fast", "--field", "danger=unsafe", "--json"
+    report = json.loads(command("evaluate", tmp_path / "a.csv", *options).stdout)
+    assert report["effort"] == "fast" and report["groups"] == {"delivery": {"value": 1, "count": 1}}
+    assert report["figures"]["danger_recall"] == {"value": 0, "count": 1}
+    assert report["errors"]["dangers"][0]["text"] == "很好用，很满意"
 
 
 def test_evaluate_refuses_a_file_without_labels(tmp_path):

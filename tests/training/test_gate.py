@@ -1,26 +1,39 @@
 import random
 import subprocess
 import sys
+from itertools import islice
 
 import msgspec
 import numpy as np
 import pytest
+import torch
 
 from reviewpulse import Analyzer, Review, ReviewPulseError
 from reviewpulse.bundle.folder import Bundle
 from reviewpulse.bundle_files import BundleFiles
+from reviewpulse.intake.files import read_reviews
+from reviewpulse.intake.options import InputOptions
+from reviewpulse.reading.labels import SEVERITY
 from reviewpulse_train.data.splits import SeenTexts, side_of
 from reviewpulse_train.evaluation.chance import labels_at_chance
 from reviewpulse_train.evaluation.gate import compare, speed
 from reviewpulse_train.evaluation.gate.accuracy import Comparison, _paired
 from reviewpulse_train.evaluation.gate.check_set import check_reviews
+from reviewpulse_train.fitting.work import array_bytes
+from reviewpulse_train.networks.export import export, restore
+from reviewpulse_train.networks.readers import SmallReader
 from reviewpulse_train.starter.sources import Sources
 from tests.training.shop import shop_reviews
 
 
 def altered(analyzer, name, change):
     content = msgspec.json.encode(change(msgspec.json.decode(analyzer.bundle.files[name])))
-    return Analyzer(Bundle("altered", analyzer.bundle.files | {name: content}), analyzer.taxonomy)
+    return replaced(analyzer, name, content)
+
+
+def replaced(analyzer, name, content):
+    bundle = Bundle("altered", analyzer.bundle.files | {name: content})
+    return Analyzer(bundle, analyzer.taxonomy, analyzer.effort)
 
 
 def test_an_equal_bundle_passes_without_torch():
@@ -28,7 +41,7 @@ def test_an_equal_bundle_passes_without_torch():
         "import sys; from reviewpulse import Analyzer\n"
         "from reviewpulse_train.evaluation.gate import compare\n"
         "import reviewpulse_stream.cli.training_data\n"
-        "assert compare(Analyzer.load(), Analyzer.load()).passed\n"
+        "assert compare(*[Analyzer.load()] * 2).passed\n"
         "assert not {'torch', 'gensim', 'onnx'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -52,12 +65,51 @@ def test_an_equal_bundle_passes_without_torch():
             lambda fit: {"weights": [[*row[:-1], -30] for row in fit["weights"]]},
             "en aspect F1 falls",
         ),
+        (
+            "reader/labels.json",
+            lambda labels: labels | {"groups": labels["groups"][::-1]},
+            "zh complaint F1 falls",
+        ),
     ],
 )
 def test_each_damaged_part_is_refused_with_its_figures(analyzer, name, change, reason):
     candidate = altered(analyzer, name, change)
     assert reason in compare(candidate, analyzer).reasons[0]
     assert compare(analyzer, candidate).passed
+
+
+def test_a_reader_that_loses_its_problems_or_its_dangers_is_refused(analyzer):
+    content = array_bytes(np.roll(analyzer.reader.prototypes, 1, axis=0))
+    reasons = compare(replaced(analyzer, BundleFiles.READER_PROTOTYPES, content), analyzer).reasons
+    assert "problem accuracy falls" in reasons[0]
+
+    graph, prototypes = analyzer.bundle.files[BundleFiles.READER_SMALL], analyzer.reader.prototypes
+    for shift, measure in ((-20, "danger recall"), (8, "harmless unflagged")):
+        network = restore(SmallReader, graph, prototypes=torch.from_numpy(prototypes))
+        network.heads.bias.data[SEVERITY] += shift
+        reasons = compare(
+            replaced(analyzer, BundleFiles.READER_SMALL, export(network)), analyzer
+        ).reasons
+        assert f"zh {measure} falls" in reasons[0]
+
+
+def test_small_losses_cannot_add_up(analyzer):
+    """Each generation forgets a few more problems."""
+
+    def generation(count):
+        def swapped(labels):
+            names = list(labels["problems"])
+            lost = {name: f"lost_{name}" for name in names[:count]}
+            return labels | {"problems": {lost.get(n, n): labels["problems"][n] for n in names}}
+
+        return altered(analyzer, BundleFiles.READER_LABELS, swapped)
+
+    active, candidate = generation(200), generation(212)
+    verdict = compare(candidate, active)
+    assert not any(each.is_worse for each in verdict.comparisons)
+    assert "problem accuracy has come down from the starter's" in verdict.reasons[0]
+    # A loss that is already in service does not bar a bundle that makes it no worse.
+    assert compare(active, candidate).passed
 
 
 def test_a_shops_own_names_for_categories_are_no_fault(analyzer):
@@ -68,7 +120,7 @@ def test_a_shops_own_names_for_categories_are_no_fault(analyzer):
 
 
 def test_own_reviews_count_unless_a_bundle_trained_on_them(analyzer, trained):
-    model, reviews = Analyzer.load(trained / "model"), shop_reviews(600, 0)
+    model, reviews = Analyzer.load(trained / "model", effort="fast"), shop_reviews(600, 0)
     held_out = {review.text for review in reviews if side_of(review.text) == "comparison"}
     verdict = compare(analyzer, model, reviews)
     assert 0.9 * len(held_out) < verdict.comparisons[0].reviews <= len(held_out)
@@ -77,9 +129,17 @@ def test_own_reviews_count_unless_a_bundle_trained_on_them(analyzer, trained):
 
 
 def test_the_starters_own_corpora_are_left_out(analyzer, shared_data):
-    reviews = Sources(shared_data, "en").read("laptop", "train")
+    sources = Sources(shared_data, "en")
+    reviews = sources.read("laptop", "train") + sources.read("dmaste", "train")
     verdict = compare(analyzer, analyzer, reviews)
     assert {each.source for each in verdict.comparisons} == {"the check set"}
+
+
+def test_every_training_split_is_on_the_starters_record(shared_data):
+    seen, paths = SeenTexts.by_the_starter(), list(shared_data.glob("*/train.jsonl.gz"))
+    for path in paths:
+        assert all(review.text in seen for review in islice(read_reviews(path, InputOptions()), 20))
+    assert len(paths) > 10
 
 
 def test_the_held_out_reviews_never_change():

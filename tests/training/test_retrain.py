@@ -5,11 +5,12 @@ from reviewpulse import Analyzer, Review
 from reviewpulse.aspects.taxonomy_file import DEFAULT_TAXONOMY
 from reviewpulse.bundle.folder import Bundle
 from reviewpulse.bundle_files import BundleFiles
+from reviewpulse_train.data.clauses import read_written_clauses
 from reviewpulse_train.data.plan import TooLittleData, make_plan
 from reviewpulse_train.data.splits import SeenTexts, fingerprint, side_of
 from reviewpulse_train.data.written import read_written
 from reviewpulse_train.evaluation.gate import compare
-from reviewpulse_train.evaluation.gate.check_set import check_reviews
+from reviewpulse_train.evaluation.gate.check_set import check_reviews, check_sentences
 from reviewpulse_train.evaluation.scores import score
 from reviewpulse_train.finetune.retrain import retrain
 from reviewpulse_train.fitting.work import WorkFolder
@@ -18,7 +19,11 @@ from tests.training.shop import shop_reviews, shuffled_stars
 
 def trained_on(reviews, base, folder, preset="default"):
     bundle = retrain(make_plan(reviews, base), base, preset, 0, WorkFolder(folder))
-    return Analyzer(bundle, bundle.taxonomy())
+    return Analyzer(bundle, bundle.taxonomy(), "fast")
+
+
+def aspect_spans(result):
+    return {mention.aspect_span for mention in result.mentions} - {None}
 
 
 def test_a_retrained_bundle_is_retrained_and_keeps_what_it_had(trained, tmp_path):
@@ -26,7 +31,7 @@ def test_a_retrained_bundle_is_retrained_and_keeps_what_it_had(trained, tmp_path
     first = Bundle(
         "first", first.files | {BundleFiles.TAXONOMY: DEFAULT_TAXONOMY.read_bytes() + b"\n"}
     )
-    base = Analyzer(first, first.taxonomy())
+    base = Analyzer(first, first.taxonomy(), "fast")
     ladders = [
         Review(text=f"{text}，第{day}次爬", rating=rating)
         for day in range(60)
@@ -42,7 +47,7 @@ def test_a_retrained_bundle_is_retrained_and_keeps_what_it_had(trained, tmp_path
         base.analyze(old + ladders), second.analyze(old + ladders), strict=True
     ):
         assert after.category == before.category
-        assert [m.aspect_span for m in after.mentions] == [m.aspect_span for m in before.mentions]
+        assert aspect_spans(after) == aspect_spans(before)
     assert second.bundle.files[BundleFiles.TAXONOMY] == first.files[BundleFiles.TAXONOMY]
     assert second.bundle.files[BundleFiles.MODEL_CARD].count(b"## Training data and terms") == 1
     seen = SeenTexts.by(second.bundle)
@@ -50,8 +55,12 @@ def test_a_retrained_bundle_is_retrained_and_keeps_what_it_had(trained, tmp_path
         assert (review.text in seen) == (side_of(review.text) != "comparison")
 
 
-def test_shuffled_labels_are_refused_with_no_data_to_compare_on(analyzer, tmp_path):
-    candidate = trained_on(shuffled_stars(shop_reviews(400, 0)), analyzer, tmp_path)
+def test_shuffled_labels_are_refused_and_a_base_without_a_reader_gains_one(analyzer, tmp_path):
+    reader = analyzer.bundle.reader_files
+    old = Bundle("old", {k: v for k, v in analyzer.bundle.files.items() if k not in reader})
+    base = Analyzer(old, analyzer.taxonomy, "fast")
+    candidate = trained_on(shuffled_stars(shop_reviews(400, 0)), base, tmp_path)
+    assert reader.items() < candidate.bundle.files.items()
     assert "seem unrelated to their texts" in compare(candidate, analyzer).reasons[-1]
     assert b"Warning" in candidate.bundle.files[BundleFiles.MODEL_CARD]
 
@@ -82,5 +91,9 @@ def test_nothing_trains_on_the_check_set():
         for split in ("train", "dev")
         for review in read_written(language, split)
     }
+    clauses = [read_written_clauses(language, "train") for language in ("zh", "en")]
+    written |= {fingerprint(each.text) for own in clauses for each in own}
     assert not written & {fingerprint(review.text) for review in check_reviews()}
+    trained = {each.text for own in clauses for each in own}
+    assert len(check_sentences()) > 600 and not trained & {each.text for each in check_sentences()}
     assert not [review for review in check_reviews() if set(review.text) & set("[]{}|")]

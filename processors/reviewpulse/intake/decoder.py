@@ -76,6 +76,7 @@ class ReviewDecoder:
             "deleted": values.read_flag,
             "sentiment": values.read_sentiment,
             "mentions": values.read_mentions,
+            "danger": values.read_danger,
         }
 
     def decode(self, value: bytes | None, key: bytes | None = None) -> Review:

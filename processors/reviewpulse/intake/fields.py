@@ -26,6 +26,7 @@ USUAL_NAMES = {
     "deleted": "deleted is_deleted 已删除 是否删除",
     "sentiment": "sentiment 情感 情感倾向",
     "mentions": "mentions",
+    "danger": "danger",
 }
 MAX_COLUMNS = 2_000
 """Fields are looked for among this many keys. A setting can name any."""

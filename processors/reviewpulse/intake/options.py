@@ -30,6 +30,7 @@ class InputOptions(msgspec.Struct, kw_only=True):
     deleted_field: str | None = None
     sentiment_field: str | None = None
     mentions_field: str | None = None
+    danger_field: str | None = None
     attribute_fields: tuple[str, ...] = ()
     """Further attributes to keep, each as NAME or NAME=PATH. `region=` turns a usual one off."""
 

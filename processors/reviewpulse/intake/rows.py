@@ -99,6 +99,7 @@ class RowDecoder(ReviewDecoder):
             rating=None,
             sentiment=None,
             mentions=None,
+            danger=None,
         )
 
     def _columns(self, keys: tuple[str, ...]) -> Columns:

@@ -19,6 +19,7 @@ from reviewpulse.records.review import (
     MAX_ATTRIBUTE_LENGTH,
     MAX_NAME_LENGTH,
     MAX_TEXT_LENGTH,
+    DangerLabel,
     LabelledMention,
     Polarity,
 )
@@ -52,6 +53,14 @@ _POLARITY_NAMES: dict[Polarity, str] = {
     "negative": "negative neg 负面 负向 消极 差评",
 }
 _POLARITIES = {name: label for label, names in _POLARITY_NAMES.items() for name in names.split()}
+_DANGER_NAMES: dict[DangerLabel, str] = {
+    "harm": "harm 伤害",
+    "hazard": "hazard 隐患",
+    "ailment": "ailment 不适",
+    "yes": "yes true 1 1.0 是",
+    "none": "none no false 0 0.0 否 无",
+}
+_DANGERS = {name: label for label, names in _DANGER_NAMES.items() for name in names.split()}
 
 
 def is_null(value: object) -> bool:
@@ -144,6 +153,11 @@ def read_rating(value: object) -> float | None:
 
 def read_sentiment(value: object) -> Polarity | None:
     return _POLARITIES.get(value.strip().lower()) if isinstance(value, str) else None
+
+
+def read_danger(value: object) -> DangerLabel | None:
+    is_plain = isinstance(value, str | int | float)
+    return _DANGERS.get(str(value).strip().lower()) if is_plain else None
 
 
 def read_mentions(value: object) -> list[LabelledMention] | None:

@@ -8,6 +8,8 @@ import msgspec
 Polarity = Literal["positive", "neutral", "negative"]
 Severity = Literal["harm", "hazard", "ailment"]
 """Somebody was hurt; somebody could have been; or an everyday ailment, such as a rash."""
+DangerLabel = Literal["harm", "hazard", "ailment", "yes", "none"]
+"""A review's known danger: its severity, `yes` for harm or a hazard, or `none`."""
 DangerKind = Literal[
     "fire",
     "explosion",
@@ -45,6 +47,7 @@ class LabelledMention(msgspec.Struct, kw_only=True, frozen=True):
     aspect_span: Span | None = None
     opinion_span: Span | None = None
     group: str | None = None
+    problem: str | None = None
 
 
 class Review(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True):
@@ -68,3 +71,4 @@ class Review(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True):
     deleted: bool = False
     sentiment: Polarity | None = None
     mentions: list[LabelledMention] | None = None
+    danger: DangerLabel | None = None

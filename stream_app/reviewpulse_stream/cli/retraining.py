@@ -49,13 +49,13 @@ def retrain(
     from reviewpulse_stream.releases.publishing import BundleRefused, find_active, publish_bundle
     from reviewpulse_train.data.plan import TooLittleData, make_plan
 
-    own, _ = from_files(files or [], settings, rating_scale, max_reviews)
     active = find_active(settings)
     say(f"The new bundle is for {active.store.url}.")
     base = Analyzer(active.bundle, active.bundle.taxonomy(settings.taxonomy), settings.effort)
+    own, _ = from_files(files or [], settings, rating_scale, max_reviews, base.taxonomy)
     since = datetime.now(UTC) - timedelta(days=days)
     read = partial(from_topic, settings, since, None, rating_scale, max_reviews)
-    choices = days, seed, rating_scale, max_reviews
+    choices = days, seed, rating_scale, max_reviews, base.taxonomy.digest
     report, refused = partial(_report, base=base.bundle.version), work / "refused"
     try:
         with resumable(work, settings, base.bundle, choices, own, read) as (run, reviews):

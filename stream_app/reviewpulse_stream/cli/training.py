@@ -37,7 +37,9 @@ def need_extra(command: str) -> None:
         )
 
 
-@options.with_settings(broker=options.Broker, **options.FILE_INPUT)
+@options.with_settings(
+    broker=options.Broker, taxonomy=options.Taxonomy, effort=options.Effort, **options.FILE_INPUT
+)
 def train(
     settings: "Settings",
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="A new folder.")],
@@ -65,24 +67,26 @@ def train(
     need_extra("train")
     if not (files or since) or ((until or broker) and not since):
         raise typer.BadParameter("give FILE, or --broker with --since TIME, or both")
-    from reviewpulse.analyzer import Analyzer
+    from reviewpulse.aspects.taxonomy import Taxonomy
     from reviewpulse.bundle.folder import Bundle, check_free
     from reviewpulse_stream.cli.training_data import from_files, from_topic, time_range
     from reviewpulse_stream.cli.training_run import resumable
+    from reviewpulse_train.data.baseline import baseline
     from reviewpulse_train.data.plan import make_plan
 
     check_free(output)
     bundle = Bundle.load(base)
-    analyzer, read = Analyzer(bundle, bundle.taxonomy(settings.taxonomy), settings.effort), None
+    taxonomy = Taxonomy.load(settings.taxonomy) if settings.taxonomy else bundle.taxonomy()
+    analyzer, read = baseline(bundle, taxonomy, settings.effort), None
     if since:
         span = time_range(settings, since, until)
         read = partial(from_topic, settings, *span, rating_scale, max_reviews)
-    own, is_faulty = from_files(files or [], settings, rating_scale, max_reviews)
-    choices = since, until, preset, seed, rating_scale, max_reviews
+    own, is_faulty = from_files(files or [], settings, rating_scale, max_reviews, taxonomy)
+    choices = since, until, preset, seed, rating_scale, max_reviews, taxonomy.digest
     folder = Path(f"{output.absolute()}.unfinished")
     try:
         with resumable(folder, settings, bundle, choices, own, read) as (work, reviews):
-            plan = make_plan(reviews, analyzer)
+            plan = make_plan(reviews, analyzer, taxonomy=taxonomy)
             from reviewpulse_train.finetune.retrain import retrain
 
             trained = retrain(plan, analyzer, preset.value, seed, work)
@@ -107,6 +111,7 @@ def evaluate(
     import msgspec
 
     from reviewpulse_stream.cli.reading import ReviewFiles
+    from reviewpulse_train.data.corrections import is_corrections, read_corrections
     from reviewpulse_train.data.labels import checked
     from reviewpulse_train.evaluation.scores import Evaluation
 
@@ -114,19 +119,29 @@ def evaluate(
     readers = [ReviewFiles([path], settings, need_times=False) for path in files]
     for path, reviews in zip(files, readers, strict=True):
         evaluation = Evaluation(analyzer, errors)
-        for batch in reviews.batches():
-            evaluation.add([checked(review, rating_scale) for review in batch])
+        if is_corrections(path, settings.encoding):
+            evaluation.add(read_corrections(path, settings.encoding, analyzer.taxonomy))
+        else:
+            for batch in reviews.batches():
+                evaluation.add([checked(review, rating_scale) for review in batch])
         if not evaluation.figures():
             raise ReviewPulseError(
-                f"{path}: nothing to score; no review has a sentiment, a rating, mentions "
-                "or a category that the bundle knows"
+                f"{path}: nothing to score; no review has a sentiment, a rating, mentions, "
+                "a danger or a category that the bundle knows"
             )
+        if unknown := evaluation.finder.unknown:
+            say(f"note: {path}: {unknown.total():,} labels are no group or problem of the taxonomy")
         if as_json:
             report = {"file": str(path), "model": analyzer.bundle.version}
-            details = {"figures": evaluation.figures(), "errors": evaluation.mistakes()}
+            details = {
+                "effort": analyzer.effort,
+                "figures": evaluation.figures(),
+                "groups": evaluation.by_group(),
+                "errors": evaluation.mistakes(),
+            }
             print(msgspec.json.encode(report | details).decode())
         else:
-            _show(f"{path} ({analyzer.bundle.version})", evaluation)
+            _show(f"{path} ({analyzer.bundle.version}, {analyzer.effort})", evaluation)
     if any(reviews.refused for reviews in readers):
         raise typer.Exit(1)
 
@@ -135,6 +150,9 @@ def _show(title: str, evaluation: "Evaluation") -> None:
     lines = [title]
     for name, figure in evaluation.figures().items():
         lines.append(f"  {name.replace('_', ' '):<24} {figure.value:.3f}  of {figure.count:,}")
+    lines += ["", "  Complaint F1 by group"] if (groups := evaluation.by_group()) else []
+    for group, figure in groups.items():
+        lines.append(f"    {group:<22} {figure.value:.3f}  of {figure.count:,}")
     for kind, mistakes in evaluation.mistakes().items():
         lines += ["", f"  Worst errors: {kind}"] if mistakes else []
         for mistake in mistakes:

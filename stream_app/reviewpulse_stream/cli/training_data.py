@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.intake.times import TimeReader
 from reviewpulse.records.review import Review
@@ -16,7 +17,7 @@ from reviewpulse_stream.kafka.input_sampler import InputSampler
 from reviewpulse_stream.kafka.tail import MissingTopic
 from reviewpulse_stream.settings import Settings
 from reviewpulse_train.data.corrections import is_corrections, read_corrections
-from reviewpulse_train.data.labels import checked, has_label
+from reviewpulse_train.data.labels import checked, has_label, teaches_reader
 from reviewpulse_train.data.sampling import ReviewSample
 
 _GATE_REVIEWS, _NEWEST_REVIEWS = 20_000, 5_000
@@ -25,22 +26,26 @@ _STRAY_LABELS = 0.02
 
 
 def from_files(
-    files: Sequence[Path], settings: Settings, rating_scale: int, limit: int
+    files: Sequence[Path],
+    settings: Settings,
+    rating_scale: int,
+    limit: int,
+    taxonomy: Taxonomy | None = None,
 ) -> tuple[list[Review], bool]:
-    """The reviews, and whether any record was refused."""
+    """The reviews, and whether any record was refused. A sheet's ids must be in `taxonomy`."""
     sheets = [path for path in files if is_corrections(path, settings.encoding)]
-    corrected = [review for path in sheets for review in read_corrections(path, settings.encoding)]
+    corrected = [r for path in sheets for r in read_corrections(path, settings.encoding, taxonomy)]
     others = [path for path in files if path not in sheets]
     reader = ReviewFiles(others, settings, need_times=False)
-    # Mentions are few and dear, so a flood of other reviews must not crowd them out.
+    # Mentions and dangers are few and dear, so a flood of other reviews must not crowd them out.
     sample, marked = ReviewSample(limit), ReviewSample(limit)
     for review in (checked(review, rating_scale) for review in reader):
         sample.add(review)
-        (marked.amend if review.mentions is None and not review.deleted else marked.add)(review)
+        (marked.add if teaches_reader(review) or review.deleted else marked.amend)(review)
     if reader.refused:
         say(f"note: skipped {counted(reader.refused.total(), 'record')} ({tally(reader.refused)})")
-    corrected += [review for review in marked.reviews() if review.mentions is not None]
-    rest = [review for review in _taken(sample, "the files") if review.mentions is None]
+    corrected += filter(teaches_reader, marked.reviews())
+    rest = [review for review in _taken(sample, "the files") if not teaches_reader(review)]
     return corrected + rest, bool(reader.refused)
 
 
@@ -70,7 +75,8 @@ def gate_reviews(settings: Settings, files: Sequence[Path], rating_scale: int = 
         reviews, _ = from_files(files, settings, rating_scale, _GATE_REVIEWS)
         if not any(map(has_label, reviews)):
             raise ReviewPulseError(
-                "nothing to compare on: no review has a rating, a sentiment, a category or mentions"
+                "nothing to compare on: no review has a rating, a sentiment, a category, mentions "
+                "or a danger"
             )
         return reviews
     reader = InputSampler(settings, _NEWEST_REVIEWS)

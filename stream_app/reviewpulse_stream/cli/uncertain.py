@@ -1,4 +1,4 @@
-"""`uncertain`: the mentions that are most worth correcting, as a spreadsheet."""
+"""`uncertain`: the sentences that are most worth correcting, as a spreadsheet."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from reviewpulse_stream.settings import Settings
 
 
-@options.with_settings(model=options.Model, **options.FILE_INPUT)
+@options.with_settings(**options.ANALYSIS, **options.FILE_INPUT)
 def uncertain(
     settings: "Settings",
     files: options.Files,
@@ -22,10 +22,11 @@ def uncertain(
         int, typer.Option("-n", metavar="N", min=1, max=10_000, help="How many sentences.")
     ] = 300,
 ) -> None:
-    """Write the least certain mentions to a spreadsheet, for `train` to read once corrected."""
+    """Write the least certain sentences to a spreadsheet, for `train` to read once corrected."""
     from reviewpulse_stream.cli.reading import ReviewFiles
     from reviewpulse_stream.cli.writing import open_output
-    from reviewpulse_train.data.uncertain import least_certain, write_sheet
+    from reviewpulse_train.data.sheet import write_sheet
+    from reviewpulse_train.data.uncertain import least_certain
 
     if output.suffix.lower() != ".xlsx":
         raise ReviewPulseError(f"{output}: the name must end in .xlsx")
@@ -38,8 +39,8 @@ def uncertain(
     ):
         sentences = least_certain(analyzer, reviews.batches(), count)
         if not sentences:
-            raise ReviewPulseError("no mentions were found, so there is nothing to correct")
-        write_sheet(sentences, stream)
+            raise ReviewPulseError("no sentences were found, so there is nothing to correct")
+        write_sheet(sentences, analyzer.taxonomy, stream)
         say(
             f"wrote {counted(len(sentences), 'sentence')} to {output}; correct their rows, put yes "
             "under `checked`, and give the file to `train`"

@@ -132,6 +132,7 @@ def _compare(
     reviews: Sequence[Review],
     say: Callable[[str], None],
 ) -> list[str]:
+    from reviewpulse_train.data.baseline import baseline
     from reviewpulse_train.evaluation.gate import compare
 
     old, new = before.taxonomy(settings.taxonomy), candidate.taxonomy
@@ -146,7 +147,7 @@ def _compare(
     }:
         return []  # The models are the same, and what the groups should be is the user's choice.
     # With one taxonomy on both sides, the figures differ only by the models.
-    verdict = compare(candidate, Analyzer(before, new, candidate.effort), reviews)
+    verdict = compare(candidate, baseline(before, new, candidate.effort), reviews)
     for line in verdict.lines():
         say(line)
     return verdict.reasons

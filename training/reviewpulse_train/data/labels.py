@@ -28,7 +28,17 @@ def checked(review: Review, rating_scale: int = 5) -> Review:
 
 
 def has_label(review: Review) -> bool:
-    return bool(known_polarity(review) or review.category) or review.mentions is not None
+    return bool(known_polarity(review) or review.category) or teaches_reader(review)
+
+
+def teaches_reader(review: Review) -> bool:
+    return review.mentions is not None or review.danger is not None
+
+
+def marks_words(review: Review) -> bool:
+    """Whether it has a list of mentions, and each of them says which words it stands for."""
+    mentions = review.mentions
+    return mentions is not None and all(m.aspect_span or m.opinion_span for m in mentions)
 
 
 def known_polarity(review: Review) -> Polarity | None:

@@ -6,10 +6,14 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from reviewpulse.analyzer import Analyzer
+from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.bundle.folder import LANGUAGES
 from reviewpulse.errors import ReviewPulseError
+from reviewpulse.intake.errors import excerpt
+from reviewpulse.reading.labels import ReaderLabels
 from reviewpulse.records.review import Review
-from reviewpulse_train.data.labels import known_polarity
+from reviewpulse_train.data.complaints import LEAST_OF_AN_ID, IdFinder, check_learned, with_own_ids
+from reviewpulse_train.data.labels import known_polarity, marks_words, teaches_reader
 from reviewpulse_train.data.splits import SeenTexts, fingerprint, side_of
 from reviewpulse_train.progress import say
 
@@ -22,7 +26,7 @@ _MOST_COPIES = 5
 
 # In this order, because the sentiment blend reads the mentions. None is no label.
 LABELS: dict[Part, Callable[[Review], object]] = {
-    "mentions": lambda review: review.mentions is not None or None,
+    "mentions": lambda review: marks_words(review) or None,
     "sentiment": known_polarity,
     "category": lambda review: review.category,
 }
@@ -33,13 +37,26 @@ class TooLittleData(ReviewPulseError):
 
 
 @dataclass(frozen=True)
+class ReaderData:
+    """What the reader, which serves both languages, will learn."""
+
+    reviews: dict[str, list[Review]]
+    """By language."""
+    labels: ReaderLabels
+    """The base's groups and problems, and then the new ones."""
+
+
+@dataclass
 class TrainingPlan:
     """The reviews that each part of each language's model will learn from."""
 
+    taxonomy: Taxonomy
+    """The one whose ids the labels use."""
     reviews: dict[str, list[Review]]
     """By language, all that can be read."""
     labelled_by_part: dict[str, dict[Part, list[Review]]] = field(default_factory=dict)
     """By language, the labelled reviews of each part that has enough of them."""
+    reader: ReaderData | None = None
     notes: list[str] = field(default_factory=list)
     """A line on each choice."""
 
@@ -48,11 +65,14 @@ class TrainingPlan:
         return [review for reviews in self.reviews.values() for review in reviews]
 
 
-def make_plan(reviews: list[Review], base: Analyzer, least_new: int = 0) -> TrainingPlan:
-    """`least_new` of the reviews must be new to the base."""
+def make_plan(
+    reviews: list[Review], base: Analyzer, least_new: int = 0, taxonomy: Taxonomy | None = None
+) -> TrainingPlan:
+    """`least_new` of the reviews must be new to the base. `taxonomy` may have problems to learn."""
+    finder = IdFinder(taxonomy or base.taxonomy)
     # In an order that is random, and does not depend on the names or the order of the files.
-    reviews = sorted(reviews, key=lambda review: fingerprint(review.text))
-    plan = TrainingPlan({language: [] for language in LANGUAGES})
+    reviews = sorted(map(finder.resolved, reviews), key=lambda review: fingerprint(review.text))
+    plan = TrainingPlan(finder.taxonomy, {language: [] for language in LANGUAGES})
     copies: Counter[int] = Counter()
     for review, language in zip(reviews, base.languages(reviews) if reviews else (), strict=True):
         copies[key := fingerprint(review.text)] += 1
@@ -79,9 +99,39 @@ def make_plan(reviews: list[Review], base: Analyzer, least_new: int = 0) -> Trai
             else:
                 plan.labelled_by_part.setdefault(language, {})[part] = labelled
                 plan.notes.append(f"{language} {part}: learning from {len(labelled):,} reviews")
+    _plan_reader(plan, base)
     for note in plan.notes:
         say(note)
+    if unknown := finder.unknown:
+        say(
+            f"warning: {unknown.total():,} labels are no group or problem of the taxonomy, and are "
+            f"ignored; the commonest is {excerpt(unknown.most_common(1)[0][0])}"
+        )
     return plan
+
+
+def _plan_reader(plan: TrainingPlan, base: Analyzer) -> None:
+    by_language = {
+        language: labelled
+        for language, reviews in plan.reviews.items()
+        if (labelled := learned_from(list(filter(teaches_reader, reviews))))
+    }
+    labelled = [review for reviews in by_language.values() for review in reviews]
+    known = labels = base.reader.labels
+    if len(labelled) < LEAST_OF_A_CLASS:
+        lack = f"{len(labelled)} reviews with mentions or a danger of {LEAST_OF_A_CLASS} needed"
+        plan.notes.append(f"reader: carried over; {lack}")
+    else:
+        labels, rare = with_own_ids(known, labelled, plan.taxonomy)
+        plan.reader = ReaderData(by_language, labels)
+        plan.notes.append(f"reader: learning from {len(labelled):,} reviews")
+        new = labels.groups[len(known.groups) :] + list(labels.problems)[len(known.problems) :]
+        for note, names in (
+            ("learning the new ids", new),
+            (f"fewer than {LEAST_OF_AN_ID} mentions are too few to learn", rare),
+        ):
+            plan.notes += [f"reader: {note} {', '.join(names)}"] if names else []
+    check_learned(plan.taxonomy.problems.keys() - base.taxonomy.problems.keys(), labels)
 
 
 def learned_from(reviews: list[Review]) -> list[Review]:

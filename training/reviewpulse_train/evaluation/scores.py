@@ -5,12 +5,12 @@ import operator
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
 
 from reviewpulse.analyzer import Analyzer
 from reviewpulse.records.result import OTHER, Result
 from reviewpulse.records.review import LabelledMention, Review
-from reviewpulse_train.data.labels import known_polarity
+from reviewpulse_train.data.complaints import IdFinder
+from reviewpulse_train.data.labels import known_polarity, marks_words
 from reviewpulse_train.data.matching import (
     F1,
     AnyMention,
@@ -19,6 +19,7 @@ from reviewpulse_train.data.matching import (
     overlap,
     same_aspect,
 )
+from reviewpulse_train.evaluation.complaints import complaints, flags, problems
 
 _CONFIDENCE_BINS = 10
 _UNSCORED = "unscored"
@@ -76,12 +77,16 @@ class Evaluation:
         self._f1s: dict[str, F1] = defaultdict(F1)
         self._overconfidence, self._confidences = [0.0] * _CONFIDENCE_BINS, 0
         self._mistakes: dict[str, list[Mistake]] = defaultdict(list)
-        self._group_of = cache(self._find_group)
+        self._by_group: dict[str, F1] = defaultdict(F1)
+        self.finder = IdFinder(analyzer.taxonomy)
 
     def add(self, reviews: list[Review]) -> None:
+        reviews = list(map(self.finder.resolved, reviews))
         for review, result in zip(reviews, self._analyzer.analyze(reviews), strict=True):
             self._add_review(review, result)
-            if review.mentions is not None:
+            self._add_complaints(review, result)
+            self._add_danger(review, result)
+            if review.mentions is not None and marks_words(review):
                 self._add_spans(review, review.mentions, result)
                 self._add_mentions(review.mentions, result)
 
@@ -92,6 +97,11 @@ class Evaluation:
             error = sum(map(abs, self._overconfidence)) / self._confidences
             figures["calibration_error"] = Figure(error, self._confidences)
         return figures
+
+    def by_group(self) -> dict[str, Figure]:
+        """Complaint F1 in each group that has labelled complaints, the commonest first."""
+        ranked = sorted(self._by_group.items(), key=lambda item: (-item[1].known, item[0]))
+        return {group: Figure(f1.value, f1.known) for group, f1 in ranked if f1.known}
 
     def mistakes(self) -> dict[str, list[Mistake]]:
         """The worst of each kind, worst first."""
@@ -107,6 +117,27 @@ class Evaluation:
                 continue
             if not self._count(f"{measure}_accuracy", found == known) and measure in sureness:
                 self._note(measure, sureness[measure], review, known, found)
+
+    def _add_complaints(self, review: Review, result: Result) -> None:
+        if pair := complaints(review, result):
+            known, found = pair
+            for group in known | found:
+                self._by_group[group].add([*found & {group}], [*known & {group}], operator.eq)
+            wrong = self._f1s["complaint_f1"].add([*found], [*known], operator.eq)
+            if wrong and any(mention.group for mention in review.mentions or []):
+                self._note("complaints", wrong, review, _listed(known), _listed(found))
+        named = problems(review, result)
+        if missed := sum(not self._count("problem_accuracy", each) for each in named.values()):
+            found = {mention.problem for mention in result.mentions if mention.problem}
+            self._note("problems", missed, review, _listed(named), _listed(found))
+
+    def _add_danger(self, review: Review, result: Result) -> None:
+        if pair := flags(review, result):
+            is_dangerous, is_flagged = pair
+            self._count("danger_recall" if is_dangerous else "false_flags", is_flagged)
+            if is_flagged != is_dangerous:
+                found = result.danger.severity if result.danger else "none"
+                self._note("dangers", is_dangerous, review, review.danger or "", found)
 
     def _add_spans(self, review: Review, known: list[LabelledMention], result: Result) -> None:
         found_keys, known_keys = aspect_keys(result.mentions), aspect_keys(known)
@@ -132,7 +163,7 @@ class Evaluation:
                 self._overconfidence[place] += found.confidence - is_right(found, known)
                 self._confidences += 1
         for mention in known:
-            group, opinion = self._group_of(mention.group), mention.opinion_span
+            group, opinion = mention.group or OTHER, mention.opinion_span
             groups = {
                 found.group
                 for found in result.mentions
@@ -141,19 +172,18 @@ class Evaluation:
             if groups and group != OTHER:
                 self._count("group_accuracy", group in groups)
 
-    def _find_group(self, label: str | None) -> str:
-        """A label is a group's id, or one of its terms."""
-        taxonomy = self._analyzer.taxonomy
-        return label if label in taxonomy.groups else taxonomy.groups_of([label or ""])[0]
-
     def _count(self, name: str, right: bool) -> bool:
         self._shares[name][0] += right
         self._shares[name][1] += 1
         return right
 
     def _note(self, kind: str, weight: float, review: Review, expected: str, found: str) -> None:
-        mistake = Mistake(weight, review.id or "", review.text, expected, found)
+        mistake = Mistake(float(weight), review.id or "", review.text, expected, found)
         self._mistakes[kind] = heapq.nlargest(self._mistakes_kept, [*self._mistakes[kind], mistake])
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(sorted(names)) or "none"
 
 
 def _triplets(mentions: Iterable[AnyMention]) -> list[tuple[object, ...]]:

@@ -10,14 +10,17 @@ from reviewpulse.analyzer import Analyzer
 from reviewpulse.bundle.folder import Bundle
 from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.records.review import Review
+from reviewpulse_train.data.baseline import at_fast_effort
 from reviewpulse_train.data.plan import TrainingPlan, learned_from
 from reviewpulse_train.data.record import TrainingRecord
 from reviewpulse_train.data.splits import SeenTexts, fingerprint, side_of
 from reviewpulse_train.evaluation.chance import Answers, labels_at_chance
+from reviewpulse_train.evaluation.complaints import has_its_labels
 from reviewpulse_train.evaluation.gate import compare
 from reviewpulse_train.evaluation.scores import answers
 from reviewpulse_train.finetune.assemble import content_version, with_topics
 from reviewpulse_train.finetune.new_words import with_new_words
+from reviewpulse_train.finetune.reader import READER_NETWORKS, teach_reader
 from reviewpulse_train.finetune.tuner import FineTuner
 from reviewpulse_train.fitting.classifiers.presets import Preset
 from reviewpulse_train.fitting.work import Files, WorkFolder
@@ -25,7 +28,7 @@ from reviewpulse_train.networks.devices import best_device
 from reviewpulse_train.progress import say
 from reviewpulse_train.reporting.report import Curve, html_report, trained_card
 
-_JUDGED_REVIEWS = 5_000
+_JUDGED_REVIEWS, _SHOWN_UPTAKE = 5_000, 500
 
 
 def retrain(
@@ -35,12 +38,17 @@ def retrain(
     learned = learned_from(plan.all_reviews)
     files = {
         name: content
-        for name, content in base.bundle.files.items()
+        for name, content in (base.bundle.files | base.bundle.reader_files).items()
         if name not in (BundleFiles.MODEL_CARD, BundleFiles.REPORT, BundleFiles.TRAINING_RECORD)
     }
     for language in plan.labelled_by_part:
         taught = _teach(plan, language, base.bundle.files_of(language), preset, seed, work)
         files |= {f"{language}/{name}": content for name, content in taught.items()}
+    if plan.reader:
+        files |= work.stage("reader", partial(teach_reader, plan.reader, base, seed, work))
+    # The reader's own ids mean nothing without the taxonomy that names them.
+    if BundleFiles.TAXONOMY in files or (plan.reader and plan.reader.labels != base.reader.labels):
+        files[BundleFiles.TAXONOMY] = plan.taxonomy.source
     # Copies of one text must not make its rare words, such as a name, look common.
     distinct = list({fingerprint(review.text): review for review in learned}.values())
     files = work.stage("topics", partial(with_topics, files, distinct, seed))
@@ -69,35 +77,51 @@ def _documented(
 ) -> Bundle:
     """Measure the new models, and add the record, the card and the report."""
     say("comparing with the base")
-    draft = Analyzer(Bundle("draft", files), base.taxonomy, base.effort)
+    draft = Analyzer(Bundle("draft", files), plan.taxonomy, "fast")
     record = TrainingRecord(
         base=base.bundle.version,
         seed=seed,
         reviews=len(plan.all_reviews),
-        baseless_labels=_baseless_labels(plan, draft, base),
+        baseless_labels=_baseless_labels(plan, draft, at_fast_effort(base)),
     )
     files = files | {BundleFiles.TRAINING_RECORD: msgspec.json.format(msgspec.json.encode(record))}
     bundle = Bundle(content_version("custom", files), files)
     held_out = [review for review in plan.all_reviews if side_of(review.text) == "comparison"]
-    verdict = compare(Analyzer(bundle, base.taxonomy, base.effort), base, held_out)
-    for line in verdict.lines():
+    trained = Analyzer(bundle, plan.taxonomy, base.effort)
+    verdict, notes = compare(trained, base, held_out), _uptake(plan, trained, base)
+    for line in verdict.lines() + notes:
         say(line)
     for reason in verdict.reasons:
         say(f"warning: publish would refuse this bundle in place of its base: {reason}")
 
     curves = {}
-    for name in (
-        f"{language} {part}"
-        for language in plan.labelled_by_part
-        for part in plan.labelled_by_part[language]
-    ):
+    names = [f"{lang} {part}" for lang, parts in plan.labelled_by_part.items() for part in parts]
+    for name in names + list(READER_NETWORKS if plan.reader else ()):
         kept = work.kept(name)
         curves[name] = Curve(kept["scores"].tolist(), kept["losses"].tolist())
-    card = trained_card(bundle.version, base.bundle, record, plan.notes, verdict)
+    card = trained_card(bundle.version, base.bundle, record, plan.notes + notes, verdict)
     report = html_report(bundle, base.bundle, card, verdict, curves, _answers(draft, held_out))
     return Bundle(
         bundle.version, files | {BundleFiles.MODEL_CARD: card, BundleFiles.REPORT: report}
     )
+
+
+def _uptake(plan: TrainingPlan, trained: Analyzer, base: Analyzer) -> list[str]:
+    """A line on whether the corrections took effect. It says nothing of other reviews."""
+    by_language = plan.reader.reviews.values() if plan.reader else ()
+    reviews = [
+        review
+        for own in by_language
+        for review in own[:_SHOWN_UPTAKE]
+        if review.danger or any(mention.group for mention in review.mentions or [])
+    ]
+    if not reviews:
+        return []
+    after, before = (sum(map(has_its_labels, reviews, a.analyze(reviews))) for a in (trained, base))
+    return [
+        f"reader: of {len(reviews):,} reviews that it learned from, {after:,} now get their "
+        f"labelled complaints, problems and flag; {before:,} did before"
+    ]
 
 
 def _baseless_labels(plan: TrainingPlan, new: Analyzer, base: Analyzer) -> list[str]:

@@ -87,6 +87,9 @@ class FineTuner:
         return written(self._language, split, count, self._seed)
 
     def _teach_mentions(self, reviews: list[Review], tuning: list[Review]) -> Files:
+        # A handful of hard sentences can neither choose an epoch nor calibrate the confidence.
+        if are_few := len(tuning) < _LEAST_TO_TUNE_MENTIONS:
+            reviews, tuning = reviews + tuning, self._written("dev", 0)
         rehearsed = self._written("train", _REHEARSED_SENTENCES)
         repeats = min(_MOST_REPEATS, max(1, len(rehearsed) // len(reviews)))
         own, others = self._corpus(reviews * repeats), self._corpus(rehearsed)
@@ -97,8 +100,6 @@ class FineTuner:
             # The base's own parses keep the syntax from drifting.
             targets.syntax = syntax_targets(encoded.units, parse(encoded, outputs))
             both.append(targets)
-        # A handful of hard sentences can neither choose an epoch nor calibrate the confidence.
-        are_few = len(tuning) < _LEAST_TO_TUNE_MENTIONS
         schedule = _SCHEDULES["mentions"]
         fitted = parts.fit_tagger(
             self._files,

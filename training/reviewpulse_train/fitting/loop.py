@@ -1,9 +1,10 @@
 """The one training loop."""
 
 import copy
+import math
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -36,6 +37,10 @@ class Schedule:
     """Stop after this many epochs without a better score."""
     keeps_last: bool = False
     """Keep the last epoch, whatever its score."""
+
+    def scaled(self, share: float) -> "Schedule":
+        """That share of the epochs, and at least one."""
+        return replace(self, epochs=math.ceil(self.epochs * share))
 
 
 def shuffled_batches(

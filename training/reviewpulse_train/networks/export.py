@@ -3,7 +3,7 @@
 import io
 import json
 import warnings
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import onnx
@@ -83,11 +83,20 @@ def _widen_after_lookup(graph: onnx.GraphProto, name: str) -> None:
         graph.node.insert(place, node)
 
 
+def design_of(graph: bytes) -> dict[str, Any]:
+    """The arguments that the exported network was built with."""
+    return _design(onnx.load_from_string(graph))
+
+
+def _design(model: onnx.ModelProto) -> dict[str, Any]:
+    return dict(json.loads(model.metadata_props[0].value))
+
+
 def restore(kind: type[AnyNetwork], graph: bytes, **others: torch.Tensor) -> AnyNetwork:
     """`others` are the weights that the graph does not use, and so does not hold."""
     model = onnx.load_from_string(graph)
     stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
-    network = kind(**json.loads(model.metadata_props[0].value))
+    network = kind(**_design(model))
     network.load_state_dict(
         {
             name: torch.from_numpy(

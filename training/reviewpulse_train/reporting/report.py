@@ -70,13 +70,13 @@ def trained_card(
             f"{each.reviews:,}",
             f"{each.active:.3f}",
             f"{each.candidate:.3f}",
-            "**worse**" if each.is_worse else each.outcome,
+            "**worse**" if each.outcome == "worse" else each.outcome,
         )
         for each in verdict.comparisons
     ]
     comparison = (
         "## Comparison with the base\n\nMeasured through the serving code, on reviews that neither "
-        "bundle trained or tuned on. The check set is model-written and model-labelled.\n\n"
+        "bundle trained on. The check set is model-written and model-labelled.\n\n"
     ) + table(("Reviews", "Measure", "Count", "Base", "This bundle", "Outcome"), *rows)
     return model_card(version, data, comparison, inherited_terms(base))
 

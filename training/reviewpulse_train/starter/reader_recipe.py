@@ -40,8 +40,9 @@ SMALL_WIDTH = 96
 class ReaderRecipe:
     """The stages that build the reader. Each is kept, so that a stopped run goes on."""
 
-    def __init__(self, data: Path, work: Path) -> None:
-        self._sources = {language: Sources(data, language) for language in ("zh", "en")}
+    def __init__(self, data: Path, work: Path, share: float = 1) -> None:
+        self._share = share
+        self._sources = {language: Sources(data, language, share) for language in ("zh", "en")}
         self._work, self._pretrained = WorkFolder(work / "reader"), Multilingual()
         taxonomy = Taxonomy.load()
         problems = {name: problem.group for name, problem in taxonomy.problems.items()}
@@ -80,8 +81,8 @@ class ReaderRecipe:
     def labelled(self, split: str, *, written: bool = True) -> list[LabelledText]:
         texts = []
         for language, sources in self._sources.items():
-            texts += read_sentence_labels(sources, split)
-            texts += read_written_clauses(language, split) if written else []
+            texts += sources.thinned(read_sentence_labels(sources, split))
+            texts += sources.thinned(read_written_clauses(language, split)) if written else []
         return texts
 
     def targets(self, texts: list[LabelledText]) -> ReaderTargets:
@@ -112,7 +113,7 @@ class ReaderRecipe:
         )
         samples = [train.ids[pieces] for _, pieces in batches[:60]]
         network = self._pretrained.encoder(self.vocabulary, self.labels, samples)
-        schedule = READER.encoder_schedule
+        schedule = READER.encoder_schedule.scaled(self._share)
         fit_reader("encoder", network, self.labels, train, self.held_out, schedule, self._work)
         prototypes = torch.nn.functional.normalize(network.prototypes.detach())
         return {
@@ -137,6 +138,6 @@ class ReaderRecipe:
         network = self.new_small()
         # Both networks share the prototypes, so that their vectors can be compared.
         network.prototypes.requires_grad_(False)[:] = torch.from_numpy(self._teacher.prototypes)
-        schedule = READER.small_schedule
+        schedule = READER.small_schedule.scaled(self._share)
         fit_reader("small", network, self.labels, train, self.held_out, schedule, self._work)
         return {BundleFiles.READER_SMALL: export(network)}

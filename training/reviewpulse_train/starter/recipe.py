@@ -52,9 +52,9 @@ _TEACHER_HELD_OUT = 250
 class Recipe:
     """The steps that train one language of the starter bundle."""
 
-    def __init__(self, data: Path, work: Path, language: str) -> None:
-        self.language, self.plan = language, PLANS[language]
-        self.sources, self._work = Sources(data, language), WorkFolder(work / language)
+    def __init__(self, data: Path, work: Path, language: str, share: float = 1) -> None:
+        self.language, self.plan, self._share = language, PLANS[language], share
+        self.sources, self._work = Sources(data, language, share), WorkFolder(work / language)
 
     def files(self) -> Files:
         files = {BundleFiles.VOCABULARY: msgspec.json.encode(self.vocabulary)}
@@ -111,7 +111,7 @@ class Recipe:
         reviews = self.sources.mix(self.plan.sentiment)
         reviews += one_sided(self.sources.mix(self.plan.one_sided))
         train = sentiment_task(self.corpus(reviews))
-        schedule = presets.SENTIMENT_SCHEDULES["default"]
+        schedule = presets.SENTIMENT_SCHEDULES["default"].scaled(self._share)
         return parts.fit_sentiment({}, network, train, self._sentiment_held_out(), schedule)
 
     def _category(self) -> Files:
@@ -124,7 +124,7 @@ class Recipe:
         train, held_out = (category_task(self.corpus(reviews(s)), labels) for s in ("train", "dev"))
         network = presets.att_tcnn(self.vocabulary.word_count, len(labels), "default")
         initialise(network.word_embedding, self.vectors("words"))
-        schedule = presets.CATEGORY_SCHEDULES["default"]
+        schedule = presets.CATEGORY_SCHEDULES["default"].scaled(self._share)
         return parts.fit_category({}, network, train, held_out, schedule)
 
     @cached_property
@@ -137,7 +137,9 @@ class Recipe:
             ]
             train = self.corpus(self.sources.mix(self.plan.teacher))
             learner = Teacher(self.language)
-            learner.learn(train, self.corpus(held_out), self.plan.teacher_schedule)
+            learner.learn(
+                train, self.corpus(held_out), self.plan.teacher_schedule.scaled(self._share)
+            )
             return {"weights.safetensors": safetensors.torch.save(learner.state_dict())}
 
         weights = safetensors.torch.load(self.stage("teacher", build)["weights.safetensors"])
@@ -176,7 +178,7 @@ class Recipe:
 
     def _tagger(self) -> Files:
         targets = Targets.joined([self.labelled(), *map(self.taught, self.plan.taught)])
-        schedule = self.plan.tagger_schedule
+        schedule = self.plan.tagger_schedule.scaled(self._share)
         return parts.fit_tagger({}, self.new_tagger(), targets, self.tagger_held_out(), schedule)
 
     def further_tagger(self, files: Files) -> Files:
@@ -188,4 +190,6 @@ class Recipe:
         )
         held_out = self.corpus(self.sources.mix(self.plan.further_held_out, "dev"))
         network = restore(Tagger, files[BundleFiles.TAGGER])
-        return parts.fit_tagger(files, network, targets, held_out, FURTHER_SCHEDULE)
+        return parts.fit_tagger(
+            files, network, targets, held_out, FURTHER_SCHEDULE.scaled(self._share)
+        )

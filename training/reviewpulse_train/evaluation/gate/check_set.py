@@ -1,7 +1,7 @@
-"""The model-written and model-labelled reviews in `checks/`, which nothing trains or tunes on.
+"""The gate's model-written and model-labelled reviews and sentences, which nothing trains on.
 
-A line is the stars, a tab, a category of the starter or none, a tab, and the text, marked as in
-`starter.written`.
+A line in `checks/` is the stars, a tab, a category of the starter or none, a tab, and the text,
+marked as in `data.written`. The sentences are the held-out tenth of `data.clauses`.
 """
 
 from functools import cache
@@ -9,10 +9,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from reviewpulse.aspects.taxonomy_file import default_file
 from reviewpulse.bundle.folder import LANGUAGES
+from reviewpulse.reading.labels import SEVERITIES
 from reviewpulse.records.result import Result
-from reviewpulse.records.review import Review
-from reviewpulse_train.data.written import parse_marked
+from reviewpulse.records.review import LabelledMention, Review
+from reviewpulse_train.data.clauses import LabelledText, read_written_clauses
+from reviewpulse_train.data.splits import fingerprint
+from reviewpulse_train.data.written import parse_marked, read_written
 from reviewpulse_train.evaluation.gate.accuracy import Marks, marks
 
 
@@ -29,6 +33,38 @@ def check_reviews() -> list[Review]:
 
 
 @cache
+def check_sentences() -> list[Review]:
+    """With groups, problems and dangers. Those like a text that is trained on are left out."""
+    train, held_out = (
+        [each for language in LANGUAGES for each in read_written_clauses(language, split)]
+        for split in ("train", "dev")
+    )
+    trained = {fingerprint(each.text) for each in train}
+    trained |= {fingerprint(r.text) for name in LANGUAGES for r in read_written(name, "train")}
+    return [as_review(each) for each in held_out if fingerprint(each.text) not in trained]
+
+
+def as_review(sentence: LabelledText) -> Review:
+    """The same labels, as a user's file would give them."""
+    mentions, severities = [], set()
+    for span, label in sentence.labels:
+        if label.startswith("!"):
+            severities.add(label[1:].partition(".")[0])
+        elif label.endswith("+"):
+            mentions.append(
+                LabelledMention(polarity="positive", opinion_span=span, group=label[:-1])
+            )
+        else:
+            problem = default_file().problems.get(label)
+            group, name = (problem.group, label) if problem else (label[:-1], None)
+            mentions.append(
+                LabelledMention(polarity="negative", opinion_span=span, group=group, problem=name)
+            )
+    gravest = [severity for severity in SEVERITIES if severity in severities]
+    return Review(text=sentence.text, mentions=mentions, danger=gravest[0] if gravest else "none")
+
+
+@cache
 def _categories() -> set[str | None]:
     return {review.category for review in check_reviews()}
 
@@ -37,6 +73,7 @@ def lenient_marks(review: Review, result: Result) -> Marks:
     """Allows for a shop's own habits: in giving four stars or five, and in naming categories."""
     earned = marks(review, result)
     del earned["star accuracy"]
+    earned.pop("complaint F1", None)  # These reviews' mentions have no groups.
     if result.category and result.category.label not in _categories():
         earned.pop("category accuracy", None)
     is_near = result.sentiment and abs(result.sentiment.stars - (review.rating or 0)) <= 1

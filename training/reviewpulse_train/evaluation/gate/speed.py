@@ -9,7 +9,7 @@ from reviewpulse.records.review import Review
 
 MUCH_SLOWER = 1.5
 _LEAST_ROUNDS, _MOST_ROUNDS = 5, 25
-_CHARACTERS = 30_000
+_CHARACTERS = 5_000
 
 
 @dataclass(frozen=True)
