@@ -18,7 +18,11 @@ REFUSED_STATUS = 3
 
 
 @options.with_settings(
-    broker=options.Broker, store=options.Store, model=options.WorkersModel, fields=options.Fields
+    broker=options.Broker,
+    store=options.Store,
+    model=options.WorkersModel,
+    fields=options.Fields,
+    effort=options.Effort,
 )
 def publish(
     settings: "Settings",

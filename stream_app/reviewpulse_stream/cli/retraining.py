@@ -20,7 +20,11 @@ LEAST_NEW_REVIEWS = 200
 
 
 @options.with_settings(
-    broker=options.Broker, store=options.Store, model=options.WorkersModel, fields=options.Fields
+    broker=options.Broker,
+    store=options.Store,
+    model=options.WorkersModel,
+    fields=options.Fields,
+    effort=options.Effort,
 )
 def retrain(
     settings: "Settings",

@@ -58,9 +58,10 @@ _COURSES: dict[type[ReaderNetwork], _Course] = {
 
 
 def teach_reader(plan: ReaderData, base: Analyzer, seed: int, work: WorkFolder) -> Files:
-    """The files that change."""
-    reader, labels, graphs = base.reader, plan.labels, base.bundle.reader_files
-    answered, own = corrected_targets(_with_new_ids_repeated(plan, reader.labels), base, labels)
+    """The files that change. They do not depend on the base's effort."""
+    careful = Analyzer(base.bundle, base.taxonomy, "careful")
+    reader, labels, graphs = careful.reader, plan.labels, base.bundle.reader_files
+    answered, own = corrected_targets(_with_new_ids_repeated(plan, reader.labels), careful, labels)
     wider = WiderReader(reader, labels, answered, own, seed)
     files = {
         BundleFiles.READER_LABELS: msgspec.json.encode(labels),
