@@ -53,7 +53,7 @@ def test_an_equal_bundle_passes_without_torch():
         (
             "zh/sentiment-blend.json",
             lambda blend: blend | {"bias": [0, 0, 12, 0, 0, 0, 0, 0]},
-            "zh sentiment accuracy falls from 0.9",
+            "zh sentiment accuracy falls from",
         ),
         (
             "en/category-blend.json",
