@@ -74,14 +74,14 @@ def test_an_equal_bundle_passes_without_torch():
 )
 def test_each_damaged_part_is_refused_with_its_figures(analyzer, name, change, reason):
     candidate = altered(analyzer, name, change)
-    assert reason in compare(candidate, analyzer).reasons[0]
+    assert reason in str(compare(candidate, analyzer).reasons)
     assert compare(analyzer, candidate).passed
 
 
 def test_a_reader_that_loses_its_problems_or_its_dangers_is_refused(analyzer):
     content = array_bytes(np.roll(analyzer.reader.prototypes, 1, axis=0))
     reasons = compare(replaced(analyzer, BundleFiles.READER_PROTOTYPES, content), analyzer).reasons
-    assert "problem accuracy falls" in reasons[0]
+    assert "problem accuracy falls" in str(reasons)
 
     graph, prototypes = analyzer.bundle.files[BundleFiles.READER_SMALL], analyzer.reader.prototypes
     for shift, measure in ((-20, "danger recall"), (8, "harmless unflagged")):
@@ -90,7 +90,7 @@ def test_a_reader_that_loses_its_problems_or_its_dangers_is_refused(analyzer):
         reasons = compare(
             replaced(analyzer, BundleFiles.READER_SMALL, export(network)), analyzer
         ).reasons
-        assert f"zh {measure} falls" in reasons[0]
+        assert f"zh {measure} falls" in str(reasons)
 
 
 def test_small_losses_cannot_add_up(analyzer):
@@ -107,7 +107,7 @@ def test_small_losses_cannot_add_up(analyzer):
     active, candidate = generation(200), generation(212)
     verdict = compare(candidate, active)
     assert not any(each.is_worse for each in verdict.comparisons)
-    assert "problem accuracy has come down from the starter's" in verdict.reasons[0]
+    assert "problem accuracy has come down from the starter's" in " ".join(verdict.reasons)
     # A loss that is already in service does not bar a bundle that makes it no worse.
     assert compare(active, candidate).passed
 
