@@ -53,7 +53,7 @@ def build(path, files):
                     'category-' || p % 40 AS category,
                     {at(0)} + i * {DAYS * DAY // REVIEWS} AS time,
                     coalesce(rating, if(sentiment = 'negative', 1, 4) + i % 2) AS rating,
-                    MAP {{'region': 'R' || hash(i, 1) % 30, 'channel': 'C' || i % 3}} AS attributes)
+                    'R' || hash(i, 1) % 30 AS region, 'C' || i % 3 AS channel, NULL AS version)
                 FROM range({start}, {start + 250_000}) AS numbers(i) JOIN own ON n = i % {size}
                 JOIN products ON p = hash(i, 2) % {PRODUCTS}""")
 

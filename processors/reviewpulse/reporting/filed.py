@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 
 import msgspec
 import numpy as np
 
+from reviewpulse.records.review import USUAL_ATTRIBUTES
 from reviewpulse.reporting.clusters import Cluster
 from reviewpulse.reporting.questions import Questions
 from reviewpulse.reporting.selection import Selection
@@ -28,14 +30,15 @@ def _json(clusters: list[tuple[str, list[int]]]) -> str:
 
 @contextmanager
 def filed_reviews(
-    ask: Questions, selection: Selection, clusters: Sequence[Cluster]
+    ask: Questions, selection: Selection, clusters: Sequence[Cluster], with_ids: bool
 ) -> Iterator[Questions]:
     """Questions about the reviews that have a problem, where a cluster counts as one."""
     members = _json([(cluster.id, cluster.keys.tolist()) for cluster in clusters])
     test, values = selection.sql()
     query = f"""SELECT key, product_key, product, category, time, rating, attributes,
-            problems || coalesce(clusters, []) AS problems, NULL::VARCHAR[] AS complaints,
-            severity, unlisted > coalesce(len(clusters), 0) AS unfiled
+            if(clusters IS NULL, problems, problems || clusters) AS problems, complains, endangers,
+            {", ".join(USUAL_ATTRIBUTES)}, {"id," * with_ids}
+            unlisted > coalesce(len(clusters), 0) AS unfiled
         FROM {ask.table}
         LEFT JOIN (SELECT key, list(name) AS clusters FROM ({_MEMBERS}) GROUP BY key) USING (key)
         WHERE {test} AND (len(problems) > 0 OR unlisted > 0)"""
@@ -54,11 +57,13 @@ def costs(
     ).fetchall()[0]
     test, values = period.sql()
     pairs = filed.cursor.execute(
-        f"""SELECT one, other, count(*), sum(rating) FROM (
-            SELECT one, unnest(own) AS other, rating FROM (
-                SELECT unnest(own) AS one, own, rating FROM (
-                    SELECT if(unfiled, problems || ['{_UNFILED}'], problems) AS own, rating
-                    FROM {filed.table} WHERE {test} AND rating IS NOT NULL)))
+        f"""SELECT one, other, sum(size), sum(total) FROM (
+            SELECT one, unnest(own) AS other, size, total FROM (
+                SELECT unnest(own) AS one, * FROM (
+                    SELECT if(unfiled, problems || ['{_UNFILED}'], problems) AS own,
+                        count(*) AS size, sum(rating) AS total
+                    FROM {filed.table} WHERE {test} AND rating IS NOT NULL
+                    GROUP BY problems, unfiled)))
         WHERE one <= other GROUP BY ALL""",
         values,
     ).fetchall()
@@ -92,16 +97,17 @@ def newest_keys(
     return dict(rows.fetchall())
 
 
-def review_ids(ask: Questions, filed: Questions, period: Selection) -> dict[str, list[str]]:
+def review_ids(filed: Questions, period: Selection) -> dict[str, list[str]]:
     """Each problem's reviews, the newest first."""
     test, values = period.sql()
-    ask.cursor.execute(
-        f"""SELECT problem, list(id ORDER BY time DESC, key)
-        FROM (SELECT key, unnest(problems) AS problem FROM {filed.table} WHERE {test})
-        JOIN {ask.table} USING (key) GROUP BY problem""",
-        values,
-    )
-    return dict(ask.cursor.fetchall())
+    rows = filed.cursor.sql(
+        f"""SELECT problem, id
+        FROM (SELECT unnest(problems) AS problem, id, time, key FROM {filed.table} WHERE {test})
+        ORDER BY problem, time DESC, key""",
+        params=values,
+    ).to_arrow_table()
+    ids, sizes = iter(rows["id"].to_pylist()), rows["problem"].value_counts().to_pylist()
+    return {each["values"]: list(islice(ids, each["counts"])) for each in sizes}
 
 
 def filed_in_order(

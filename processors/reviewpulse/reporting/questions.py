@@ -3,12 +3,14 @@
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import compress
 from typing import Any, Literal
 
 import duckdb
 import msgspec
 
-from reviewpulse.reporting.selection import VOTE_COLUMNS, Selection, key_of
+from reviewpulse.records.review import USUAL_ATTRIBUTES
+from reviewpulse.reporting.selection import VOTE_COLUMNS, Selection, attribute_sql, key_of
 from reviewpulse.reporting.stored import StoredReview, decode
 
 Order = Literal["reviews", "complaining", "dangers", "rating", "keys"]
@@ -96,7 +98,6 @@ class Questions:
         if sum(split in _LISTS for split in by) > 1:
             raise ValueError("a count can be split by only one of problem, topic and the votes")
         test, values = selection.sql()
-        names = [split.name for split in by if isinstance(split, Attribute)]
         for split in by:
             if isinstance(split, Periods):
                 test += f" AND time >= {int(split.edges[0])} AND time < {int(split.edges[-1])}"
@@ -107,10 +108,10 @@ class Questions:
             f"""SELECT {"".join(f"{key}, " for key in keys)} count(*) AS n,
                 count(*) FILTER (complains) AS bad, count(*) FILTER (endangers) AS unsafe,
                 count(rating), round(avg(rating), 6) AS mean, min(time), max(time)
-            FROM (SELECT {columns} rating, time, severity IN ('harm', 'hazard') AS endangers,
-                len(complaints) + len(problems) > 0 AS complains FROM {self.table} WHERE {test})
+            FROM (SELECT {columns} rating, time, complains, endangers
+                FROM {self.table} WHERE {test})
             GROUP BY ALL ORDER BY {", ".join(ordered) or "n"} LIMIT ?""",
-            [*names, *values, limit],
+            [*values, limit],
         ).fetchall()
         return [Count(row[: len(by)], *row[len(by) :]) for row in rows]
 
@@ -181,12 +182,16 @@ class Questions:
         """The names of the attributes that these reviews have."""
         test, values = selection.sql()
         query = f"SELECT DISTINCT unnest(map_keys(attributes)) FROM {self.table} WHERE {test}"
-        return sorted(name for (name,) in self.cursor.execute(query, values).fetchall())
+        others = [name for (name,) in self.cursor.execute(query, values).fetchall()]
+        counts = ", ".join(f"count({name})" for name in USUAL_ATTRIBUTES)
+        query = f"SELECT {counts} FROM {self.table} WHERE {test}"
+        (found,) = self.cursor.execute(query, values).fetchall()
+        return sorted([*compress(USUAL_ATTRIBUTES, found), *others])
 
 
 def _expression(split: Split) -> str:
     if isinstance(split, Attribute):
-        return "coalesce(attributes[?], '')"
+        return f"coalesce({attribute_sql(split.name)}, '')"
     if isinstance(split, Periods):
         return _period_start(split.edges[:-1])
     return f"unnest({_LISTS[split]})" if split in _LISTS else _COLUMNS[split]

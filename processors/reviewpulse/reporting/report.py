@@ -29,14 +29,13 @@ from reviewpulse.reporting.records import (
 )
 from reviewpulse.reporting.scope import day_of, previous_start
 from reviewpulse.reporting.segments import compare, find_segments
-from reviewpulse.reporting.selection import ANY, Selection
+from reviewpulse.reporting.selection import ANY, DANGEROUS, Selection
 from reviewpulse.reporting.statistics import FEW, fisher, holm
 from reviewpulse.reporting.stored import OVERALL
 
 if TYPE_CHECKING:
     from reviewpulse.aspects.taxonomy import Taxonomy
 
-DANGEROUS = ("harm", "hazard")
 _SMALL_SCOPE = 50_000
 """So many reviews are copied out of the store first, which spares each question a scan."""
 _CANDIDATES, _FEWER_CANDIDATES = 30, 5
@@ -128,7 +127,7 @@ class _Builder:
         language = language or self._language()
         self.clusters = {each.id: each for each in find_clusters(ask, self.both, self.current)}
 
-        with filed_reviews(ask, self.both, list(self.clusters.values())) as filed:
+        with filed_reviews(ask, self.both, list(self.clusters.values()), list_ids) as filed:
             trends: dict[str, list[int]] = defaultdict(lambda: [0] * (len(timeline) + 1))
             for count in filed.count(Selection(), "problem", periods):
                 trends[count.keys[0]][periods.edges.index(count.keys[1])] = count.reviews
@@ -145,7 +144,7 @@ class _Builder:
                     problem.previous_share = problem.change.before.share
             self._explain(filed, problems, bool(previous.reviews))
             if list_ids:
-                ids = review_ids(ask, filed, self.dates)
+                ids = review_ids(filed, self.dates)
                 for problem in problems:
                     problem.review_ids = ids[problem.id]
             span = self.since, self.until

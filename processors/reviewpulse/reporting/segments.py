@@ -10,7 +10,7 @@ from reviewpulse.epoch import moment
 from reviewpulse.reporting.periods import Unit, edges
 from reviewpulse.reporting.questions import Attribute, Periods, Questions, Split
 from reviewpulse.reporting.records import Comparison, Segment, Share, Side
-from reviewpulse.reporting.selection import Selection
+from reviewpulse.reporting.selection import Selection, attribute_sql
 from reviewpulse.reporting.statistics import FALSE_CLAIMS, FEW, fisher, holm
 
 UNITS: tuple[Unit, ...] = get_args(Unit)
@@ -38,16 +38,14 @@ def find_segments(
     with_previous: bool,
 ) -> dict[str, Segment]:
     """For each of these problems that has one, the value that it most clearly gathers in."""
-    splits: list[tuple[str, str, list[object]]] = []
-    for name in attributes:
-        if name == "version":
-            splits.append((name, "regexp_replace(attributes[?], ?, '\\1')", [name, _RELEASE]))
-        splits.append((name, "attributes[?]", [name]))
+    splits = [(name, attribute_sql(name)) for name in attributes]
+    if "version" in attributes:
+        splits.append(("version", f"regexp_replace(version, '{_RELEASE}', '\\1')"))
     if len(selection.products) != 1:
-        splits.append(("product", "nullif(product, '')", []))
+        splits.append(("product", "nullif(product, '')"))
     tried, candidates = 0, []
-    for name, expression, arguments in splits if problems else ():
-        values, cells = _cells(ask, filed, selection, expression, arguments)
+    for name, expression in splits if problems else ():
+        values, cells = _cells(ask, filed, selection, expression)
         tried += values * len(problems)
         for problem, value, inside, outside in cells:
             if problem in problems and outside.of and inside.share >= _LEAST_RATIO * outside.share:
@@ -63,7 +61,7 @@ def find_segments(
 
 
 def _cells(
-    ask: Questions, filed: Questions, selection: Selection, expression: str, arguments: list[object]
+    ask: Questions, filed: Questions, selection: Selection, expression: str
 ) -> tuple[int, Iterator[tuple[str, str, Share, Share]]]:
     """How many values could be a segment, and each that holds much of some problem."""
     test, values = selection.sql()
@@ -83,7 +81,7 @@ def _cells(
         FROM (SELECT count(*) FILTER (size >= {FEW}) AS tried, sum(size) AS everyone FROM sizes)
         LEFT JOIN (FROM cells JOIN totals USING (problem) JOIN sizes USING (value)
             WHERE hits >= {FEW} AND hits >= {_LEAST_PART} * all_hits) ON true""",
-        [*arguments, *values, *arguments, *times],
+        [*values, *times],
     ).fetchall()
     cells = ((row[1], row[2], Share(*row[3:5]), Share(*row[5:])) for row in rows if row[1])
     return rows[0][0], cells

@@ -4,10 +4,13 @@ from hashlib import blake2b
 
 import msgspec
 
-from reviewpulse.records.review import Polarity
+from reviewpulse.records.review import USUAL_ATTRIBUTES, Polarity
 
 ANY = "*"
 """In place of a problem, a group or a severity: any one."""
+
+DANGEROUS = ("harm", "hazard")
+"""The severities that count as a report of danger."""
 
 VOTE_COLUMNS = {"negative": "complaints", "neutral": "neutrals", "positive": "praise"}
 
@@ -49,8 +52,8 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
             tests.append(test)
             values.extend(own)
 
-        def among(column: str, allowed: tuple[object, ...], *before: object) -> None:
-            add(f"{column} IN ({', '.join('?' * len(allowed)) or 'NULL'})", *before, *allowed)
+        def among(column: str, allowed: tuple[object, ...]) -> None:
+            add(f"{column} IN ({', '.join('?' * len(allowed)) or 'NULL'})", *allowed)
 
         if self.products:
             # Numbers are scanned many times faster than strings.
@@ -59,7 +62,7 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
             add("category = ?", self.category)
         for name in dict(self.attributes):
             allowed = tuple(value for each, value in self.attributes if each == name)
-            among("coalesce(attributes[?], '')", allowed, name)
+            among(f"coalesce({attribute_sql(name)}, '')", allowed)
         if self.since is not None:
             add("time >= ?", self.since)
         if self.until is not None:
@@ -93,6 +96,13 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
                 if r"\b" in pattern:
                     add("regexp_matches(folded, ?)", pattern)
         return " AND ".join(tests) or "true", values
+
+
+def attribute_sql(name: str) -> str:
+    """The usual attributes have columns, which are many times faster than the map of the others."""
+    if name in USUAL_ATTRIBUTES:
+        return name
+    return f"attributes[decode(unhex('{name.encode(errors='replace').hex()}'))]"
 
 
 def key_of(name: bytes) -> int:

@@ -12,9 +12,10 @@ import msgspec
 
 from reviewpulse.epoch import DAY
 from reviewpulse.errors import ReviewPulseError
+from reviewpulse.records.review import USUAL_ATTRIBUTES
 from reviewpulse.reporting.catalogue import Catalogue
 from reviewpulse.reporting.questions import Questions
-from reviewpulse.reporting.selection import key_of
+from reviewpulse.reporting.selection import DANGEROUS, key_of
 from reviewpulse.reporting.stored import decode
 
 if TYPE_CHECKING:
@@ -25,15 +26,19 @@ REWRITE_AFTER = DAY
 """DuckDB leaves deleted rows in its file, so the file is written anew this long after one."""
 MEMORY_LIMIT = "768MB"
 
-_TABLES = """
-CREATE TABLE IF NOT EXISTS reviews (
+# The blobs hardly shrink, and one of them is read much faster without compression.
+_COLUMNS = f"""
     key BIGINT, id VARCHAR, product_key BIGINT, product VARCHAR, name VARCHAR, category VARCHAR,
     time BIGINT, arrived BIGINT, rating DOUBLE, attributes MAP(VARCHAR, VARCHAR),
+    {" VARCHAR, ".join(USUAL_ATTRIBUTES)} VARCHAR,
     language VARCHAR, sentiment VARCHAR, problems VARCHAR[], complaints VARCHAR[],
     neutrals VARCHAR[], praise VARCHAR[], danger VARCHAR, severity VARCHAR, topics INTEGER[],
-    model VARCHAR, unlisted TINYINT, vectors BLOB, folded VARCHAR, stored BLOB
-);
-CREATE TABLE IF NOT EXISTS progress (json VARCHAR);
+    complains BOOLEAN, endangers BOOLEAN, model VARCHAR, unlisted TINYINT, folded VARCHAR,
+    vectors BLOB USING COMPRESSION uncompressed, stored BLOB USING COMPRESSION uncompressed
+"""
+_TABLES = f"""
+    CREATE TABLE IF NOT EXISTS reviews ({_COLUMNS});
+    CREATE TABLE IF NOT EXISTS progress (json VARCHAR);
 """
 
 
@@ -128,7 +133,9 @@ class ReviewStore:
                 ).fetchall()
             if live := {key: value for key, value in latest.items() if value is not None}:
                 cursor.register("added", _rows(live))
-                cursor.execute("INSERT INTO reviews BY NAME SELECT * FROM added")
+                cursor.execute(f"""INSERT INTO reviews BY NAME SELECT *,
+                    len(complaints) + len(problems) > 0 AS complains,
+                    coalesce(severity IN {DANGEROUS}, false) AS endangers FROM added""")
 
     def tidy(self, now: int, history_days: int) -> None:
         """Drop the reviews that arrived too long ago, and clear the file of removed text if due."""
@@ -151,7 +158,8 @@ class ReviewStore:
             name = str(self._rewritten).replace("'", "''")
             cursor.execute(f"ATTACH '{name}' AS fresh")
             try:
-                cursor.execute(f"CREATE TABLE fresh.reviews AS FROM reviews WHERE {keep}")
+                cursor.execute(f"CREATE TABLE fresh.reviews ({_COLUMNS})")
+                cursor.execute(f"INSERT INTO fresh.reviews FROM reviews WHERE {keep}")
                 cursor.execute("CREATE TABLE fresh.progress AS SELECT ? AS json", [_json(progress)])
             finally:
                 cursor.execute("DETACH fresh")
@@ -213,6 +221,7 @@ def _rows(values: Mapping[int, bytes]) -> "pyarrow.Table":
     text, names = pa.string(), pa.list_(pa.string())
     products = [review.product_id or "" for review in reviews]
     product_keys = {product: key_of(product.encode()) for product in set(products)}
+    others = [[a for a in r.attributes.items() if a[0] not in USUAL_ATTRIBUTES] for r in reviews]
     columns = {
         "key": (list(values), pa.int64()),
         "id": ([r.id for r in reviews], text),
@@ -223,7 +232,8 @@ def _rows(values: Mapping[int, bytes]) -> "pyarrow.Table":
         "time": ([r.time for r in reviews], pa.int64()),
         "arrived": ([r.arrived for r in reviews], pa.int64()),
         "rating": ([r.rating for r in reviews], pa.float64()),
-        "attributes": ([list(r.attributes.items()) for r in reviews], pa.map_(text, text)),
+        "attributes": (others, pa.map_(text, text)),
+        **{key: ([r.attributes.get(key) for r in reviews], text) for key in USUAL_ATTRIBUTES},
         "language": ([r.language for r in reviews], text),
         "sentiment": ([r.sentiment for r in reviews], text),
         "problems": ([r.problems for r in reviews], names),

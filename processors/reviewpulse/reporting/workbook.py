@@ -6,7 +6,7 @@ from reviewpulse.epoch import moment
 from reviewpulse.reporting.filed import filed_in_order
 from reviewpulse.reporting.questions import Questions
 from reviewpulse.reporting.records import Language, Report
-from reviewpulse.reporting.report import DANGEROUS
+from reviewpulse.reporting.selection import DANGEROUS
 from reviewpulse.reporting.stored import StoredReview
 from reviewpulse.reporting.wording import ARROWS, Wording
 from reviewpulse.spreadsheets import Column, Sheet, open_workbook, write_csv
