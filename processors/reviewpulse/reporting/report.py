@@ -156,6 +156,7 @@ class _Builder:
         products |= {p.segment.value for p in problems if p.segment}
         products |= {side.value for side in comparison.sides} if comparison else set()
         groups = {problem.group for problem in problems} | {each.group for each in praise}
+        groups |= set(catalogue.groups)
         return Report(
             language=language,
             timezone=str(self.zone),

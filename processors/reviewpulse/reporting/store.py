@@ -1,5 +1,6 @@
 """A DuckDB file with the current version of each review, and how far it has read its topic."""
 
+import shutil
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Mapping
@@ -37,8 +38,7 @@ _COLUMNS = f"""
     vectors BLOB USING COMPRESSION uncompressed, stored BLOB USING COMPRESSION uncompressed
 """
 _TABLES = f"""
-    CREATE TABLE IF NOT EXISTS reviews ({_COLUMNS});
-    CREATE TABLE IF NOT EXISTS progress (json VARCHAR);
+    BEGIN; CREATE TABLE reviews ({_COLUMNS}); CREATE TABLE progress (json VARCHAR); COMMIT;
 """
 
 
@@ -68,8 +68,12 @@ class ReviewStore:
         self._connection = self._connect()
         try:
             if not read_only:
+                # What a killed process left of a rewrite or a large sort may hold deleted text.
                 self._rewritten.unlink(missing_ok=True)
-                self._connection.execute(_TABLES)
+                Path(f"{self._rewritten}.wal").unlink(missing_ok=True)
+                shutil.rmtree(f"{path}.tmp", ignore_errors=True)
+                if not self._connection.execute("SHOW TABLES").fetchall():
+                    self._connection.execute(_TABLES)
             saved = self._connection.execute("SELECT json FROM progress").fetchone()
             self.progress = (
                 msgspec.json.decode(saved[0], type=StoreState) if saved else StoreState()

@@ -81,7 +81,7 @@ def report(
     from reviewpulse.reporting.report import build_report
     from reviewpulse.reporting.scope import checked
     from reviewpulse_stream.cli.report_source import open_source
-    from reviewpulse_stream.cli.writing import file_kind, open_output, to_terminal
+    from reviewpulse_stream.cli.writing import exit_on_sigterm, file_kind, open_output, to_terminal
 
     if bool(broker and files) or not (files or settings.broker):
         raise typer.BadParameter("give either FILE... or --broker")
@@ -89,7 +89,7 @@ def report(
         raise ReviewPulseError(f"{output}: the name must end in one of {', '.join(FORMATS)}")
     zone = ZoneInfo(settings.timezone or "UTC")
     wanted = _selection(settings, products or [], category, where or [], since, until)
-    with ExitStack() as stack:
+    with exit_on_sigterm(), ExitStack() as stack:
         # Refused records make the status 1 only after the report on the rest has been written.
         last = stack.enter_context(ExitStack())
         stream = stack.enter_context(open_output(output, [f for f in files or [] if _exists(f)]))

@@ -39,8 +39,18 @@ def open_output(output: Path | None, inputs: Sequence[Path]) -> Iterator[IO[byte
         with output.open("wb") as stream:
             yield stream
     else:
-        with _replacing(output, inputs) as stream:
+        with exit_on_sigterm(), _replacing(output, inputs) as stream:
             yield stream
+
+
+@contextmanager
+def exit_on_sigterm() -> Iterator[None]:
+    """By default SIGTERM ends the process at once, and would leave temporary files behind."""
+    handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, handler)
 
 
 @contextmanager
@@ -52,8 +62,6 @@ def _replacing(output: Path, inputs: Sequence[Path]) -> Iterator[IO[bytes]]:
         _refuse_input(output.stat(), inputs)
         mode = output.stat().st_mode
     partial = output.with_name(f".{output.name}.{os.getpid()}.partial")
-    # By default SIGTERM ends the process at once, and would leave the partial file.
-    handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with partial.open("wb") as stream:
             if mode is not None:
@@ -66,7 +74,6 @@ def _replacing(output: Path, inputs: Sequence[Path]) -> Iterator[IO[bytes]]:
         partial.replace(output)
     finally:
         partial.unlink(missing_ok=True)
-        signal.signal(signal.SIGTERM, handler)
 
 
 def _refuse_input(target: os.stat_result, inputs: Sequence[Path]) -> None:

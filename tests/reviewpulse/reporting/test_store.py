@@ -3,6 +3,7 @@ import threading
 from collections import Counter
 from zoneinfo import ZoneInfo
 
+import duckdb
 import pytest
 
 from reviewpulse import ReviewPulseError
@@ -109,6 +110,10 @@ def test_another_file_is_refused(tmp_path):
     (tmp_path / "x.duckdb").write_text("text,rating\n")
     with pytest.raises(ReviewPulseError, match="cannot open"):
         ReviewStore(tmp_path / "x.duckdb")
+    with duckdb.connect(tmp_path / "sales.duckdb") as other:
+        other.execute("CREATE TABLE orders (id INTEGER)")
+    with pytest.raises(ReviewPulseError, match="not a store of reviews"):
+        ReviewStore(tmp_path / "sales.duckdb")
 
 
 def test_weeks_start_on_monday_in_the_users_zone():
