@@ -55,7 +55,7 @@ def all_stages(context: StageContext, serving: Serving) -> list[Stage]:
         analyse_stage(context, serving),
         ledger_stage(context),
         windows_stage(context),
-        alerts_stage(context),
+        alerts_stage(context, serving),
         learn_stage(context, serving),
         # Only the workers that can send share this one.
         *([notify_stage(context, serving)] if context.settings.notify else []),

@@ -195,7 +195,7 @@ class FaultRun:
         dead = Counter(dict(m.headers())["reviewpulse.position"] for m in stream.read("dead"))
         aggregates = stream.aggregates()
         alerts = [json.loads(message.value()) for message in stream.read("alerts")]
-        due, published = self._troubles.alerts, Counter(map(Troubles.gist, alerts))
+        due, published = self._troubles.alerts, Counter(Troubles.gists(alerts))
         counts = history.expected() | self._troubles.expected()
         self.totals = {
             "records": sent.total() + history.bad,

@@ -34,6 +34,7 @@ DANGERS = {"hurt": ("burn", "harm"), "fire": ("fire", "hazard"), "rash": ("react
 class ScriptedAnalyzer:
     bundle = SimpleNamespace(version="scripted", digest="scripted", topics=b"", associations={})
     taxonomy = SimpleNamespace(digest="scripted", groups={}, problems={})
+    reader = SimpleNamespace(digest="scripted")
     effort = "careful"
 
     def __init__(self):

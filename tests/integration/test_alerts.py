@@ -49,7 +49,8 @@ def test_alerts_and_their_metrics_outlive_a_worker(stream):
 
     wave = reviews("w", [f"battery=-1 13812345678 n={n}" for n in range(15)], now - HOUR)
     stream.send(*wave, *reviews("f", ["fire"], now, product_id=None))
-    shift, safety = sorted(alerts(stream), key=lambda alert: alert["kind"], reverse=True)
+    woken = [alert for alert in alerts(stream) if alert["wake"]]
+    shift, safety = sorted(woken, key=lambda alert: alert["kind"], reverse=True)
     assert (shift["product_id"], shift["group"], shift["usual_total"]) == ("p", "battery", 181)
     assert "138" not in json.dumps([quote["text"] for quote in shift["quotes"]])
     assert (safety["category"], safety["quotes"][0]["id"]) == ("phone", "f0")
@@ -69,7 +70,7 @@ def test_alerts_and_their_metrics_outlive_a_worker(stream):
     assert second.metric("reviewpulse_product_votes", product_id="calm") == 3
 
     stream.send(*wave, {"id": "old", "deleted": True})
-    assert len(alerts(stream)) == 2
+    assert sum(alert["wake"] for alert in alerts(stream)) == 2
     assert stream.counts()["p", "screen"] == (0, 0)
     stream.send(*({"id": review["id"], "deleted": True} for review in wave))
     last = alerts(stream)[-1]

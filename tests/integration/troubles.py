@@ -19,8 +19,15 @@ class Troubles:
         self.alerts = Counter()
 
     @staticmethod
-    def gist(alert):
-        return alert["kind"], alert["product_id"], alert["state"]
+    def gists(alerts):
+        """Each opening and end, and each record that is not the next revision of its alert."""
+        revisions = Counter()
+        for alert in alerts:
+            if alert["revision"] != revisions[alert["id"]]:
+                yield "out of turn", alert["id"], alert["revision"]
+            elif not alert["revision"] or alert["reason"]:
+                yield alert["kind"], alert["product_id"], alert["state"]
+            revisions[alert["id"]] = alert["revision"] + 1
 
     def mixed_into(self, records):
         """Adds a shift, 20 reports of a fire that are each sent twice, and one that is deleted."""

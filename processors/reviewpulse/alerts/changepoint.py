@@ -1,133 +1,176 @@
-"""The sequential tests: whether a series has risen, and whether it has come back."""
+"""The sequential tests: whether a rate has risen, has become much worse, or has come back."""
 
-from itertools import chain
+from collections.abc import Iterator
+from itertools import islice
 from math import exp, log, sqrt
 from typing import NamedTuple
 
+from reviewpulse.alerts.history import Bits, Sample, newest
 from reviewpulse.alerts.pools import Prior
-from reviewpulse.alerts.review_keys import is_live
-from reviewpulse.alerts.series import BLOCK, Series, SeriesTail
 
-_RISES = ((2.5, 0.1), (7.0, 0.8), (30.0, 0.1))
-"""The factors by which the odds of a complaint may rise, with their weights. 7 is 8% to 38%."""
-_WINDOWS = (5, 10, 20, 40, 80, 128)
-_WORTH_A_LOOK = 2.4
-"""Standard deviations. A tail that is nearer to the usual adds next to nothing to the evidence."""
-_WORTH_A_TEST = 3.2
-"""Unless some tail is so far from the usual, the evidence cannot reach the bar."""
-_POOL_VOTES = 30
-"""In the quick look, the pool's rate weighs as much as so many of a product's own votes."""
-_OWN_VOTES = 200
+LEAST_HITS = 4
+FIRST_REVIEWS = 30
+_WIDTHS = (6, 10, 16, 26, 42, 68, 110, 180, 300, 500, 850, 1400, 2048)
+_LEAST_ODDS = 2
+"""Real rates wander. A busy product would prove each wandering, so a smaller rise is no signal."""
+_LEAST_PACE = 1.5
+"""Evidence grows only while the last few complaints come closer together than usual."""
+LEAST_RISE = 0.015
+_RARE = 0.005
+"""A rate below this is taken to rise from here."""
+_POOL_REVIEWS = 30
+"""In the quick look, the pool's rate weighs as much as so many of a product's own reviews."""
+_OWN_REVIEWS = 200
 """With fewer before a tail, a rate above the pool's may be the rise itself, and is drawn down."""
-_FIRST_VOTES = 30
-_LAST_VOTES = 16
 _WEAK = 3.0
-"""A log likelihood ratio."""
+"""A log likelihood ratio, as is the next."""
+_CLEARLY_WORSE = 8.0
+
+Rises = tuple[tuple[float, float], ...]
+"""The factors by which the odds of a complaint may rise, with their weights."""
 
 
 class Rise(NamedTuple):
-    """The evidence that a series' rate of complaints has risen, and where it most likely began."""
+    """The evidence that a rate has risen, and the place where it most likely began."""
 
     evidence: float
-    tail: SeriesTail
-    """From the likeliest start."""
-    usual_rate: float
+    start: int
 
 
-def bar(false_alerts_per_million: float, votes: int) -> float:
-    """The evidence that a series of so many votes needs.
+def bar(false_alerts_per_million: float, reviews: float) -> float:
+    """The evidence that one test needs after so many reviews, if it were the only test.
 
-    The bound is one false alert in as many votes. Evidence overshoots the bar, and builds up
-    slowly in a young series, so simulation sets the factor that gives the rate asked for.
+    The bound is one false alert in as many reviews. Evidence overshoots the bar, and builds up
+    slowly in a young history, so simulation sets the factor that gives the rate asked for.
     """
-    return 1e6 / false_alerts_per_million * 0.8 * (votes + 150) / (votes + 500)
+    factor = 0.8 * (reviews + 150) / (reviews + 500)
+    # A very busy product would have most of the false alerts, and is least delayed by a high bar.
+    return 1e6 / false_alerts_per_million * factor * min(max(1, reviews / 1000), 4)
 
 
-def likely_starts(series: Series, end: int, pool_mean: float, *, by_vote: bool) -> list[SeriesTail]:
-    """The tails up to `end` that stand out, if any does enough to be worth the test.
-
-    A quick look comes first: at the last few votes, or else at the blocks.
-    """
-    negative, total = series.counts(end)
-
-    def excess(found: int, size: int) -> float:
+def stands_out(sample: Sample, pool_mean: float, needed: float) -> bool:
+    """A quick look at a few tails, for whether the evidence could be as much as is needed."""
+    (hits, total), least_pace = sample.totals(), _LEAST_PACE
+    for _, found, size in _tails(sample, LEAST_HITS):
         before = total - size
-        rate = (negative - found + _POOL_VOTES * pool_mean) / (before + _POOL_VOTES)
-        if rate > pool_mean and before < _OWN_VOTES:
-            rate = (rate + pool_mean) / 2
-        return (found - size * rate) / sqrt(size * rate * (1 - rate)) if found > 1 else 0
-
-    if by_vote:
-        count = series.signs.count
-        for size in _WINDOWS:
-            if excess(count(1, max(0, end - size), end), min(size, end)) > _WORTH_A_LOOK:
+        usual = (hits - found + _POOL_REVIEWS * pool_mean) / (before + _POOL_REVIEWS)
+        if usual > pool_mean and before < _OWN_REVIEWS:
+            if before < FIRST_REVIEWS and size > _OWN_REVIEWS:
                 break
-            if size >= end:
-                return []
-    elif all(excess(tail.negative, tail.total) < _WORTH_A_TEST for tail in series.block_tails(end)):
-        return []
-    tails = chain(series.negative_tails(end), series.block_tails(end))
-    # A rise that began in a backfill is history.
-    scored = [(excess(tail.negative, tail.total), tail) for tail in tails if is_live(tail.first)]
-    if all(score < _WORTH_A_TEST for score, _ in scored):
-        return []
-    return [tail for score, tail in scored if score > _WORTH_A_LOOK]
+            usual = (usual + pool_mean) / 2
+        odds = found * (1 - usual) / (usual * (size - found) + 1e-9)
+        if odds < least_pace:
+            break
+        if odds > 1.7 and 2 * surprise(found, size, usual) > log(needed):
+            return True
+        least_pace = 1
+    return False
 
 
-def find_rise(
-    series: Series, end: int, tails: list[SeriesTail], priors: tuple[Prior, Prior]
-) -> Rise:
+def find_rise(sample: Sample, starts: Bits, priors: tuple[Prior, Prior], rises: Rises) -> Rise:
     """The Shiryaev-Roberts statistic, with the usual rate integrated out.
 
-    It sums, over each vote at which a rise may have begun, how much likelier the votes since are
-    after a rise than they are by the votes before. A rise's own votes thus never enter the rate
-    that they are compared with. With no rise the sum grows by one a vote on average, so the
-    number that it must pass sets the votes between false alerts, whatever the usual rate is.
+    It sums, over each review at which a rise may have begun, how much likelier the reviews since
+    are after a rise than they are by the reviews before. A rise's own reviews thus never enter the
+    rate that they are compared with. With no rise the sum grows by one a review on average, so
+    the number that it must pass sets the reviews between false alerts, whatever the usual rate is.
+
+    The first prior is for a rise among the first reviews, and the second for a later one.
     """
-    negative, total = series.counts(end)
-    chances = [chance for chance, _ in (prior.given(negative, total) for prior in priors)]
-    rises = []
-    for tail in tails:
-        found, size, _ = tail
-        is_later = total - size >= _FIRST_VOTES
-        before, usual = priors[is_later].given(negative - found, total - size)
-        ratio = 0.0
-        for factor, weight in _RISES:
-            risen = factor * usual / (1 + (factor - 1) * usual)
+    hits, total = sample.totals()
+    chances = [prior.given(hits, total)[0] for prior in priors]
+    evidence, best, tried = 0.0, (0.0, 0), LEAST_HITS - 1
+    for found, start in enumerate(newest(sample.hits), 1):
+        # Far back, one start stands for several.
+        step = 1 + found // 16
+        if found < tried + step or not starts >> start & 1:
+            continue
+        tried, size = found, (sample.among >> start).bit_count()
+        if total - size > _OWN_REVIEWS and found * (total - size) < size * (hits - found):
+            continue
+        is_later = total - size >= FIRST_REVIEWS
+        before, usual = priors[is_later].given(hits - found, total - size)
+        if not _is_large(found / size, usual, _LEAST_ODDS):
+            continue
+        ratio, base = 0.0, max(usual, _RARE)
+        for factor, weight in rises:
+            risen = factor * base / (1 + (factor - 1) * base)
             power = found * log(risen) + (size - found) * log(1 - risen) + before
-            power -= chances[is_later]
-            # One term stands for a block's votes, or for a negative vote and those before it.
-            ratio += weight * exp(min(power, 500)) * (BLOCK if size > end else 1 / risen)
-        rises.append(Rise(ratio, tail, usual))
-    return max(rises)._replace(evidence=sum(rise.evidence for rise in rises))
+            # One term stands for a complaint and for the reviews just before it.
+            ratio += weight * exp(min(power - chances[is_later], 500)) / risen
+        evidence += ratio * step
+        best = max(best, (ratio, start))
+    return Rise(evidence, best[1])
 
 
-def is_weak(series: Series, usual: float) -> bool:
-    """Whether the votes since a rise, taken together, could well be usual ones."""
-    rate = (series.negative + usual) / (series.total + 1)
-    return rate <= usual or _log_ratio(series.negative, series.total, rate, usual) < _WEAK
+def worse_since(sample: Sample, level: float, earliest: int) -> int | None:
+    """Where an event's odds became three times what they were, or what `level` gives, if they have.
+
+    The sample holds the event's reviews alone.
+    """
+    hits, total = sample.since(0)
+    best = _CLEARLY_WORSE, None
+    for start, found, size in _tails(sample, 10):
+        if start >= earliest and total > size:
+            then = max(level, (hits - found) / (total - size))
+            if found / size >= then + 0.15 and _is_large(found / size, then, 3):
+                best = max(best, (surprise(found, size, then), start), key=lambda pair: pair[0])
+    return best[1]
 
 
-def goes_on(series: Series, usual: float) -> bool:
-    """Whether the last few votes are still clearly worse than usual ones."""
-    last = series.signs[-_LAST_VOTES:]
-    found, size = last.count(1), len(last)
-    return found > size * usual + _WORTH_A_TEST * sqrt(size * usual * (1 - usual)) + 1
+def is_weak(hits: int, total: int, usual: float) -> bool:
+    """Whether the reviews since a rise, taken together, could well be usual ones."""
+    return surprise(hits, total, usual) < _WEAK
 
 
-def has_recovered(series: Series, usual: float) -> bool:
-    """A CUSUM the other way. Its bar rises with the shift's length, so a long one never flaps."""
-    end, bar = len(series.signs), 4 + 1.3 * log(series.total + 1)
-    after_complaints = ((found - 1, size - 1, b"") for found, size, _ in series.negative_tails(end))
-    whole = [(series.signs.count(1), end, b"")]
-    for found, size, _ in chain(after_complaints, whole, series.block_tails(end)):
-        if found <= size * usual + 1.5 * sqrt(size * usual * (1 - usual)):
-            # The votes that raised the alert overstate the rise, so they are drawn to the usual.
-            risen = (series.negative - found + 25 * usual) / (series.total - size + 25)
-            if risen > usual and _log_ratio(found, size, usual, risen) > bar:
+def goes_on(sample: Sample, usual: float) -> bool:
+    """Whether the last few reviews are still clearly worse than usual ones."""
+    tail = next(_tails(sample, LEAST_HITS), None)
+    return tail is not None and surprise(*tail[1:], usual) > 2 * _WEAK
+
+
+def has_recovered(sample: Sample, hits: int, total: int, usual: float) -> bool:
+    """A CUSUM the other way. Its bar rises with the event's length, so a long one never flaps."""
+    end, needed = sample.among.bit_length(), 4 + 1.3 * log(total + 1)
+    after_complaints = (place + 1 for place in islice(newest(sample.hits), 8))
+    for start in (*after_complaints, *(max(0, end - width) for width in _WIDTHS)):
+        found, size = sample.since(start)
+        if size < total and found <= size * usual + 1.5 * sqrt(size * usual * (1 - usual)):
+            risen = risen_rate(hits - found, total - size, usual)
+            if risen > usual and log_ratio(found, size, usual, risen) > needed:
                 return True
     return False
 
 
-def _log_ratio(negative: int, total: int, rate: float, other: float) -> float:
-    return negative * log(rate / other) + (total - negative) * log((1 - rate) / (1 - other))
+def risen_rate(hits: int, total: int, usual: float) -> float:
+    """The reviews that raised an alert overstate its rise, so they are drawn to the usual rate."""
+    return (min(hits, total) + 25 * usual) / (total + 25)
+
+
+def surprise(hits: float, total: float, usual: float) -> float:
+    """The log likelihood ratio of the observed rate to the usual one, or 0 if it is no higher."""
+    return log_ratio(hits, total, hits / total, usual) if hits > total * usual else 0
+
+
+def log_ratio(hits: float, total: float, rate: float, other: float) -> float:
+    rate, other = (min(max(each, 1e-6), 1 - 1e-6) for each in (rate, other))
+    return hits * log(rate / other) + (total - hits) * log((1 - rate) / (1 - other))
+
+
+def _is_large(rate: float, usual: float, odds: float) -> bool:
+    return rate >= usual + LEAST_RISE and rate * (1 - usual) >= odds * usual * (1 - rate)
+
+
+def _tails(sample: Sample, least: int) -> Iterator[tuple[int, int, int]]:
+    """The start, the hits and the size of ever longer tails, each from a hit."""
+    hits, among, _, _ = sample
+    end, last = hits.bit_length(), least - 1
+    for width in _WIDTHS:
+        start = max(0, end - width)
+        tail = hits >> start
+        if (found := tail.bit_count()) > last:
+            start += (tail & -tail).bit_length() - 1
+            last = found
+            yield start, found, (among >> start).bit_count()
+        if width >= end:
+            return

@@ -1,10 +1,13 @@
 """The excerpt of every review that complains, so that an alert can quote those that still stand."""
 
-from collections.abc import Iterable
+import re
+import zlib
+from typing import NamedTuple
 
 import msgspec
 
-from reviewpulse.alerts.review_keys import NAME, ReviewKey, moment_of
+from reviewpulse.alerts.review_keys import ReviewKey, moment_of
+from reviewpulse.alerts.traits import WORD, Rate
 from reviewpulse.counting.excerpts import Excerpt, around
 from reviewpulse.records.alert import Alert, Quote
 from reviewpulse.records.review import Span
@@ -14,6 +17,8 @@ from reviewpulse.state.tables import Table
 
 _QUOTES = 3
 _QUOTE_LENGTH = 200
+_PHRASE_LENGTH = 80
+_NOT_LETTERS = re.compile(r"[\W\d_]+")
 
 
 class Complaint(msgspec.Struct, array_like=True, gc=False):
@@ -29,8 +34,40 @@ class Complaint(msgspec.Struct, array_like=True, gc=False):
         """Words are counted for each language and category."""
         return f"{self.excerpt.language} {self.category}"
 
+    @property
+    def checksum(self) -> int:
+        """The same for copies that differ only in case, digits or punctuation."""
+        return zlib.crc32(_NOT_LETTERS.sub("", self.excerpt.text.lower()).encode())
+
+    def names(self, word: str) -> bool:
+        """Whether the word is in the aspect or the opinion of a complaint, and not just near it."""
+        text, remarks = self.excerpt.text, self.excerpt.remarks
+        return any(
+            word in text[slice(*span)].lower()
+            for remark in remarks
+            for span in (remark.aspect_span, remark.opinion_span)
+            if span and span != remark.clause_span and remark.polarity == "negative"
+        )
+
+    def clause_with(self, word: str) -> Span | None:
+        """The complaint in which it uses a word, cut to the length of a phrase."""
+        plain = self.excerpt.text.lower()
+        for remark in self.excerpt.remarks:
+            start, end = remark.passage
+            if remark.polarity == "negative" and (at := plain.find(word, start, end)) >= 0:
+                start = max(start, min(at - _PHRASE_LENGTH // 2, end - _PHRASE_LENGTH))
+                return _whole_words(plain, start, min(end, start + _PHRASE_LENGTH))
+        return (at, at + len(word)) if (at := plain.find(word)) >= 0 else None
+
 
 COMPLAINTS = Table(AlertKeys.COMPLAINT, Complaint)
+
+
+class _Grounds(NamedTuple):
+    """How well a review bears an alert out, and in which words."""
+
+    fit: float
+    span: Span | None
 
 
 class Complaints:
@@ -40,47 +77,75 @@ class Complaints:
         self._state = state
 
     def put(self, review_key: ReviewKey, complaint: Complaint) -> None:
-        COMPLAINTS.set(self._state, review_key[:NAME], complaint)
+        COMPLAINTS.set(self._state, review_key, complaint)
 
     def get(self, review_key: ReviewKey) -> Complaint | None:
-        return COMPLAINTS.get(self._state, review_key[:NAME])
+        return COMPLAINTS.get(self._state, review_key)
 
     def take(self, review_key: ReviewKey, review_id: str | None) -> Complaint | None:
         complaint = self.get(review_key)
         if complaint is None or complaint.id != review_id:
             return None
-        COMPLAINTS.delete(self._state, review_key[:NAME])
+        COMPLAINTS.delete(self._state, review_key)
         return complaint
 
-    def quotes(self, review_keys: Iterable[ReviewKey], alert: Alert) -> dict[bytes, Quote]:
-        """The first of these that bear the alert out, each with another text."""
-        quotes: dict[bytes, Quote] = {}
-        repeats: dict[bytes, Quote] = {}
-        for review_key in review_keys:
-            complaint = self.get(review_key)
+    def quotes(
+        self, kept: list[ReviewKey], others: list[ReviewKey], alert: Alert, rate: Rate | None
+    ) -> dict[ReviewKey, Quote]:
+        """Those of `kept` that still stand, and then the best and last of the others.
+
+        Without a rate, they are reports of a danger.
+        """
+        found = self._quotable(kept, alert, rate)
+        if len(found) < _QUOTES:
+            more = self._quotable([key for key in others[::-1] if key not in kept], alert, rate)
+            found += sorted(more, key=lambda each: -each[0])
+        texts = [quote.text for _, _, quote in found]
+        repeats_last = sorted(enumerate(found), key=lambda one: texts.index(texts[one[0]]) < one[0])
+        return {key: quote for _, (_, key, quote) in repeats_last[:_QUOTES]}
+
+    def _quotable(
+        self, review_keys: list[ReviewKey], alert: Alert, rate: Rate | None
+    ) -> list[tuple[float, ReviewKey, Quote]]:
+        found = []
+        for key in review_keys:
+            complaint = self.get(key)
             if complaint is None or alert.product_id not in (None, complaint.product_id):
                 continue
-            fits, span = _grounds(complaint.excerpt, alert)
-            if fits:
-                text, span = around(complaint.excerpt.text, span, _QUOTE_LENGTH)
-                quote = Quote(complaint.id, complaint.product_id, moment_of(review_key), text, span)
-                is_repeat = any(text == other.text for other in quotes.values())
-                (repeats if is_repeat else quotes)[review_key[:NAME]] = quote
-                if len(quotes) == _QUOTES:
-                    break
-        return dict(list((quotes | repeats).items())[:_QUOTES])
+            if grounds := _grounds(complaint, alert, rate):
+                text, span = around(complaint.excerpt.text, grounds.span, _QUOTE_LENGTH)
+                quote = Quote(complaint.id, complaint.product_id, moment_of(key), text, span)
+                found.append((grounds.fit, key, quote))
+        return found
 
 
-def _grounds(excerpt: Excerpt, alert: Alert) -> tuple[bool, Span | None]:
-    if alert.kind == "safety":
-        return excerpt.danger is not None, excerpt.danger
-    if alert.kind == "emerging":
-        word = alert.words[0]
-        start = excerpt.text.lower().find(word)
-        return word in excerpt.words, (start, start + len(word)) if start >= 0 else None
-    for remark in excerpt.remarks:
-        if remark.group == alert.group and remark.polarity == "negative":
-            ends = [*remark.opinion_span, *(remark.aspect_span or ())]
-            near = max(ends) - min(ends) < _QUOTE_LENGTH // 2
-            return True, (min(ends), max(ends)) if near else remark.opinion_span
-    return False, None
+def _whole_words(text: str, start: int, end: int) -> Span:
+    while start and text[start - 1 : start + 1].isascii() and text[start - 1 : start + 1].isalpha():
+        start -= 1
+    while (
+        end < len(text) and text[end - 1 : end + 1].isascii() and text[end - 1 : end + 1].isalpha()
+    ):
+        end += 1
+    return start, end
+
+
+def _grounds(complaint: Complaint, alert: Alert, rate: Rate | None) -> _Grounds | None:
+    excerpt = complaint.excerpt
+    if rate is None or rate.measure == "ailment":
+        return _Grounds(0, excerpt.danger) if excerpt.danger else None
+    if rate.measure == "phrase":
+        word = rate.name.removeprefix(WORD)
+        return _Grounds(0, complaint.clause_with(word)) if word in excerpt.words else None
+    fits = [
+        _Grounds(
+            (remark.problem == alert.problem is not None)
+            + (remark.group == alert.group)
+            + remark.confidence,
+            remark.passage,
+        )
+        for remark in excerpt.remarks
+        if remark.polarity == "negative"
+        and rate.group in (None, remark.group)
+        and rate.problem in (None, remark.problem)
+    ]
+    return max(fits, default=None if rate.group else _Grounds(-1, None))

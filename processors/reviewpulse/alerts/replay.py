@@ -3,19 +3,24 @@
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from operator import itemgetter
+from typing import TYPE_CHECKING
 
 import msgspec
 
-from reviewpulse.alerts.engine import AlertEngine
+from reviewpulse.alerts.engine import AlertEngine, rank_among_ties
 from reviewpulse.counting.ledger import Ledger
 from reviewpulse.counting.versions import ReviewChange, TimePolicy
-from reviewpulse.epoch import MINUTE, milliseconds
+from reviewpulse.epoch import DAY, MINUTE, milliseconds
 from reviewpulse.records.alert import FALSE_ALERTS_PER_MILLION, Alert
 from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
 from reviewpulse.state.tables import encode
 
+if TYPE_CHECKING:
+    from reviewpulse.aspects.taxonomy import Taxonomy
+
 _BATCH = 20_000
+_LAST = b"\xff"
 
 _decode = msgspec.msgpack.Decoder(ReviewChange).decode
 
@@ -27,12 +32,14 @@ class AlertReplay:
         self,
         false_alerts_per_million: float = FALSE_ALERTS_PER_MILLION,
         now: datetime | None = None,
+        taxonomy: "Taxonomy | None" = None,
     ) -> None:
         """Reviews without a timestamp come at `now`, in the order in which they are added."""
         self._false_alerts = false_alerts_per_million
+        self._taxonomy = taxonomy
         self._time_policy = TimePolicy(milliseconds(now or datetime.now(UTC)), MINUTE)
         self._ledger = Ledger({})
-        self._review_changes: list[tuple[int, bytes]] = []
+        self._review_changes: list[tuple[int, bytes, bytes]] = []
         self._last_change: dict[str, int] = {}
         self._latest: int | None = None
 
@@ -52,19 +59,25 @@ class AlertReplay:
         ]
         self._ledger.record(versions)
         for review_change in self._ledger.take_review_changes():
+            is_new = review_change.id not in self._last_change
+            rank = rank_among_ties(review_change) if is_new else _LAST
             review_change.arrived = self._arrival(review_change)
-            self._review_changes.append((review_change.arrived, encode(review_change)))
+            self._review_changes.append((review_change.arrived, rank, encode(review_change)))
 
     def alerts(self) -> Iterator[Alert]:
-        """In order of time. The clock stops at the last review, so the last alerts stay open."""
-        self._review_changes.sort(key=itemgetter(0))
-        engine, now = AlertEngine({}, (), self._false_alerts), None
-        for number, (arrived, packed) in enumerate(self._review_changes, 1):
+        """In order of time. The clock stops at the last review, so the last alerts stay open.
+
+        New counts are published once a day, where a worker would publish them every minute.
+        """
+        self._review_changes.sort(key=itemgetter(0, 1))
+        engine, now = AlertEngine({}, (), self._false_alerts, lambda: self._taxonomy, DAY), None
+        for number, (arrived, _, packed) in enumerate(self._review_changes, 1):
             if arrived != now:
                 engine.advance(now := arrived)
             engine.see([_decode(packed)])
             if number % _BATCH == 0:
                 yield from engine.flush()
+        engine.open_alerts.revise(all_stale=True)
         yield from engine.flush()
 
     def _arrival(self, review_change: ReviewChange) -> int:

@@ -1,262 +1,145 @@
-"""Keeps a series for each product and group, and raises and resolves their shifts."""
+"""Tests the rates that a review raises. It needs only the product's history and its baselines."""
 
-from itertools import islice
-
-import msgspec
+from collections.abc import Container, Iterator
+from math import inf, sqrt
 
 from reviewpulse.alerts import changepoint
-from reviewpulse.alerts.incidents import Incidents
-from reviewpulse.alerts.leads import take_lead
-from reviewpulse.alerts.open_alerts import (
-    About,
-    OpenAlert,
-    OpenAlerts,
-    expect,
-    observe,
-    shift_subject,
-)
-from reviewpulse.alerts.pools import Pool
-from reviewpulse.alerts.review_keys import SIZE, ReviewKey, is_live, second_of, time_of
-from reviewpulse.alerts.series import BLOCK, PooledCounts, Series
+from reviewpulse.alerts.baselines import Baselines, segment_priors
+from reviewpulse.alerts.changepoint import LEAST_HITS, Rises
+from reviewpulse.alerts.diagnosis import Shift
+from reviewpulse.alerts.history import History, Sample, first
+from reviewpulse.alerts.pools import Prior
 from reviewpulse.alerts.subjects import Subject
-from reviewpulse.aspects.taxonomy import OVERALL
-from reviewpulse.counting.versions import ReviewVersion
-from reviewpulse.epoch import DAY
-from reviewpulse.records.alert import ALL_CATEGORIES, Reason
-from reviewpulse.state.base import State
-from reviewpulse.state.keys import AlertKeys
-from reviewpulse.state.tables import CachedTable, Table
+from reviewpulse.alerts.traits import (
+    ATTRIBUTE,
+    GROUP,
+    LATE,
+    READ,
+    VOTES,
+    Rate,
+    SeenReview,
+    known_rate,
+    rates_among,
+    rates_raised_by,
+)
+from reviewpulse.records.alert import Measure
 
-_CATEGORY_CAUTION = 10
-"""A whole category needs so many times the evidence of a product."""
-_LEAST_POOL = 5
-"""With fewer products in its category, a product leans on all products."""
-_CROWD = 50
-"""With fewer products in a category, a few of them could pass for all."""
-_UNPOOLED = 24
-"""The newest votes may be the start of a shift, so the category does not learn from them yet."""
-_POOLED_AT = frozenset([4, 8, 16, 48])
-"""A series updates the pools at these counts of votes, and at each block."""
-_LEAST_VOTES = 8
-_LEAST_NEGATIVE = 3
-_DAY_BYTES = 3
-"""So much of a review key changes every 18 hours."""
+_SHARES: dict[Measure, float] = {
+    "votes": 1.15,
+    "group": 0.22,
+    "problem": 0.06,
+    "ailment": 0.05,
+    "flood": 0.05,
+    "stars": 0.03,
+}
+"""The most of the false alerts that one rate may have. A review's votes divide their share."""
+_SHARED: dict[Measure, float] = {"group": 0.45, "problem": 0.22}
+"""What all of a product's groups, or all its problems, may have together."""
+_COMMON = 0.01
+"""A rarer complaint is seldom tested, and uses only a part of its share."""
+_SEGMENTS_SHARE = 0.15
+"""Of a rate's share again, for its tests within all of a review's attributes."""
+_CATEGORY_SHARE = 0.1
+_LEAST_REVIEWS = 8
+_SELF_RELIANT = 1000
+"""With so many reviews, the quick look needs no other product."""
 
-
-class CategoryPools(msgspec.Struct, array_like=True, gc=False):
-    """A category's usual complaint rates: one pool for each aspect group."""
-
-    seen: int = 0
-    products: int = 0
-    """How many have been new in this category."""
-    groups: dict[str, Pool] = {}
-
-
-PRODUCTS = Table(AlertKeys.PRODUCT, Subject)
-_CATEGORIES = Table(AlertKeys.CATEGORY, Subject)
-_POOLS = Table(AlertKeys.POOLS, CategoryPools)
+_VOTE_RISES: Rises = ((2.5, 0.1), (7.0, 0.8), (30.0, 0.1))
+"""7 is 8% to 38%."""
+_RISES: Rises = ((2.5, 0.08), (5.0, 0.12), (12.0, 0.7), (40.0, 0.1))
 
 
 class ShiftDetector:
-    """Opens an alert when the share of negative votes in a series rises."""
+    """Finds the rates of a product that have risen, as a whole or within an attribute."""
 
-    def __init__(
-        self, state: State, open_alerts: OpenAlerts, false_alerts_per_million: float
-    ) -> None:
-        self.products = CachedTable(state, PRODUCTS)
-        self.categories = CachedTable(state, _CATEGORIES)
-        self.pools = CachedTable(state, _POOLS)
-        self.incidents = Incidents(state, open_alerts)
-        self._open_alerts = open_alerts
+    def __init__(self, baselines: Baselines, false_alerts_per_million: float) -> None:
+        self._baselines = baselines
         self._false_alerts = false_alerts_per_million
-        self._weakened: list[Series] = []
 
-    def subject(self, product_id: str | None, category: str, group: str = "") -> Subject:
-        """A category has an entry for each group, since its series are all long."""
-        if product_id is None:
-            subject = self.categories.open(f"{group} {category}")
-            subject.category = category
-        else:
-            subject = self.products.open(product_id)
-        subject.seen = self._open_alerts.now
-        return subject
-
-    def add(self, subject: Subject, version: ReviewVersion, review_key: ReviewKey) -> None:
-        product_id, votes = version.product_id, version.votes
-        if OVERALL in votes:
-            # Last, so that it can follow a shift that this same review sets off.
-            votes[OVERALL] = votes.pop(OVERALL)
-        if product_id is not None and review_key[:_DAY_BYTES] > subject.sampled:
-            self._sample(subject, version, review_key)
-        for group, intensity in votes.items():
-            if product_id is None:
-                subject = self.subject(None, version.category, group)
-            self._vote(product_id, subject, group, review_key, intensity < 0)
-
-    def withdraw(self, subject: Subject, version: ReviewVersion, review_key: ReviewKey) -> None:
-        for group, intensity in version.votes.items():
-            whole = self.subject(None, subject.category, group)
-            owners = [whole] if version.product_id is None else [subject, whole]
-            for owner in owners:
-                if series := owner.series(group):
-                    series.remove(review_key, intensity < 0, certain=owner is owners[0])
-                    self._weakened.append(series)
-
-    def weigh_withdrawals(self) -> None:
-        """Call it after an edit's new votes, which may well be the same as the old."""
-        while self._weakened:
-            series = self._weakened.pop()
-            if open_alert := self._open_alerts.open.get(series.alert or ""):
-                observe(open_alert.alert, series.negative, series.total)
-                self._open_alerts.note(open_alert, _complaints(series), news=False)
-                if changepoint.is_weak(series, open_alert.alert.usual_rate):
-                    self.end(open_alert, "withdrawn", self._open_alerts.now)
-
-    def end(self, open_alert: OpenAlert, reason: Reason, time: int) -> None:
-        alert = open_alert.alert
-        if series := self.subject(alert.product_id, alert.category, alert.group).series(
-            alert.group
-        ):
-            series.alert = None
-            if reason != "withdrawn":
-                series.end_episode(second_of(self._open_alerts.now), as_usual=reason == "lasted")
-        open_alert.tested = False
-        self.incidents.close(open_alert, reason, time)
-
-    def forget(self, entry: object) -> bool:
-        """Take back what an idle entry has told others. False if others still rest on it."""
-        if isinstance(entry, Subject):
-            for group, series in entry.all_series().items():
-                self._pool(series, group, None)
-        return not (
-            isinstance(entry, CategoryPools) and any(p.products for p in entry.groups.values())
-        )
-
-    def _sample(self, subject: Subject, version: ReviewVersion, review_key: ReviewKey) -> None:
-        """A product gives its category's series a review a day, so no few products can move it.
-
-        This finds a trouble that many products share long before any of them has the votes.
-        """
-        pools = self.pools.open(subject.category)
-        pools.seen, pools.products = self._open_alerts.now, pools.products + (not subject.sampled)
-        subject.sampled = review_key[:_DAY_BYTES]
-        if pools.products < _CROWD:
+    def find(
+        self, subject: Subject, review: SeenReview, place: int, known: Container[tuple[str, str]]
+    ) -> Iterator[Shift]:
+        """`known` has the rates and segments that are open already. It may grow between shifts."""
+        history = subject.history
+        if len(history) < _LEAST_REVIEWS or not (rates := rates_raised_by(review)):
             return
-        for group, intensity in version.votes.items():
-            # The comings and goings of products that were always bad would move it too.
-            if (series := subject.series(group)) and (pool := pools.groups.get(group)):
-                expected = pool.mean * (series.base_total + series.total)
-                if series.base_negative + series.negative > 2 + 1.2 * expected:
+        attributes = [trait for trait in review.traits if trait.startswith(ATTRIBUTE)]
+        # A value that nearly every review has adds nothing to the test of the whole.
+        recent = max(0, len(history) - 64)
+        segments = [a for a in attributes if (history.bits(a) >> recent).bit_count() < 48]
+        for rate in rates:
+            share = _SHARES[rate.measure] * (_CATEGORY_SHARE if subject.product_id is None else 1)
+            if rate.measure == "votes":
+                share /= subject.votes_a_review
+            for segment in ("", *segments):
+                if (rate.name, "") in known or (rate.name, segment) in known:
                     continue
-            whole = self.subject(None, subject.category, group)
-            if not whole.packed:
-                # On the first day, products turn up in no random order.
-                whole.keep(group, Series(floor=second_of(time_of(review_key) + DAY)))
-            self._vote(None, whole, group, review_key, intensity < 0)
+                part = _SEGMENTS_SHARE / len(attributes) if segment else 1
+                if shift := self._test(subject, rate, review.reading, segment, place, share * part):
+                    yield shift
 
-    def _vote(
-        self,
-        product_id: str | None,
-        subject: Subject,
-        group: str,
-        review_key: ReviewKey,
-        negative: bool,
-    ) -> None:
-        series = subject.series(group)
-        if series is None:
-            pool = self.pools.open(subject.category).groups.get(group)
-            known = product_id is not None and pool is not None and pool.established
-            series = subject.keep(group, Series(newcomer=known))
-        end = series.add(review_key, negative)
-        if series.alert is not None and (open_alert := self._open_alerts.open.get(series.alert)):
-            self._track(open_alert, series, review_key, negative)
-            return
-        count = series.base_total + series.total
-        if product_id is not None and (count in _POOLED_AT or count % BLOCK == 0):
-            self._pool(series, group, subject.category)
-        if count < _LEAST_VOTES or series.negative < _LEAST_NEGATIVE or not is_live(review_key):
-            return
-        # Each test is of the votes up to some point, and looks at single votes first or at blocks.
-        ends = [(end, True)] if end and negative else []
-        if end and (last := series.signs.rfind(1, end) + 1):
-            # A vote that came out of order also changes what the later ones mean.
-            ends.append((last, True))
-        if count % BLOCK == 0 and series.blocks:
-            ends.append((len(series.signs), False))
-        if ends:
-            self._test(About(product_id, subject.category, group), series, ends)
-
-    def _test(self, about: About, series: Series, ends: list[tuple[int, bool]]) -> None:
-        product_id, category, group = about
-        pool = Pool() if product_id is None else self._pool_of(category, group)
-        if is_wide := product_id is not None and pool.products < _LEAST_POOL:
-            pool = self._pool_of(ALL_CATEGORIES, group)
-        votes = series.base_total + series.total
-        rough = (
-            pool.mean if pool.products else (series.base_negative + series.negative) / (votes + 1)
-        )
-        for end, by_vote in ends:
-            tails = changepoint.likely_starts(series, end, rough, by_vote=by_vote)
-            if not tails:
+    def _test(
+        self, subject: Subject, rate: Rate, reading: str, segment: str, place: int, share: float
+    ) -> Shift | None:
+        history = subject.history
+        whole = history.sample(rate, reading, segment)
+        if whole.hits.bit_count() < LEAST_HITS:
+            return None
+        priors: tuple[Prior, Prior] | None = None
+        hits, reviews = whole.totals()
+        if not segment and reviews > _SELF_RELIANT:
+            mean = (hits + 1) / (reviews + 2)
+        elif not segment:
+            mean = self._baselines.rough_mean(subject, rate, reading)
+        elif found := segment_priors(history, rate, reading, segment):
+            mean, priors = found
+        else:
+            return None
+        needed = changepoint.bar(self._false_alerts, reviews) / share
+        # A review that came out of order also changes what the later ones mean.
+        for end in dict.fromkeys((place + 1, whole.hits.bit_length())):
+            sample = whole.within(first(end))
+            if not changepoint.stands_out(sample, mean, needed):
                 continue
-            others = msgspec.structs.replace(pool)
-            if series.pooled and (is_wide or series.pooled.category == category):
-                others.count(series.pooled.negative, series.pooled.total, -1)
-            rise = changepoint.find_rise(series, end, tails, others.priors(series.newcomer))
-            bar = changepoint.bar(self._false_alerts, votes)
-            if rise.evidence >= bar * (_CATEGORY_CAUTION if product_id is None else 1):
-                self._raise(about, series, rise, end)
-                return
-
-    def _raise(self, about: About, series: Series, rise: changepoint.Rise, end: int) -> None:
-        open_alerts, subject = self._open_alerts, shift_subject(*about)
-        last = series.key_at(max(0, series.signs.rfind(1, 0, end))) or rise.tail.first
-        series.begin_at(rise.tail, end)
-        known = open_alerts.find("shift", subject)
-        open_alert = known or open_alerts.create("shift", subject, about, rise.tail.first, last)
-        series.alert, open_alert.tested = open_alert.alert.id, True
-        observe(open_alert.alert, rise.tail.negative, rise.tail.total)
-        usual = min(max(rise.usual_rate, 1e-5), 1 - 1e-5)
-        expect(open_alert.alert, series.base_negative, series.base_total, usual)
-        open_alerts.note(open_alert, _complaints(series))
-        if known is None:
-            self.incidents.publish(open_alert, last)
-
-    def _track(
-        self, open_alert: OpenAlert, series: Series, review_key: ReviewKey, negative: bool
-    ) -> None:
-        """Count a vote toward an open shift, and end the shift if the rate has come back."""
-        usual = open_alert.alert.usual_rate
-        observe(open_alert.alert, series.negative, series.total)
-        self._open_alerts.note(open_alert, [review_key] * negative, news=is_live(review_key))
-        if negative and is_live(review_key) and changepoint.goes_on(series, usual):
-            take_lead(self._open_alerts, open_alert)
-        if negative or series.total % 4 or any(series is other for other in self._weakened):
-            return
-        if changepoint.is_weak(series, usual) or changepoint.has_recovered(series, usual):
-            self.end(open_alert, "recovered", time_of(max(review_key, series.review_keys[-SIZE:])))
-
-    def _pool_of(self, category: str, group: str) -> Pool:
-        pools = self.pools.open(category)
-        pools.seen = self._open_alerts.now
-        return pools.groups.get(group) or pools.groups.setdefault(group, Pool())
-
-    def _pool(self, series: Series, group: str, category: str | None) -> None:
-        """Replace what the series has told the pools, or with no category take it back."""
-        if series.pooled:
-            for name in {series.pooled.category, ALL_CATEGORIES}:
-                if (pool := self._pool_of(name, group)).products > 1:
-                    pool.count(series.pooled.negative, series.pooled.total, -1)
-                else:
-                    del self.pools.open(name).groups[group]
-        series.pooled = None
-        held_back = min(_UNPOOLED, (series.base_total + series.total) // 2, len(series.signs))
-        negative, total = series.counts(len(series.signs) - held_back)
-        if category is not None and total:
-            series.pooled = PooledCounts(category, negative, total)
-            for name in {category, ALL_CATEGORIES}:
-                self._pool_of(name, group).count(negative, total, 1)
+            priors = priors or self._baselines.priors(subject, rate, reading)
+            # A rise that began in a backfill is history.
+            starts = ~history.bits(LATE) & ~first(history.end_of(history.floor))
+            rises = _VOTE_RISES if rate.measure == "votes" else _RISES
+            evidence, start = changepoint.find_rise(sample, starts, priors, rises)
+            if (
+                evidence >= needed
+                and evidence * _part_of_share(history, rate) >= needed
+                and _adds_complaints(history, rate, reading, segment, sample, start)
+            ):
+                return Shift(rate, reading, segment, start, end)
+        return None
 
 
-def _complaints(series: Series) -> list[bytes]:
-    return [review_key for _, _, review_key in islice(series.negative_tails(len(series.signs)), 30)]
+def _part_of_share(history: History, rate: Rate) -> float:
+    """From 0 to 1. The more kinds of complaint a product has, the less there is for each."""
+    if rate.measure not in _SHARED:
+        return 1
+
+    def weight(each: Rate) -> float:
+        """A group that is often praised has the test of its votes."""
+        if each.measure == "problem":
+            return 1
+        votes = history.bits(f"{VOTES}{each.group}").bit_count()
+        return sqrt(history.bits(each.name).bit_count() / votes) ** 3
+
+    common = _COMMON * history.bits(READ).bit_count()
+    rivals = (each for each in rates_among(history.rows) if each.measure == rate.measure)
+    used = sum(weight(one) * min(1, history.bits(one.name).bit_count() / common) for one in rivals)
+    return weight(rate) * min(1, _SHARED[rate.measure] / (_SHARES[rate.measure] * used))
+
+
+def _adds_complaints(
+    history: History, rate: Rate, reading: str, segment: str, sample: Sample, start: int
+) -> bool:
+    """A group's votes also turn negative when its praise stops, though no more people complain."""
+    if rate.measure != "votes":
+        return True
+    reviews = history.sample(known_rate(f"{GROUP}{rate.group}"), reading, segment)
+    found, size = reviews.within(first(sample.among.bit_length())).since(start)
+    hits, total = reviews.before(start)
+    return found / max(size, 1) >= 1.5 * hits / (total or inf)

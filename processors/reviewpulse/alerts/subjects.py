@@ -1,19 +1,40 @@
 """What the alert engine knows of one product, or of one category."""
 
-from typing import Any, cast
-
 import msgspec
 
-from reviewpulse.alerts.series import Series
+from reviewpulse.alerts.history import OLDER_READINGS, History
+from reviewpulse.alerts.open_alerts import CATEGORY, PRODUCT, OpenAlert
+from reviewpulse.alerts.pools import Contribution
+from reviewpulse.alerts.review_keys import ReviewKey
+from reviewpulse.alerts.upgrade import released_counts
 from reviewpulse.records.result import OTHER
+from reviewpulse.state.base import Entries, State
+from reviewpulse.state.keys import AlertKeys
+from reviewpulse.state.tables import CachedTable, Table
 
 _MOST_MARGIN = 20
 
-_decode = msgspec.msgpack.Decoder(Series).decode
+
+class DangerRecord(msgspec.Struct, array_like=True, gc=False):
+    """One product's reports of danger over its whole history."""
+
+    since: int | None = None
+    harms: int = 0
+    kinds: dict[str, int] = {}
+    texts: list[int] = []
+    """Checksums of the last reports."""
+    review_keys: list[ReviewKey] = []
+    """The last hazards."""
+    harm_keys: list[ReviewKey] = []
+    woken_at: int = 0
+    """The reports that it had when it last woke someone. 0 if the next one should."""
+    woken_at_harms: int = 0
+    resolved: OpenAlert | None = None
+    """Its last alert, while that is not open."""
 
 
 class Subject(msgspec.Struct, array_like=True, gc=False):
-    """The stored history of one product or category: its counts and its series."""
+    """The stored history of one product or category."""
 
     seen: int = 0
     category: str = OTHER
@@ -22,15 +43,34 @@ class Subject(msgspec.Struct, array_like=True, gc=False):
     reviews: int = 0
     dangers: int = 0
     danger_alerts: dict[str, str] = {}
-    """For a category: by danger word, the last alert without a product that woke someone."""
+    """For a category: by kind of danger, the last alert without a product that woke someone."""
     sampled: bytes = b""
     """The last day on which it gave its category a review."""
     packed: dict[str, msgspec.Raw] = {}
-    """Each group's series. A review touches few, so the others stay bytes."""
+    """Each group's votes as release 0.2.0 kept them. Opening moves them into `history`."""
+    key: str = ""
+    """The subject of its alerts."""
+    name: str | None = None
+    history: History = msgspec.field(default_factory=History)
+    votes_a_review: float = 1
+    newcomer: bool = False
+    """Its category was well known before its first review."""
+    contribution: Contribution | None = None
+    counted_in: str | None = None
+    """The category whose totals hold its reviews and dangers."""
+    record: DangerRecord | None = None
+    wakings: list[int] = []
+    """When its last few shifts woke someone."""
+    muted_until: int = 0
+    muted_by: str | None = None
+    """The alert on which the mute was set."""
+
+    @property
+    def product_id(self) -> str | None:
+        return self.key[1:] if self.key[0] == PRODUCT else None
 
     def admit(self, category: str) -> None:
-        """Count a review. Predicted categories vary, so the one that most reviews have holds."""
-        self.reviews += 1
+        """Predicted categories vary, so the one that most reviews have holds."""
         if category == self.category:
             self.margin = min(self.margin + 1, _MOST_MARGIN)
         elif category != OTHER:
@@ -38,13 +78,69 @@ class Subject(msgspec.Struct, array_like=True, gc=False):
             if self.margin < 0 or self.category == OTHER:
                 self.category, self.margin = category, 1
 
-    def series(self, group: str) -> Series | None:
-        found: Any = self.packed.get(group)
-        return self.keep(group, _decode(found)) if type(found) is msgspec.Raw else found
 
-    def keep(self, group: str, series: Series) -> Series:
-        self.packed[group] = cast(msgspec.Raw, series)
-        return series
+class CategoryTotals(msgspec.Struct, array_like=True, gc=False):
+    """The sums over all products of a category."""
 
-    def all_series(self) -> dict[str, Series]:
-        return {group: series for group in self.packed if (series := self.series(group))}
+    seen: int = 0
+    products: int = 0
+    reviews: int = 0
+    dangers: int = 0
+
+
+PRODUCTS = Table(AlertKeys.PRODUCT, Subject)
+CATEGORIES = Table(AlertKeys.CATEGORY, Subject)
+"""A name is a space and the category. Release 0.2.0 also had one with each group in front."""
+_TOTALS = Table(AlertKeys.TOTALS, CategoryTotals)
+
+
+class Subjects:
+    """All products and categories."""
+
+    def __init__(self, state: State, entries: Entries) -> None:
+        """`entries` must include all those of CATEGORIES."""
+        self.products = CachedTable(state, PRODUCTS)
+        self.categories = CachedTable(state, CATEGORIES)
+        self.totals = CachedTable(state, _TOTALS)
+        self.now = 0
+        for key, value in entries:
+            group, _, category = (CATEGORIES.name_in(key) or b"").decode().partition(" ")
+            if group:
+                released, whole = CATEGORIES.decode(value), self.categories.open(f" {category}")
+                whole.packed |= released.packed
+                whole.seen = max(whole.seen, released.seen)
+                del state[key]
+
+    def of(self, product_id: str | None, category: str) -> Subject:
+        return self.open(CATEGORY + category if product_id is None else PRODUCT + product_id)
+
+    def open(self, key: str) -> Subject:
+        if key[0] == PRODUCT:
+            subject = self.products.open(key[1:])
+        else:
+            subject = self.categories.open(f" {key[1:]}")
+            subject.category = key[1:]
+        subject.key, subject.seen = key, self.now
+        if subject.packed:
+            counts = released_counts(subject.packed, subject.reviews)
+            subject.history.earlier[OLDER_READINGS], subject.packed = counts, {}
+        return subject
+
+    def count(self, subject: Subject, reviews: int, dangers: int) -> CategoryTotals:
+        """Add to a subject's counts, and to its category's, which it returns."""
+        if subject.counted_in != subject.category:
+            for category, sign in ((subject.counted_in, -1), (subject.category, 1)):
+                if category is not None:
+                    self._count(category, sign, sign * subject.reviews, sign * subject.dangers)
+            subject.counted_in = subject.category
+        subject.reviews = max(0, subject.reviews + reviews)
+        subject.dangers = max(0, subject.dangers + dangers)
+        return self._count(subject.category, 0, reviews, dangers)
+
+    def _count(self, category: str, products: int, reviews: int, dangers: int) -> CategoryTotals:
+        totals = self.totals.open(category)
+        totals.seen = self.now
+        totals.products += products
+        totals.reviews += reviews
+        totals.dangers += dangers
+        return totals

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from reviewpulse.alerts.review_keys import NAME, ReviewKey
+from reviewpulse.alerts.review_keys import SIZE, ReviewKey
 
 LEAST_USES = 6
 MOST_USUAL = 0.005
 _PLACE = 5
-USE = _PLACE + NAME
+USE = _PLACE + SIZE
 """A use is the category's count of reviews at the time, and the review's key."""
 KEPT = 16 * USE
 _LEAST_HISTORY = 100
@@ -30,7 +30,7 @@ def page_of(word: str) -> str:
 
 
 def use_at(place: int, review_key: ReviewKey) -> bytes:
-    return place.to_bytes(_PLACE) + review_key[:NAME]
+    return place.to_bytes(_PLACE) + review_key
 
 
 class WordUse(NamedTuple):
@@ -66,11 +66,13 @@ class WordPage(msgspec.Struct, array_like=True, gc=False):
         ]
 
     def remove(self, word: str, review_key: ReviewKey) -> None:
-        kept = [use for use in self.last_uses(word) if use.review_key != review_key[:NAME]]
+        kept = [use for use in self.last_uses(word) if use.review_key != review_key]
         if len(kept) * USE < len(self.uses.get(word, b"")):
             self.uses[word] = b"".join(use_at(*use) for use in kept)
         elif 0 < self.earlier.get(word, 0) < _FAMILIAR:
             self.earlier[word] -= 1
+        if word in self.earlier and not self.count(word):
+            self._forget(word)
 
     def restart(self, word: str, count: int) -> None:
         """Count it from where it emerged, so that it is not news twice."""
@@ -88,9 +90,7 @@ class WordPage(msgspec.Struct, array_like=True, gc=False):
         if len(self.earlier) >= _MOST_ON_A_PAGE:
             ranked = sorted(self.earlier, key=self.count)
             for word in ranked[: _MOST_ON_A_PAGE // 4]:
-                del self.earlier[word]
-                self.uses.pop(word, None)
-                self.starts.pop(word, None)
+                self._forget(word)
 
     def rise(self, word: str, start: int, now: int) -> WordRise:
         """The most surprising run of the word's newest uses."""
@@ -112,3 +112,8 @@ class WordPage(msgspec.Struct, array_like=True, gc=False):
 
     def count(self, word: str) -> int:
         return self.earlier[word] + len(self.uses.get(word, b"")) // USE
+
+    def _forget(self, word: str) -> None:
+        del self.earlier[word]
+        self.uses.pop(word, None)
+        self.starts.pop(word, None)

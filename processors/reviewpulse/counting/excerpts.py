@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Iterable, Sequence
-from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -23,6 +22,7 @@ _MAX_PIECES = 8
 _LEAST_MARGIN = 40
 _NEAR = 15
 _PASSAGE = 100
+_CLAUSE = 160
 _CUT = "…"
 
 
@@ -69,29 +69,28 @@ class Excerpt(msgspec.Struct, array_like=True, gc=False):
     def remarks(self) -> list[ExcerptMention]:
         return _unpack(self.packed_remarks)
 
-    def group_near(self, place: int) -> str | None:
-        """The group of the nearest complaint, if one is near."""
-        distances = [
-            (max(span[0] - place, place - span[1]), remark.group)
-            for remark in self.remarks
-            for span in (remark.aspect_span, remark.opinion_span)
-            if span and remark.polarity == "negative"
-        ]
-        return min(distances)[1] if distances and min(distances)[0] <= _NEAR else None
+    def complaint_near(self, place: int) -> ExcerptMention | None:
+        """The nearest complaint, if one is near."""
+
+        def distance(remark: ExcerptMention) -> int:
+            return max(remark.passage[0] - place, place - remark.passage[1] + 1, 0)
+
+        complaints = (remark for remark in self.remarks if remark.polarity == "negative")
+        return min(
+            (one for one in complaints if distance(one) <= _NEAR), key=distance, default=None
+        )
 
 
 def reading_of(analyzer: "Analyzer") -> str:
     """A short name for all that decides how a text is read. Rates compare only within one."""
-    parts = analyzer.bundle.digest, analyzer.taxonomy.digest, analyzer.effort, _release()
+    # A bundle that has no reader takes the starter's.
+    parts = (
+        analyzer.bundle.digest,
+        analyzer.reader.digest,
+        analyzer.taxonomy.digest,
+        analyzer.effort,
+    )
     return f"{zlib.crc32(' '.join(parts).encode()):x}"
-
-
-@cache
-def _release() -> str:
-    """An older bundle takes the reader of the release that serves it."""
-    from importlib.metadata import version
-
-    return version("reviewpulse")
 
 
 def excerpt_of(review: Review, result: Result, words: Sequence[str], reading: str = "") -> Excerpt:
@@ -186,7 +185,7 @@ def _pieces(result: Result, length: int) -> list[Span]:
     margin = max(_LEAST_MARGIN, WHOLE_TEXT // (2 * len(anchors)))
     pieces: list[Span] = []
     for start, end in sorted(anchors):
-        start, end = max(0, start - margin), min(length, min(end, start + margin) + margin)
+        start, end = max(0, start - margin), min(length, min(end, start + _CLAUSE) + margin)
         if pieces and start <= pieces[-1][1]:
             start, last = pieces.pop()
             end = max(end, last)

@@ -71,8 +71,8 @@ def _name(subject: str, window: int) -> bytes:
 
 
 def _place(key: bytes) -> Place:
-    for scope, table in (*_TOTALS.items(), *_COUNTS.items()):
-        if name := table.name_in(key):
+    for scope in _TOTALS:
+        if name := _TOTALS[scope].name_in(key) or _COUNTS[scope].name_in(key):
             (window,) = _WINDOW.unpack_from(name)
             return scope, name[_WINDOW.size :].decode(), window - _BEFORE_ALL_TIME
     raise ValueError(f"{key!r} is not the key of a window")

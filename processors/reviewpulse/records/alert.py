@@ -51,6 +51,9 @@ class Signal(msgspec.Struct, kw_only=True, gc=False):
     problem: str | None = None
     name: str = ""
     name_zh: str = ""
+    mostly: str = ""
+    """If it is wider than one problem, the name of the one that has risen most within it."""
+    mostly_zh: str = ""
     segment: dict[str, str] = {}
     """If not empty, it counts only the reviews with these attributes."""
     since: datetime

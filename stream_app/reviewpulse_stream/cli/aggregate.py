@@ -54,7 +54,7 @@ def aggregate(
     with ReviewFiles(files, settings) as reviews, open_output(output, files) as stream:
         analyzer = settings.load_analyzer()
         aggregator = Aggregator(settings.window_minutes)
-        replay = AlertReplay(settings.false_alerts_per_million)
+        replay = AlertReplay(settings.false_alerts_per_million, taxonomy=analyzer.taxonomy)
         future = undated = 0
         analysed = in_order(analyzer.analyze_for_learning, reviews.batches())
         for batch, (results, documents) in analysed:

@@ -6,20 +6,21 @@ Their labels come from the input, so each has a cap.
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple, get_args
 
 from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from reviewpulse.alerts.history import Sample, newest
 from reviewpulse.alerts.open_alerts import MOST_SHOWN, OPEN_ALERTS, OVERVIEW, AlertOverview
-from reviewpulse.alerts.series import Series
-from reviewpulse.alerts.shifts import PRODUCTS
+from reviewpulse.alerts.subjects import PRODUCTS
 from reviewpulse.counting.tallies import ReviewTally, add_tallies
 from reviewpulse.counting.versions import UNIT, TimePolicy
 from reviewpulse.counting.windows import category_counts, category_totals
 from reviewpulse.epoch import DAY
-from reviewpulse.records.alert import Alert, Kind
+from reviewpulse.records.alert import ALL_CATEGORIES, Alert, Kind
 from reviewpulse.records.topic import Topic
 from reviewpulse.state.base import CommittedState, State
 from reviewpulse.state.keys import LearnerKeys
@@ -34,6 +35,7 @@ MAX_PRODUCT_GROUPS = 500
 MAX_TOPICS = 500
 REST = "(rest)"
 _RECENT_VOTES = 30
+_LONGEST_LABEL = 100
 
 _MEANINGS = {
     "ready": "1 if /readyz succeeds.",
@@ -51,7 +53,7 @@ _MEANINGS = {
     "product_votes": "A watched or alerting product's last 30 votes, and those before.",
     "product_negative_share": "The negative share of those votes.",
     "topic_share": "A topic's share of its model's recent reviews.",
-    "alert_firing": "1 for each open alert that should wake someone.",
+    "alert_firing": "1 for each open alert that should wake someone, and is not handled.",
     "alert_observed_rate": "The alert's observed rate.",
     "alert_usual_rate": "The alert's usual rate.",
     "alert_observed_count": "The complaints behind the alert.",
@@ -147,10 +149,15 @@ def alert_gauges(state: CommittedState, watched: Sequence[str]) -> bytes:
             1,
             id=alert.id,
             kind=alert.kind,
+            severity=alert.severity,
             product_id=alert.product_id or "",
-            category=alert.category,
+            product_name=(alert.product_name or "")[:_LONGEST_LABEL],
+            # A label that changed would page again, and an incident may spread to any category.
+            category=ALL_CATEGORIES if alert.product_count else alert.category,
             group=alert.group,
-            words=" ".join(alert.words),
+            problem=alert.problem or "",
+            segment=", ".join(f"{name}={value}" for name, value in alert.segment.items()),
+            words=" ".join(alert.words[:1] * (alert.kind == "emerging")),
         )
         gauges.set("alert_observed_rate", alert.observed_rate, id=alert.id)
         gauges.set("alert_usual_rate", alert.usual_rate, id=alert.id)
@@ -161,12 +168,10 @@ def alert_gauges(state: CommittedState, watched: Sequence[str]) -> bytes:
         gauges.set("alerts_open", count, kind=kind)
         gauges.set("alerts_hidden", max(0, count - MOST_SHOWN), kind=kind)
     gauges.set("alerts_in_incidents", overview.in_incidents)
-    for (product_id, group), series in _shown_series(state, watched, alerts).items():
-        end = len(series.signs)
-        start = max(0, end - _RECENT_VOTES)
-        recent = series.signs.count(1, start), end - start
-        usual = (series.base_negative, series.base_total) if series.alert else series.counts(start)
-        for period, (negative, total) in (("recent", recent), ("usual", usual)):
+    for (product_id, group), votes in _shown_votes(state, watched, alerts).items():
+        start = min(islice(newest(votes.among), _RECENT_VOTES), default=0)
+        periods = {"recent": votes.since(start), "usual": votes.before(start)}
+        for period, (negative, total) in periods.items():
             labels = {"product_id": product_id, "group": group, "period": period}
             gauges.set("product_votes", total, **labels)
             if total:
@@ -174,23 +179,23 @@ def alert_gauges(state: CommittedState, watched: Sequence[str]) -> bytes:
     return gauges.render()
 
 
-def _shown_series(
+def _shown_votes(
     state: CommittedState, watched: Sequence[str], alerts: list[Alert]
-) -> dict[tuple[str, str], Series]:
+) -> dict[tuple[str, str], Sample]:
     """The groups that alerts are about, and then the watched products' busiest ones."""
     alerting = {(alert.product_id, alert.group) for alert in alerts}
-    series_of: dict[tuple[str, str], Series] = {}
+    samples: dict[tuple[str, str], Sample] = {}
     ranked = []
     for name in {*watched, *(name for name, _ in alerting if name)}:
         if product := PRODUCTS.committed(state, name):
-            groups = product.all_series()
-            votes = {group: series.base_total + series.total for group, series in groups.items()}
-            for rank, (group, _) in enumerate(Counter(votes).most_common()):
+            groups = product.history.votes()
+            busiest = sorted(groups, key=lambda group: -groups[group].among.bit_count())
+            for rank, group in enumerate(busiest):
                 if (name, group) in alerting or name in watched:
                     ranked.append((0 if (name, group) in alerting else rank, name, group))
-                    series_of[name, group] = groups[group]
+                    samples[name, group] = groups[group]
     kept = heapq.nsmallest(MAX_PRODUCT_GROUPS, ranked)
-    return {(name, group): series_of[name, group] for _, name, group in kept}
+    return {(name, group): samples[name, group] for _, name, group in kept}
 
 
 def notify_gauges(state: CommittedState) -> bytes:

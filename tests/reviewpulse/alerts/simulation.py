@@ -11,6 +11,7 @@ from reviewpulse.alerts.replay import AlertReplay
 from reviewpulse.counting.ledger import Ledger
 from reviewpulse.counting.versions import TimePolicy
 from reviewpulse.epoch import DAY, MINUTE, milliseconds
+from reviewpulse.records.alert import Handling
 from tests.integration.scripted import scripted_result
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
@@ -52,27 +53,75 @@ class Shop:
         return reviews
 
     def score(self, alerts):
-        """The false alerts, the steady votes, and how many votes each caught shift took."""
+        """The false wakings, the steady reviews, and how many reviews each caught shift took."""
         false, delays = 0, {}
         for alert in alerts:
-            if alert.kind != "shift" or alert.revision:
+            if alert.revision:
                 continue
             if alert.product_id is None:
-                false += not self.shifted
+                false += alert.wake and not self.shifted
             elif votes := bisect_right(self.later.get(alert.product_id, []), alert.timestamp):
                 delays.setdefault(alert.product_id, votes)
             else:
-                false += 1
+                false += alert.wake
         steady = self.products * (self.history + self.after) - self.shifted * self.after
         return false, steady, list(delays.values())
+
+
+@dataclass
+class Market:
+    """Steady products whose reviews have ratings, attributes and several aspects each.
+
+    Weekends bring twice the reviews, and every fifth week a sale brings eight times as many.
+    They are dated only to the day. Products differ in how often they have each problem.
+    """
+
+    products: int
+    days: int
+    a_day: float
+    seed: int = 1
+
+    def reviews(self):
+        choose, reviews = random.Random(self.seed), []
+        for product in range(self.products):
+            mentioned = [choose.uniform(0.3, 1.7) * 0.6 / (rank + 1) for rank in range(12)]
+            bad = [choose.betavariate(2, 14) if group % 4 < 3 else 1 for group in range(12)]
+            mentioned = [
+                rate * (0.3 if b == 1 else 1) for rate, b in zip(mentioned, bad, strict=True)
+            ]
+            for day in range(self.days):
+                volume = self.a_day * (2 if day % 7 > 4 else 1) * (8 if day % 35 > 32 else 1)
+                for _ in range(int(choose.uniform(0, 2 * volume) + 0.5)):
+                    words = [
+                        f"g{group}/p{group}x{int(choose.expovariate(0.6))}=-1"
+                        if choose.random() < bad[group]
+                        else f"g{group}=1"
+                        for group in range(12)
+                        if choose.random() < mentioned[group]
+                    ]
+                    text = " ".join(words) or "overall=1"
+                    rating = max(1, choose.choice([5, 5, 5, 4]) - 2 * text.count("=-"))
+                    attributes = {"region": choose.choice("AAABBC"), "version": f"1.{day // 30}"}
+                    facts = {"product_id": f"p{product}", "category": "phone", "rating": rating}
+                    facts |= {"timestamp": START + timedelta(day), "attributes": attributes}
+                    reviews.append(Review(text=text, id=str(len(reviews)), **facts))
+        return reviews
 
 
 def rehearse(reviews, **options):
     """What `aggregate --alerts` gives for scripted reviews."""
     replay = AlertReplay(**options)
-    results = [scripted_result(review) for review in reviews]
+    results = [result_of(review) for review in reviews]
     replay.add(reviews, results, [complaint(review) for review in reviews])
     return list(replay.alerts())
+
+
+def result_of(review):
+    """The whole text is one clause."""
+    result = scripted_result(review)
+    for mention in result.mentions:
+        mention.clause_span = 0, len(review.text)
+    return result
 
 
 def complaint(review):
@@ -84,17 +133,18 @@ class Stream:
 
     def __init__(self, now=START, restarts=False):
         self.now, self.state, self.events = now, {}, []
+        self.model = "scripted"
         self._restarts = restarts
         self._ledger = Ledger({})
         self.engine = AlertEngine(self.state)
 
-    def send(self, reviews, arrived=None, model="scripted"):
+    def send(self, reviews, arrived=None, handlings=()):
         """One batch, which reached Kafka at `arrived` or just now. Returns its events."""
         now = milliseconds(self.now)
         time_policy, versions = TimePolicy(now, MINUTE, 90 * DAY), []
         for review in reviews:
-            result = scripted_result(review)
-            result.model = model
+            result = result_of(review)
+            result.model = self.model
             reached = milliseconds(arrived(review)) if arrived else now
             versions.append(
                 (review.id, time_policy.version_of(review, result, 0, reached, complaint(review)))
@@ -102,7 +152,7 @@ class Stream:
         self._ledger.record(versions)
         if self._restarts:
             self.engine = AlertEngine(self.state, self.entries())
-        events = self.engine.take(self._ledger.take_review_changes(), now)
+        events = self.engine.take(self._ledger.take_review_changes(), now, handlings)
         self.events += events
         return events
 
@@ -113,6 +163,11 @@ class Stream:
             self.now = max(self.now, (review.timestamp or self.now) + lateness)
             self.send([review])
         return self.events[before:]
+
+    def handle(self, alert, action, **span):
+        until = self.now + timedelta(**span) if span else None
+        handling = Handling(alert=alert.id, action=action, timestamp=self.now, until=until)
+        return self.send([], handlings=[handling])
 
     def wait(self, **span):
         self.now += timedelta(**span)

@@ -1,6 +1,7 @@
 """Scripted reviews for the tests of alerts."""
 
 import itertools
+import random
 from datetime import timedelta
 
 from reviewpulse import Review
@@ -11,6 +12,11 @@ USUAL = [GOOD] * 11 + [BAD]
 HOUR = timedelta(hours=1)
 
 _numbers = itertools.count()
+
+
+def mixed(rate, count, bad=BAD, good=GOOD, seed=1):
+    choose = random.Random(seed)
+    return [bad if choose.random() < rate else good for _ in range(count)]
 
 
 def story(texts, start=START, gap=HOUR, product="p", **fields):
@@ -40,11 +46,18 @@ def told(events):
 
 def waking(events):
     """The first firing record of each alert that no other stands for."""
-    first = {}
+    first, whole = {}, {event.id for event in events if not event.revision}
     for event in events:
-        if event.state == "firing" and not (event.incident or event.follows):
+        if event.id in whole and event.state == "firing" and not (event.incident or event.follows):
             first.setdefault(event.id, event)
-    return list(first.values())
+    woken = [event for event in events if event.wake]
+    assert list(first.values()) == [event for event in woken if event.id in whole]
+    return woken
+
+
+def last(events):
+    """The last record of each alert."""
+    return list({event.id: event for event in events}.values())
 
 
 def quoted(event):

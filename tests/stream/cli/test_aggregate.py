@@ -64,10 +64,11 @@ def test_alerts_come_in_order_of_time_from_unsorted_files(command, tmp_path):
     texts = ["battery=1"] * 100 + ["battery=-1"] * 10 + ["fire"]
     reviews = [review(n, text, 1425168000 + 600 * n) for n, text in enumerate(texts)]
     files = [write_lines(tmp_path / f"{n}.jsonl", *reviews[n::2][::-1]) for n in range(2)]
-    shift, safety = command("aggregate", "--alerts", *files).records
+    shift, safety = (r for r in command("aggregate", "--alerts", *files).records if r["wake"])
     assert (shift["kind"], shift["state"], shift["usual_total"]) == ("shift", "firing", 100)
     assert (safety["timestamp"], safety["quotes"][0]["id"]) == ("2015-03-01T18:20:00Z", "110")
     assert "battery" in command("aggregate", "--alerts", *files, terminal=True).out
 
     undo = write_lines(tmp_path / "undo.jsonl", {"id": 110, "deleted": True})
-    assert command("aggregate", "--alerts", *files, undo).records[-1]["reason"] == "withdrawn"
+    records = command("aggregate", "--alerts", *files, undo).records
+    assert [one["reason"] for one in records if one["kind"] == "safety"][-1] == "withdrawn"

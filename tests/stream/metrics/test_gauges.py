@@ -94,7 +94,7 @@ def test_a_flood_of_one_kind_shows_its_size_and_hides_no_other_kind(state):
     assert len(shown) == 101 and {AWKWARD, "p249"} <= set(shown)
     shares = samples(text, "product_negative_share")
     shares = {s.labels["period"]: s.value for s in shares if s.labels["product_id"] == AWKWARD}
-    assert shares["recent"] == 1 and shares["usual"] < 0.1
+    assert shares["recent"] == 14 / 30 and shares["usual"] < 0.1
 
 
 def test_topic_shares_are_capped_and_leave_with_their_topics(state):

@@ -1,5 +1,6 @@
 """All the stages together, with no broker."""
 
+import json
 import random
 import re
 from collections import Counter
@@ -7,6 +8,7 @@ from datetime import timedelta
 
 import pytest
 
+from reviewpulse_stream.kafka.handling import HANDLING_KEY
 from reviewpulse_stream.metrics import gauges
 from tests.stream.memory_pipeline import START, MemoryPipeline
 from tests.stream.metrics.test_gauges import samples
@@ -70,6 +72,16 @@ def test_an_alert_resolves_by_the_clock_alone(pipeline):
     pipeline.wait(days=40)
     events = [(event["kind"], event["state"]) for event in pipeline.read("alerts")]
     assert events == [("safety", "firing"), ("safety", "resolved")]
+
+
+def test_what_a_person_does_reaches_the_alert_and_a_broken_record_is_passed_over(pipeline):
+    pipeline.send(review("a", "battery=-1 fire"))
+    (alert,) = pipeline.read("alerts")
+    handling = {"alert": alert["id"], "action": "false", "timestamp": START.isoformat()}
+    for value in (b"{", json.dumps(handling).encode()):
+        pipeline.append(pipeline.topics.review_changes.name, 0, HANDLING_KEY, value)
+    pipeline.run()
+    assert [one["reason"] for one in pipeline.read("alerts")] == [None, "false"]
 
 
 def test_state_expires_after_the_retention_and_older_reviews_are_flagged(pipeline):

@@ -26,10 +26,8 @@ from reviewpulse.alerts import (
     emerging,
     incidents,
     open_alerts,
-    pools,
-    series,
-    shifts,
     subjects,
+    upgrade,
     word_counts,
 )
 from reviewpulse.bundle.folder import Bundle
@@ -61,15 +59,11 @@ STORED_BY_POSITION = {
     complaints.Complaint: "id product_id category excerpt",
     open_alerts.OpenAlert: "alert subject opened heard review_keys quoted members tested",
     open_alerts.AlertOverview: "waking shown in_incidents",
-    pools.Pool: "products negative total negative_squares total_squares mostly_bad",
-    shifts.CategoryPools: "seen products groups",
-    series.Block: "first negative total",
-    series.Series: "review_keys signs blocks negative total base_negative base_total floor sealed "
-    "faded alert newcomer pooled",
+    upgrade.ReleasedSeries: "review_keys signs blocks negative total base_negative base_total",
     subjects.Subject: "seen category margin reviews dangers danger_alerts sampled packed",
     word_counts.WordPage: "seen earlier uses starts",
     emerging.WordScope: "seen reviews models start",
-    incidents.Bursts: "seen faded recent revealed",
+    incidents.Bursts: "seen faded recent",
     messages._PackedDocuments: "language vocabulary category_names categories lengths words",
 }
 """The fields of each struct, in the order in which the release stored them."""

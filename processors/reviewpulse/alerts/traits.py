@@ -1,0 +1,142 @@
+"""A review as a list of traits, and the rates that are watched: one trait among another.
+
+>>> rate_named("v:battery")
+Rate(name='v:battery', measure='votes', counted='g:battery', among='v:battery', group='battery', \
+problem=None)
+
+The traits are stored, so never change one.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from reviewpulse.alerts.review_keys import ReviewKey
+from reviewpulse.aspects.taxonomy import OVERALL
+from reviewpulse.counting.versions import ReviewVersion
+from reviewpulse.records.alert import Measure
+from reviewpulse.records.result import OTHER
+
+ALL = "all"
+READ = "read"
+"""Its text was scored."""
+RATED = "rated"
+LATE = "late"
+"""It is part of a backfill."""
+COMPLAINS = "any"
+NEGATIVE = "negative"
+AILMENT = "ailment"
+DANGER = "danger"
+
+GROUP = "g:"
+"""It complains about this group."""
+VOTES = "v:"
+"""It mentions this group."""
+PROBLEM = "p:"
+"""A group, a colon and a problem follow."""
+STARS = "s:"
+"""It has at most so many stars."""
+WORD = "w:"
+READING = "r:"
+ATTRIBUTE = "a:"
+"""A name, a tab and a value follow."""
+
+AT_MOST_STARS = [f"{STARS}{stars}" for stars in range(1, 5)]
+LOW_STARS = AT_MOST_STARS[1]
+_ORDER: list[Measure] = ["ailment", "problem", "group", "votes", "stars", "flood"]
+
+
+class Rate(NamedTuple):
+    """The share of the reviews with the trait `among` that have the trait `counted`."""
+
+    name: str
+    measure: Measure
+    counted: str
+    among: str
+    group: str | None = None
+    problem: str | None = None
+
+    @property
+    def is_specific(self) -> bool:
+        """Whether a rise in it says what is wrong."""
+        if self.measure in ("group", "votes"):
+            return self.group not in (OVERALL, OTHER)
+        return self.measure not in ("flood", "stars")
+
+
+class SeenReview(NamedTuple):
+    """All that the tests know of one review."""
+
+    key: ReviewKey
+    traits: list[str]
+    reading: str = ""
+    words: Sequence[str] = ()
+    live: bool = False
+    """It came in time to raise an alert."""
+
+    def has(self, trait: str) -> bool:
+        return trait[len(WORD) :] in self.words if trait.startswith(WORD) else trait in self.traits
+
+
+@lru_cache(maxsize=1 << 13)
+def rate_named(name: str) -> Rate | None:
+    """None for a trait that is not watched."""
+    prefix, rest = name[:2], name[2:]
+    if prefix == PROBLEM:
+        group, _, problem = rest.partition(":")
+        return Rate(name, "problem", name, READ, group, problem)
+    if prefix == GROUP:
+        return Rate(name, "group", name, READ, rest)
+    if prefix == VOTES:
+        return Rate(name, "votes", GROUP + rest, name, rest)
+    if prefix == WORD:
+        return Rate(name, "phrase", name, READ)
+    if name in AT_MOST_STARS[1:]:
+        return Rate(name, "stars", name, RATED)
+    if name in (NEGATIVE, AILMENT):
+        return Rate(name, "flood" if name == NEGATIVE else "ailment", name, READ)
+    return None
+
+
+def known_rate(name: str) -> Rate:
+    rate = rate_named(name)
+    assert rate, name
+    return rate
+
+
+def rates_among(traits: Iterable[str]) -> list[Rate]:
+    return [rate for trait in traits if (rate := rate_named(trait))]
+
+
+def rates_raised_by(review: SeenReview) -> list[Rate]:
+    """The most specific first."""
+    rates = [rate for rate in rates_among(review.traits) if rate.counted in review.traits]
+    return sorted(rates, key=lambda rate: (not rate.is_specific, _ORDER.index(rate.measure)))
+
+
+def traits_of(version: ReviewVersion, reading: str) -> list[str]:
+    traits = [ALL]
+    # Release 0.2.0 passed on only scored reviews, and without their sentiment.
+    if version.sentiment is not None or not version.counted:
+        traits += [READ, READING + reading]
+        complaints = [GROUP + group for group, vote in version.votes.items() if vote < 0]
+        traits += [VOTES + group for group in version.votes]
+        traits += [f"{PROBLEM}{group}:{problem}" for problem, group in version.problems.items()]
+        if complaints:
+            traits += [*complaints, COMPLAINS]
+        if version.sentiment:
+            traits.append(NEGATIVE)
+        if version.danger:
+            traits.append(AILMENT if version.danger == "ailment" else DANGER)
+    if version.rating is not None and 0 < version.rating <= 5:
+        traits += [RATED, *AT_MOST_STARS[max(0, int(version.rating - 0.5)) :]]
+    return traits + [attribute_trait(*pair) for pair in version.attributes.items()]
+
+
+def attribute_trait(name: str, value: str) -> str:
+    return f"{ATTRIBUTE}{name}\t{value}"
+
+
+def attribute_of(trait: str) -> dict[str, str]:
+    name, _, value = trait.removeprefix(ATTRIBUTE).partition("\t")
+    return {name: value} if trait else {}
