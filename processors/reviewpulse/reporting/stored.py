@@ -99,7 +99,7 @@ decode = msgspec.msgpack.Decoder(StoredReview).decode
 
 def attach_stored(
     analysed: Sequence[tuple[Review, Result, ReviewVersion]],
-    vectors_of: Callable[[list[str]], Floats],
+    vectors_of: Callable[[list[str]], Floats] | None,
 ) -> None:
     """Give each version that counts its `stored` form, which the ledger passes on if it wins."""
     pairs = [
@@ -113,13 +113,13 @@ def attach_stored(
     ]
     distinct = list(dict.fromkeys(clause for own in clauses for clause in own))
     vectors: dict[str, bytes] = {}
-    if distinct:
+    if distinct and vectors_of:
         meanings = vectors_of(distinct)
         specific = (meanings @ _vague_vectors(vectors_of).T).max(1, keepdims=True) < _VAGUE_COSINE
         rows = np.rint(meanings * specific * VECTOR_SCALE).astype(np.int8)
         vectors = dict(zip(distinct, map(bytes, rows), strict=True))
     for (version, stored), own in zip(pairs, clauses, strict=True):
-        stored.vectors = b"".join([vectors[clause] for clause in own])
+        stored.vectors = b"".join([vectors.get(clause, b"") for clause in own])
         version.stored = encode(stored)
 
 
