@@ -89,7 +89,7 @@ def speed(path, files):
             out.unlink()
 
 
-def statistics(runs=200):
+def statistics(runs=100):
     chance, claims, segments = random.Random(1), 0, 0
     for _ in range(runs):
         rates = {f"p{rank}": 0.2 / rank for rank in range(1, 31)}

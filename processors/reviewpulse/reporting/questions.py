@@ -178,6 +178,15 @@ class Questions:
         query = f"SELECT id FROM {self.table} WHERE {test} ORDER BY time DESC, key"
         return [one for (one,) in self.cursor.execute(query, values).fetchall()]
 
+    def only_product(self, selection: Selection) -> str | None:
+        """The product of these reviews, if they all have the same."""
+        test, values = selection.sql()
+        query = f"SELECT min(product_key) = max(product_key) FROM {self.table} WHERE {test}"
+        if not self.cursor.execute(query, values).fetchall()[0][0]:
+            return None
+        query = f"SELECT product FROM {self.table} WHERE {test} LIMIT 1"
+        return str(self.cursor.execute(query, values).fetchall()[0][0])
+
     def attributes(self, selection: Selection) -> list[str]:
         """The names of the attributes that these reviews have."""
         test, values = selection.sql()

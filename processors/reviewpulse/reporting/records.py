@@ -156,6 +156,7 @@ class Report(msgspec.Struct, kw_only=True, dict=True):
     language: Language
     timezone: str
     products: list[str]
+    """Those that were asked for, or the only one that the reviews have."""
     category: str | None
     where: dict[str, list[str]]
     period: Period

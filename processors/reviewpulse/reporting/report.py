@@ -68,10 +68,12 @@ def build_report(
         if until is None:
             until = start_of(day_of(max(since, total.last), zone) + timedelta(1), zone)
         since = min(since, until - 1)
+        if not selection.products and (only := ask.only_product(history)):
+            history = history.narrowed(products=(only,))
         builder = _Builder(ask, history, total, (since, until), zone)
         by = by or ("product" if len(selection.products) > 1 else None)
         report = builder.build(catalogue, by, language, list_ids)
-    report.products, report.category = list(selection.products), selection.category
+    report.products, report.category = list(history.products), selection.category
     for name, value in selection.attributes:
         report.where.setdefault(name, []).append(value)
     own = report.selections[None] = selection.narrowed(since=since, until=until)

@@ -18,6 +18,7 @@ COLUMNS = ("product", "category")
 """These and the units can be compared by, besides attributes."""
 MAX_SIDES = 60
 
+_LABEL_LENGTHS = {"hour": 16, "day": 10, "week": 10, "month": 7, "year": 4}
 _LEAST_PART = 0.3
 """A segment holds at least this much of a problem's reviews."""
 _LEAST_RATIO = 1.5
@@ -116,7 +117,7 @@ def compare(
     for value, count in shown.items():
         label = value
         if by in UNITS:
-            label = f"{moment(value).astimezone(zone):%Y-%m-%d %H:%M}"[: 16 if by == "hour" else 10]
+            label = f"{moment(value).astimezone(zone):%Y-%m-%d %H:%M}"[: _LABEL_LENGTHS[by]]
         sides[value] = Side(label, count.reviews, count.rating, hits[value], {})
     tested = [side for value, side in sides.items() if value != "" and side.reviews >= FEW]
     mirrored = len(tested) == 2 and sum(side.reviews for side in tested) == known

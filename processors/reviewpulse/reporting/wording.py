@@ -3,7 +3,7 @@
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from reviewpulse.reporting.records import Language, Period, Problem, Report, Share
+from reviewpulse.reporting.records import Language, Period, Problem, Report, Segment, Share
 
 _WORDS: dict[str, tuple[str, str]] = {
     "title": ("What customers say is wrong", "顾客反映的问题"),
@@ -60,12 +60,12 @@ _WORDS: dict[str, tuple[str, str]] = {
     "praised": ("Praise", "称赞"),
     "complaints": ("Complaints", "不满"),
     "dangers": ("Reports of danger", "安全隐患"),
-    "dangers_ever": ("Reports of danger, ever", "历史安全隐患"),
+    "dangers_ever": ("Dangers, all time", "历史安全隐患"),
     "danger": ("Danger", "隐患"),
     "severity": ("Severity", "程度"),
     "danger_count": (
-        "{0} in the whole history of {1}, from {2} to {3}. {4:,} in this period.",
-        "全部历史的 {1}中，{0}提到危险，时间为 {2} 至 {3}。本期 {4:,} 条。",
+        "{0} in the whole history of {1} ({2}). {3:,} in this period.",
+        "全部历史的 {1}中，{0}提到危险，时间为 {2}。本期 {3:,} 条。",
     ),
     "no_dangers": ("None in the whole history of {}.", "全部历史的 {}中没有。"),
     "ailments": (
@@ -229,12 +229,15 @@ class Wording:
     def segment(self, problem: Problem) -> str:
         if not (segment := problem.segment):
             return ""
-        place = f"{self.term(segment.attribute)} {self.value(segment.attribute, segment.value)}"
+        place = self.place(segment)
         inside, outside = segment.inside, segment.outside
         said = self(
             "gathers", place, percent(inside.share), self.of(inside), percent(outside.share)
         )
         return said + self("with_previous") * segment.with_previous
+
+    def place(self, segment: Segment) -> str:
+        return f"{self.term(segment.attribute)} {self.value(segment.attribute, segment.value)}"
 
     def of(self, share: Share) -> str:
         return self("n_of", share.reviews, share.of)
@@ -244,8 +247,9 @@ class Wording:
         said = self("no_dangers", self.reviews(found.of))
         if found.first and found.last:
             counts = self.reviews(found.reviews), self.reviews(found.of)
-            days = self.day(found.first), self.day(found.last)
-            said = self("danger_count", *counts, *days, found.in_period)
+            first, last = self.day(found.first), self.day(found.last)
+            days = first if first == last else self("dates", first, last)
+            said = self("danger_count", *counts, days, found.in_period)
         return (
             f"{said} {self('ailments', self.reviews(found.ailments))}" if found.ailments else said
         )
