@@ -18,7 +18,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse_stream.faust_topics import OutputTopics, output_topics, skip_aborted_records
-from reviewpulse_stream.kafka.connection import ClientOptions, client_options
+from reviewpulse_stream.kafka.connection import client_options
 from reviewpulse_stream.kafka.topics import PipelineTopics
 from reviewpulse_stream.page.follower import Source
 from reviewpulse_stream.page.routes import Page
@@ -28,9 +28,6 @@ from reviewpulse_stream.worker import Worker, state_folder
 
 if TYPE_CHECKING:
     from reviewpulse.analyzer import Analyzer
-
-_BACKLOG = 1_000
-"""Records in one partition. Past this, the page gives way to the worker."""
 
 
 def install(app: faust.App, *, prefix: str = "/reviewpulse", **options: Any) -> OutputTopics:
@@ -53,7 +50,8 @@ def install(app: faust.App, *, prefix: str = "/reviewpulse", **options: Any) -> 
                 app.conf.broker_credentials, app.conf.ssl_context
             )
     worker = Worker(settings, connection)
-    _attach(app, settings, worker, _watcher(settings, connection, worker), prefix.rstrip("/"))
+    watcher = Watcher(settings, Source(connection), worker)
+    _attach(app, settings, worker, watcher, prefix.rstrip("/"))
     outputs, first_start = output_topics(app, PipelineTopics(settings)), app.on_first_start
 
     async def on_first_start() -> None:
@@ -65,13 +63,6 @@ def install(app: faust.App, *, prefix: str = "/reviewpulse", **options: Any) -> 
 
     app.on_first_start = on_first_start  # type: ignore[method-assign]
     return outputs
-
-
-def _watcher(settings: Settings, options: ClientOptions, worker: Worker) -> Watcher:
-    def is_behind() -> bool:
-        return any(task.lag > _BACKLOG for task in worker.tasks)
-
-    return Watcher(settings, Source(options, state_folder(settings), worker_is_behind=is_behind))
 
 
 def _attach(
@@ -87,11 +78,14 @@ def _attach(
 
         async def on_start(self) -> None:
             await worker.start()
+            watcher.start()
             # Faust stops the app when this raises.
             self.add_future(worker.wait())
 
         async def on_stop(self) -> None:
-            await asyncio.gather(worker.stop(), watcher.stop())
+            # The store is closed while the worker still holds its folder.
+            await watcher.stop()
+            await worker.stop()
 
     @app.page(f"{prefix}/metrics", name=f"{prefix}/metrics")
     async def metrics(view: View, request: Request) -> Response:
@@ -117,7 +111,7 @@ def running(
 ) -> AbstractAsyncContextManager[faust.App]:
     options = client_options(settings)
     worker = Worker(settings, options, analyzer)
-    return own_app(settings, worker, _watcher(settings, options, worker))
+    return own_app(settings, worker, Watcher(settings, Source(options), worker))
 
 
 @asynccontextmanager

@@ -2,16 +2,15 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from aiokafka import ConsumerRecord
 from aiokafka.errors import KafkaError
 
 from reviewpulse.errors import ReviewPulseError
-from reviewpulse.records.result import Result
-from reviewpulse.records.review import Review
 from reviewpulse_stream.kafka.agreement import Agreement
 from reviewpulse_stream.kafka.connection import DENIED, REQUEST_SECONDS, ClientOptions
 from reviewpulse_stream.kafka.preparation import prepare
@@ -35,7 +34,12 @@ from reviewpulse_stream.stages.old_excerpts import copy_old_excerpts
 
 if TYPE_CHECKING:
     from reviewpulse.analyzer import Analyzer
+    from reviewpulse.aspects.taxonomy import Taxonomy
 
+Value = TypeVar("Value")
+
+_BACKLOG = 1_000
+"""Records in one partition. Past this, the page gives way to the worker."""
 _CLOCK_SECONDS = 60
 
 log = logging.getLogger(__name__)
@@ -72,6 +76,8 @@ class Worker:
         analyzer: "Analyzer | None" = None,
         embedded: bool = False,
     ) -> None:
+        self.folder: Path | None = None
+        """Its own folder in the state directory, once it has taken one."""
         self._settings = settings
         self._options = options
         self._analyzer = analyzer
@@ -96,10 +102,12 @@ class Worker:
         return self._group.tasks if self._group else []
 
     @property
-    def group_names(self) -> dict[str, str]:
-        """From the taxonomy in service. Empty until the model is loaded."""
-        groups = self._serving.analyzer.taxonomy.groups if self._group else {}
-        return {group_id: group.name for group_id, group in groups.items()}
+    def taxonomy(self) -> "Taxonomy | None":
+        """The one in service. None until the model is loaded."""
+        return self._serving.analyzer.taxonomy if self.folder else None
+
+    def is_behind(self) -> bool:
+        return any(task.lag > _BACKLOG for task in self.tasks)
 
     async def prepare(self) -> None:
         """Returns once the topics exist, and the pipeline's own settings are known."""
@@ -133,11 +141,11 @@ class Worker:
         context = self.context if self._job else None
         return await self._scraper.render(context, self.ready, self.tasks)
 
-    async def analyze(self, reviews: list[Review]) -> list[Result]:
-        """With the bundle in service. Nothing is published or counted."""
+    async def with_analyzer(self, work: Callable[["Analyzer"], Value]) -> Value:
+        """With the bundle in service, between two of the stream's batches."""
         if self._group is None:
             raise ReviewPulseError("the model is not loaded yet")
-        return await self._analyse.compute(lambda: self._serving.analyzer.analyze(reviews))
+        return await self._analyse.compute(lambda: work(self._serving.analyzer))
 
     async def _run(self) -> None:
         while swapper := self._swapper:
@@ -182,6 +190,7 @@ class Worker:
         stages = all_stages(context, serving)
         analyse = self._analyse = next(stage for stage in stages if stage.name == "analyse")
         store = await asyncio.to_thread(StateStore, state_folder(self._settings), cluster.layout.id)
+        self.folder = store.folder
         group = self._group = WorkerGroup(
             cluster,
             stages,

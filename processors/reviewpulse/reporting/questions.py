@@ -14,6 +14,8 @@ from reviewpulse.reporting.selection import VOTE_COLUMNS, Selection, attribute_s
 from reviewpulse.reporting.stored import StoredReview, decode
 
 Order = Literal["reviews", "complaining", "dangers", "rating", "keys"]
+ProductList = list[tuple[str, str]]
+"""Each product's id, with its id and names folded for a search. The most reviewed come first."""
 
 _COLUMNS = {
     "product": "product",
@@ -154,23 +156,33 @@ class Questions:
         ).fetchall()
         return {row[0]: Product(*row) for row in rows}
 
-    def find_products(self, search: str, limit: int = 20) -> tuple[list[Product], int]:
-        """The most reviewed products whose id or name holds every word, and how many do."""
-        from reviewpulse.reporting.search import folded, terms
+    def find_products(
+        self, search: str, limit: int = 20, offset: int = 0, among: ProductList | None = None
+    ) -> tuple[list[Product], int]:
+        """The most reviewed products whose id or name holds every word, and how many do.
+
+        `among` is an earlier `product_list`, which is the slow part.
+        """
+        from reviewpulse.reporting.search import terms
+
+        among = self.product_list() if among is None else among
+        for word, _ in terms(search):
+            among = [entry for entry in among if word in entry[1]]
+        ids = sorted((product for product, _ in among), key=lambda product: product != search)
+        found = self.products(shown := ids[offset : offset + limit])
+        return [found[product] for product in shown if product in found], len(ids)
+
+    def product_list(self) -> ProductList:
+        from reviewpulse.reporting.search import folded
 
         rows = self.cursor.execute(
             f"""SELECT product, concat_ws(' ', product, string_agg(name, ' ')) FROM
                 (SELECT product, name, count(*) AS n FROM {self.table}
                 WHERE product != '' GROUP BY ALL)
-            GROUP BY product ORDER BY product = ? DESC, sum(n) DESC, product""",
-            [search],
+            GROUP BY product ORDER BY sum(n) DESC, product"""
         ).fetchall()
-        words = [term for term, _ in terms(search)]
-        texts = folded([text for _, text in rows]).texts()
-        pairs = zip(rows, texts, strict=True)
-        ids = [product for (product, _), text in pairs if all(word in text for word in words)]
-        found = self.products(ids[:limit])
-        return [found[product] for product in ids[:limit]], len(ids)
+        texts = folded([text for _, text in rows]).texts() if rows else []
+        return [(product, text) for (product, _), text in zip(rows, texts, strict=True)]
 
     def ids(self, selection: Selection) -> list[str]:
         """The ids of all these reviews, the newest first."""

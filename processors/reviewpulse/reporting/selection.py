@@ -31,6 +31,11 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
     group: str | None = None
     vote: Polarity | None = None
     """The review's vote on `group`, or on any group if none is given."""
+    complaining: bool = False
+    """Only those with a negative vote or a problem."""
+    sentiment: Polarity | None = None
+    most_stars: float | None = None
+    """Only those that the customer rated this or lower."""
     danger: tuple[str, ...] = ()
     """Any of these severities."""
     topic: int | None = None
@@ -77,6 +82,12 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
                 add(f"len({groups}) > 0")
             else:
                 add(f"list_contains({groups}, ?)", self.group)
+        if self.complaining:
+            add("complains")
+        if self.sentiment:
+            add("sentiment = ?", self.sentiment)
+        if self.most_stars is not None:
+            add("rating <= ?", self.most_stars)
         if ANY in self.danger:
             add("severity IS NOT NULL")
         elif self.danger:

@@ -6,7 +6,7 @@ import signal
 import socket
 import tempfile
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -21,20 +21,23 @@ from reviewpulse.records.review import Review
 from reviewpulse_stream.app import own_app
 from reviewpulse_stream.cli.output import Progress, counted, say
 from reviewpulse_stream.cli.reading import BATCH_SIZE, batched
+from reviewpulse_stream.cli.report_view import show_problems
 from reviewpulse_stream.cli.summary import show_alerts, show_rankings
 from reviewpulse_stream.cli.view import show_results
 from reviewpulse_stream.demo.broker import embedded_broker
 from reviewpulse_stream.demo.replay import moved_to, open_replay
 from reviewpulse_stream.kafka.connection import client_options
 from reviewpulse_stream.kafka.topics import PipelineTopics
-from reviewpulse_stream.page.follower import Source
-from reviewpulse_stream.page.watcher import MAX_LIMIT, Query, Watcher
+from reviewpulse_stream.page.follower import Reply, Source
+from reviewpulse_stream.page.query import MAX_LIMIT, Query
+from reviewpulse_stream.page.watcher import Watcher
 from reviewpulse_stream.settings import Settings
 from reviewpulse_stream.worker import Worker
 
 _LIVE_STEPS = 24
 _LIVE_PAUSE_SECONDS = 0.5
 _EXAMPLES = 2
+_PROBLEMS = 5
 _EXAMPLES_FROM = 400
 _SHORT_TEXT = 200
 
@@ -64,7 +67,7 @@ async def run_demo(reviews: list[Review], given: Settings, *, once: bool, any_po
         settings = msgspec.structs.replace(settings, broker=broker, state_dir=Path(folder))
         options = client_options(settings)
         worker = Worker(settings, options, analyzer, embedded=True)
-        watcher = Watcher(settings, Source(options, Path(folder), embedded=True))
+        watcher = Watcher(settings, Source(options, embedded=True), worker)
         async with (
             own_app(settings, worker, watcher) as app,
             open_replay(settings, worker, watcher) as replay,
@@ -106,14 +109,24 @@ async def _report(reviews: list[Review], worker: Worker, watcher: Watcher) -> No
         for review in reviews[:_EXAMPLES_FROM]
         if len(review.text) <= _SHORT_TEXT and versions[review.id] == 1
     ]
-    if examples := _mixed_reviews(zip(quotable, await worker.analyze(quotable), strict=True)):
+    analysed = await worker.with_analyzer(lambda analyzer: analyzer.analyze(quotable))
+    if examples := _mixed_reviews(zip(quotable, analysed, strict=True)):
         console.print(Text("One review can praise one aspect and fault another", "bold"))
         show_results(console, examples)
 
     query = Query(limit=MAX_LIMIT)
-    aspects, products = await watcher.overview(query), await watcher.products(query)
+    store = watcher.reviews
+    aspects, products = [await _settled(route, query) for route in (store.overview, store.products)]
     show_rankings(console, aspects["aspects"], products["products"])
     show_alerts(console, (await watcher.alerts(query))["alerts"])
+    if report := (await _settled(store.report, query))["report"]:
+        show_problems(console, report, _PROBLEMS)
+
+
+async def _settled(route: Callable[[Query], Awaitable[Reply]], query: Query) -> Reply:
+    while (reply := await route(query))["loading"]:  # noqa: ASYNC110 (a route sets no event)
+        await asyncio.sleep(0.1)
+    return reply
 
 
 def _mixed_reviews(pairs: Iterable[_Pair]) -> list[_Pair]:

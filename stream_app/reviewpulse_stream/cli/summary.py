@@ -1,9 +1,7 @@
 """Aggregates and alerts as a person reads them at a terminal."""
 
 from collections.abc import Iterable
-from contextlib import closing
 from datetime import datetime
-from itertools import islice
 
 from msgspec.structs import replace
 from rich.console import Console
@@ -15,10 +13,7 @@ from reviewpulse.records.alert import Alert, Quote
 from reviewpulse.records.result import OTHER
 from reviewpulse_stream.cli.view import COLOURS, plain
 from reviewpulse_stream.page.alerts import AlertTable
-from reviewpulse_stream.page.board import Board
-from reviewpulse_stream.page.database import Database
-from reviewpulse_stream.page.ranking import Ranking, Row
-from reviewpulse_stream.page.tables import Period
+from reviewpulse_stream.page.ranking import Ranking, Row, rank_aggregates
 
 _ASPECT_ROWS = 12
 _ALERTS = 20
@@ -27,12 +22,7 @@ _LEVELS = "▁▂▃▄▅▆▇█"
 
 
 def show_summary(console: Console, aggregates: Iterable[Aggregate]) -> None:
-    unread = iter(aggregates)
-    with closing(Database()) as database:
-        board = Board(database)
-        while batch := list(islice(unread, 10_000)):
-            board.update(batch)
-        aspects, products = board.aspects(), board.products()
+    aspects, products = rank_aggregates(aggregates) or (None, None)
     show_rankings(console, aspects, products)
     for row in products.rows if products else ():
         if row.rise:
@@ -45,13 +35,10 @@ def show_alerts(console: Console, events: Iterable[Alert]) -> None:
     ended: dict[str, Alert] = {}
     for event in events:
         (fired if event.state == "firing" else ended)[event.id] = event
-    with closing(Database()) as database:
-        table = AlertTable(Period(days=1, window=1), database)  # Only tidying reads the period.
-        # The last firing event has the quotes, which a resolved one lacks.
-        table.update(
-            replace(last, state=ended.get(name, last).state) for name, last in fired.items()
-        )
-        alerts = table.listed()
+    table = AlertTable()
+    # The last firing event has the quotes, which a resolved one lacks.
+    table.update(replace(last, state=ended.get(name, last).state) for name, last in fired.items())
+    alerts = table.listed()
     console.print(Text("Alerts" if alerts else "No alerts.", "bold"))
     for alert in alerts[:_ALERTS]:
         end = ended.get(alert.id)

@@ -46,8 +46,8 @@ class StoreFeed:
         ends = await consumer.end_offsets(self._places)
         if not self._can_resume(ends, now):
             self.has_newest = False
-            await _in_thread(store.clear)
-            await _in_thread(partial(store.apply, [], now, source=self._source, caught_up=now))
+            await in_thread(store.clear)
+            await in_thread(partial(store.apply, [], now, source=self._source, caught_up=now))
         starts = {place: store.progress.offsets.get(place.partition, 0) for place in ends}
         self._done, self._total = 0, sum(ends[place] - starts[place] for place in ends)
 
@@ -117,7 +117,7 @@ class StoreFeed:
         self, records: list[ConsumerRecord], after_batch: AfterBatch | None, **progress: object
     ) -> None:
         started, changes = time.monotonic(), [(record.key, record.value) for record in records]
-        await _in_thread(partial(self._store.apply, changes, _now(), **progress))
+        await in_thread(partial(self._store.apply, changes, _now(), **progress))
         if after_batch:
             await after_batch(time.monotonic() - started)
 
@@ -135,7 +135,7 @@ async def open_store_feed(
         yield StoreFeed(store, tail, ids[0])
 
 
-async def _in_thread(write: Callable[[], None]) -> None:
+async def in_thread(write: Callable[[], None]) -> None:
     """A cancelled caller waits for the write, so that the store is not closed under it."""
     work = asyncio.ensure_future(asyncio.to_thread(write))
     try:

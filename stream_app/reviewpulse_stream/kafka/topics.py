@@ -109,6 +109,7 @@ class PipelineTopics:
         self.reviews = topic("internal.reviews", stored, text=True, least_ms=least)
         self.documents = topic("internal.documents", queue | kept(1), 1, text=True)
         self.learner = topic("internal.learner", state, 1, text=True)
+        self.sessions = topic("internal.sessions", compact, 1)
         self.snapshots = topic("internal.snapshots", state, 1, text=True)
         self.deliveries = topic("internal.deliveries", state, 1)
 

@@ -1,6 +1,7 @@
 """Who may see the page: anybody on this machine, or else whoever has the token."""
 
 import hmac
+import secrets
 import time
 from contextlib import suppress
 from ipaddress import ip_address
@@ -8,18 +9,12 @@ from ipaddress import ip_address
 from aiohttp.web import Request, Response
 
 from reviewpulse.errors import ReviewPulseError
+from reviewpulse_stream.page.refusal import Refusal
+from reviewpulse_stream.page.sessions import EndedSessions
 from reviewpulse_stream.settings import Secret
 
 SHORTEST_TOKEN = 16
 SESSION_SECONDS = 14 * 86_400
-
-
-class Refusal(Exception):
-    """A request that the page refuses, with the HTTP status to answer."""
-
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
 
 
 def is_loopback(host: str | None) -> bool:
@@ -36,13 +31,15 @@ def check_site(request: Request) -> None:
         origin = request.headers.get("Origin")
         foreign = origin is not None and origin.partition("://")[2] != request.host
     if foreign:
-        raise Refusal(403, "Requests from other sites are refused.")
+        raise Refusal(403, "other_site", "Requests from other sites are refused.")
 
 
 class AccessControl:
     """Decides whether a request may see the page, and signs visitors in and out."""
 
-    def __init__(self, token: Secret | None, pipeline: str) -> None:
+    def __init__(self, token: Secret | None, pipeline: str, ended: EndedSessions) -> None:
+        self._ended = ended
+        self._started = int(time.time())
         self._token = _bytes(token.reveal().strip()) if token else b""
         # Browsers share cookies between the ports of a host.
         self._cookie = f"reviewpulse.{pipeline}"
@@ -63,6 +60,7 @@ class AccessControl:
         if not is_loopback(bound_to):
             raise Refusal(
                 403,
+                "no_token",
                 "The page is off, because this server listens beyond loopback and has no token. "
                 "Set page_token (REVIEWPULSE_PAGE_TOKEN) and restart it.",
             )
@@ -71,13 +69,17 @@ class AccessControl:
             if is_loopback(request.url.host):
                 return
         raise Refusal(
-            403, "Open the page as localhost or 127.0.0.1. Under another name it needs page_token."
+            403,
+            "no_token",
+            "Open the page as localhost or 127.0.0.1. Under another name it needs page_token.",
         )
 
     def require(self, request: Request) -> None:
         check_site(request)
         if not self.admits(request):
-            raise Refusal(401, "Sign in, or send the header `Authorization: Bearer TOKEN`.")
+            raise Refusal(
+                401, "sign_in", "Sign in, or send the header `Authorization: Bearer TOKEN`."
+            )
 
     def admits(self, request: Request) -> bool:
         if not self.locked:
@@ -85,18 +87,19 @@ class AccessControl:
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer" and self._is_token(given):
             return True
-        session = request.cookies.get(self._cookie, "")
-        expiry = session.partition(".")[0]
-        signed = hmac.compare_digest(_bytes(session), _bytes(self._session(expiry)))
-        return signed and int(expiry) > time.time()
+        if not (session := self._session_of(request)):
+            return False
+        if not self._ended.are_known and _expiry(session) - SESSION_SECONDS < self._started:
+            raise Refusal(503, "starting", "This worker is starting, or waiting for Kafka.", 2)
+        return session not in self._ended
 
     def sign_in(self, request: Request, token: str, response: Response) -> None:
         """The cookie holds no token, and is good at every worker that has the same one."""
         if not self._is_token(token):
-            raise Refusal(401, "That is not this pipeline's token.")
+            raise Refusal(401, "wrong_token", "That is not this pipeline's token.")
         response.set_cookie(
             self._cookie,
-            self._session(str(int(time.time()) + SESSION_SECONDS)),
+            self._signed(f"{int(time.time()) + SESSION_SECONDS}.{secrets.token_hex(8)}"),
             max_age=SESSION_SECONDS,
             httponly=True,
             samesite="Lax",
@@ -104,14 +107,27 @@ class AccessControl:
             secure=request.headers.get("Origin", "").startswith("https:"),
         )
 
-    def sign_out(self, response: Response) -> None:
+    def sign_out(self, request: Request, response: Response) -> str | None:
+        """The session that must now be ended, if there was one."""
         response.del_cookie(self._cookie)
+        return self._session_of(request)
+
+    def _session_of(self, request: Request) -> str | None:
+        session = request.cookies.get(self._cookie, "")
+        signed = hmac.compare_digest(
+            _bytes(session), _bytes(self._signed(session.rpartition(".")[0]))
+        )
+        return session if self.locked and signed and _expiry(session) > time.time() else None
 
     def _is_token(self, given: str) -> bool:
         return hmac.compare_digest(_bytes(given.strip()), self._token)
 
-    def _session(self, expiry: str) -> str:
-        return f"{expiry}.{hmac.digest(self._token, _bytes(expiry), 'sha256').hex()}"
+    def _signed(self, text: str) -> str:
+        return f"{text}.{hmac.digest(self._token, _bytes(text), 'sha256').hex()}"
+
+
+def _expiry(session: str) -> int:
+    return int(session.partition(".")[0])
 
 
 def _bytes(text: str) -> bytes:

@@ -1,107 +1,160 @@
-"""The last event of each alert, with the shifts of an incident folded into it.
+"""The last record of each alert, with the shifts of an incident folded into it."""
 
-An alert fires once and is not published again as it grows. So an incident names the shifts
-that fired before it, and a shift that joined later names the incident.
-"""
-
+import time
+from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-import msgspec
 from aiokafka import ConsumerRecord
+from msgspec.structs import replace
 
-from reviewpulse.records.alert import Affected, Alert
-from reviewpulse_stream.page.database import Database
-from reviewpulse_stream.page.tables import Period, Reply, as_json, decoded
+from reviewpulse.epoch import milliseconds
+from reviewpulse.records.alert import ALL_CATEGORIES, Affected, Alert
+from reviewpulse.reporting.selection import DANGEROUS, Selection
+from reviewpulse_stream.page.follower import Reply, decoded
 
 _RESOLVED = 5
 _LISTED_PRODUCTS = 100
-
-# The incident that the alert `a` is shown under. An open alert is never put under a resolved one.
-_INCIDENT = """coalesce(
-    (SELECT i.id FROM alerts i WHERE i.id = a.named AND i.firing >= a.firing),
-    (SELECT i.id FROM absorbed b CROSS JOIN alerts i ON i.id = b.incident
-    WHERE b.id = a.id AND i.firing >= a.firing))"""
-_WORST_FIRST = "kind = 'safety' DESC, kind = 'shift' DESC, product IS NULL DESC, time DESC"
-
-_decode = msgspec.json.Decoder(Alert).decode
+_KINDS = "safety", "shift", "emerging"
+_LOW_STARS = 2
+_TIDY_SECONDS = 3600
 
 
 class AlertTable:
     """The alerts as the page and the terminal list them."""
 
-    def __init__(self, period: Period, database: Database) -> None:
-        self._period = period
-        self._database = database
-        for statement in (
-            "CREATE TABLE alerts (id PRIMARY KEY, firing, kind, named, product, time, body)",
-            "CREATE INDEX newest ON alerts (firing, time, kind, named, product, id)",
-            "CREATE TABLE absorbed (id PRIMARY KEY, incident)",
-            "CREATE TABLE members (incident, product, time, UNIQUE (incident, product))",
-        ):
-            database.run(statement)
+    def __init__(self, keep_days: float = float("inf")) -> None:
+        """A resolved alert is forgotten after `keep_days`."""
+        self._keep_seconds = keep_days * 86_400
+        self._alerts: dict[str, Alert] = {}
+        self._folded: dict[str, Alert] | None = None
+        self._tidied_at = time.time()
 
     def take(self, records: list[ConsumerRecord]) -> None:
-        self.update(decoded(records, Alert))
+        self.update(alert for record in records for alert in decoded(record.value, Alert))
+        if (now := time.time()) - self._tidied_at > _TIDY_SECONDS:
+            self._tidied_at, self._folded = now, None
+            self._alerts = {
+                name: alert
+                for name, alert in self._alerts.items()
+                if alert.state == "firing" or now - alert.timestamp.timestamp() < self._keep_seconds
+            }
 
     def update(self, events: Iterable[Alert]) -> None:
-        alerts, absorbed, members = [], list[tuple[str, str]](), list[tuple[object, ...]]()
-        for one in events:
-            facts = one.product_id, one.timestamp.timestamp()
-            firing = one.state == "firing"
-            alerts.append((one.id, firing, one.kind, one.incident, *facts, as_json(one)))
-            absorbed += [(shift, one.id) for shift in one.absorbed]
-            members += [(one.id, p.product_id, p.timestamp.timestamp()) for p in one.products]
-            if one.incident and one.product_id:
-                members.append((one.incident, *facts))
-        self._database.write("REPLACE INTO alerts {rows}", alerts)
-        self._database.write("REPLACE INTO absorbed {rows}", absorbed)
-        self._database.write("INSERT OR IGNORE INTO members {rows}", members)
+        for event in events:
+            self._alerts[event.id], self._folded = event, None
 
-    def tidy(self) -> float:
-        self._database.run("DELETE FROM alerts WHERE firing = 0 AND time < ?", self._period.start())
-        for table in ("absorbed", "members"):
-            self._database.run(f"DELETE FROM {table} WHERE incident NOT IN (SELECT id FROM alerts)")
-        return 0
+    def find(self, alert_id: str) -> Alert | None:
+        return self._all().get(alert_id)
 
-    def overview(self, product: str | None, kind: str | None, limit: int) -> Reply:
-        """Of one product, or of all."""
-        about = f"{_INCIDENT} IS NULL" if product is None else "product = :product"
-        counts = dict(
-            self._database.read(
-                2,
-                f"SELECT kind, count(*) FROM alerts a WHERE firing = 1 AND {about} GROUP BY kind",
-                product=product,
-            )
-        )
-        chosen = f"{about} AND kind = coalesce(:kind, kind)"
-        firing = f"{chosen} AND firing = 1 ORDER BY {_WORST_FIRST} LIMIT {limit}"
-        resolved = f"{chosen} AND firing = 0 ORDER BY time DESC LIMIT {_RESOLVED}"
-        return {
-            "open": sum(counts.values()),
-            "kinds": counts,
-            "alerts": self._read(firing, product=product, kind=kind),
-            "resolved": self._read(resolved, product=product, kind=kind),
-        }
+    def successor(self, alert_id: str) -> str | None:
+        """The alert that has taken this one's place."""
+        return next((one.id for one in self._alerts.values() if alert_id in one.absorbed), None)
 
     def listed(self) -> list[Alert]:
-        """All but the shifts of incidents: open ones first, and then the worst."""
-        return self._read(f"{_INCIDENT} IS NULL ORDER BY firing DESC, {_WORST_FIRST}")
+        """All but the shifts of incidents: open ones first, and then the most urgent."""
+        everything = self._all()
 
-    def find(self, alert_id: str) -> Reply:
-        if not (found := self._read("id = :id", id=alert_id)):
-            return {"alert": None}
-        members = "SELECT product, time FROM members WHERE incident = :id ORDER BY time"
-        listed = self._database.read(2, f"{members} LIMIT {_LISTED_PRODUCTS}", id=alert_id)
-        found[0].products = [Affected(p, datetime.fromtimestamp(time, UTC)) for p, time in listed]
-        return {"alert": found[0]}
+        def is_folded(alert: Alert) -> bool:
+            # An open alert is never put under a resolved one.
+            incident = everything.get(alert.incident or "")
+            return incident is not None and (incident.state, alert.state) != ("resolved", "firing")
 
-    def _read(self, condition: str, **values: object) -> list[Alert]:
-        size = "(SELECT count(*) FROM members WHERE incident = a.id)"
-        query = f"SELECT body, {_INCIDENT}, {size} FROM alerts a WHERE {condition}"
-        alerts = []
-        for body, incident, products in self._database.read(3, query, **values):
-            alerts.append(alert := _decode(body))
-            alert.incident = alert.incident or incident
-            alert.product_count = max(alert.product_count, products)
-        return alerts
+        return [alert for alert in everything.values() if not is_folded(alert)]
+
+    def overview(
+        self,
+        products: tuple[str, ...],
+        category: str | None,
+        kind: str | None,
+        limit: int,
+        offset: int = 0,
+    ) -> Reply:
+        """Of these products or this category, or of all."""
+        alerts = (
+            [a for a in self._all().values() if a.product_id in products]
+            if products
+            else self.listed()
+        )
+        alerts = [a for a in alerts if category is None or a.category in (category, ALL_CATEGORIES)]
+        kinds = Counter(alert.kind for alert in alerts if alert.state == "firing")
+        chosen = [a for a in alerts if kind in (None, a.kind) and a.reason != "superseded"]
+        resolved = [alert for alert in chosen if alert.state == "resolved"]
+        return {
+            "open": kinds.total(),
+            "kinds": kinds,
+            "alerts": [alert for alert in chosen if alert.state == "firing"][offset:][:limit],
+            "resolved": sorted(resolved, key=lambda a: a.timestamp, reverse=True)[:_RESOLVED],
+        }
+
+    def _all(self) -> dict[str, Alert]:
+        """In order of urgency. Records of 0.2.0 name an incident's members from one side only."""
+        if self._folded is None:
+            alerts = dict(self._alerts)
+            for incident in [alert for alert in alerts.values() if alert.product_count]:
+                for shift in filter(None, map(alerts.get, incident.absorbed)):
+                    if shift.incident is None and shift.product_id:
+                        alerts[shift.id] = replace(shift, incident=incident.id)
+            members: dict[str, list[Affected]] = {}
+            for one in alerts.values():
+                if one.incident in alerts and one.product_id:
+                    member = Affected(one.product_id, one.timestamp, one.product_name)
+                    members.setdefault(one.incident, []).append(member)
+            for name, joined in members.items():
+                incident = alerts[name]
+                own = {p.product_id: p for p in [*joined, *incident.products]}
+                alerts[name] = replace(
+                    incident,
+                    products=sorted(own.values(), key=lambda p: p.timestamp)[:_LISTED_PRODUCTS],
+                    product_count=max(incident.product_count, len(own)),
+                )
+            self._folded = {one.id: one for one in sorted(alerts.values(), key=_urgency)}
+        return self._folded
+
+
+def _urgency(alert: Alert) -> tuple[bool, bool, bool, int, bool, float]:
+    """What nobody has dealt with, dangers, incidents; and of equals, the one with the last news."""
+    is_muted = alert.muted_until is not None and alert.muted_until > datetime.now(UTC)
+    is_danger = alert.kind == "safety" and alert.danger != "ailment"
+    newest = max([alert.timestamp, *(quote.timestamp for quote in alert.quotes)])
+    return (
+        alert.state != "firing",
+        alert.acknowledged or is_muted,
+        not is_danger,
+        _KINDS.index(alert.kind),
+        not is_danger and not alert.product_count and alert.severity != "critical",
+        -newest.timestamp(),
+    )
+
+
+def evidence(alert: Alert) -> tuple[Selection, Selection]:
+    """The reviews that an alert is about since its start, and those of them that it counts."""
+    products = tuple(member.product_id for member in alert.products)
+    if alert.product_id:
+        products = (alert.product_id,)
+    elif len(products) < alert.product_count:
+        products = ()
+    elif alert.kind == "safety" and not products:
+        products = ("",)
+    signal = alert.signals[0] if alert.signals else None
+    whole = Selection(
+        products=products,
+        category=None if any(products) or alert.category == ALL_CATEGORIES else alert.category,
+        attributes=tuple(signal.segment.items()) if signal else (),
+        since=milliseconds(alert.since.replace(microsecond=0)),
+    )
+    measure = signal.measure if signal else None
+    problem = signal.problem if signal else alert.problem
+    if alert.kind == "safety":
+        return whole, whole.narrowed(
+            danger=("ailment",) if alert.danger == "ailment" else DANGEROUS
+        )
+    if measure == "stars":
+        return whole, whole.narrowed(most_stars=_LOW_STARS)
+    if measure == "flood":
+        return whole, whole.narrowed(sentiment="negative")
+    if problem:
+        return whole, whole.narrowed(problem=problem)
+    if alert.words:
+        return whole, whole.narrowed(search=f'"{alert.words[0]}"')
+    return whole, whole.narrowed(group=(signal and signal.group) or alert.group, vote="negative")

@@ -1,208 +1,115 @@
-"""Keeps a local table up to date with one Kafka topic, for as long as somebody is looking."""
+"""Reads one of the pipeline's topics for the page, and says how fresh the copy is."""
 
 import asyncio
-import sqlite3
+import logging
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
-from aiokafka import ConsumerRecord, TopicPartition
+import msgspec
+from aiokafka import ConsumerRecord
 from aiokafka.errors import KafkaError
 
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse_stream.kafka.connection import ClientOptions
-from reviewpulse_stream.kafka.tail import Tail, open_tail
-from reviewpulse_stream.page.database import Database
-from reviewpulse_stream.page.tables import Reply
+from reviewpulse_stream.kafka.tail import open_tail
 
-IDLE_SECONDS = 300
-KEEP_SECONDS = 6 * 3600
-"""A table is dropped after this long unseen: well before Kafka forgets deletions that it missed."""
-_ROUND_SECONDS = 1
-_RETRY_SECONDS = 10
-_TIDY_SECONDS = 3600
-_REST = 9
-"""While the worker is behind, reading rests for this many times what it worked."""
-_REUSE = 20
-"""An answer is reused for this many times what it cost, which caps its share of the CPU."""
+Reply = dict[str, Any]
+Record = TypeVar("Record")
 
+RETRY_SECONDS = 5
+_CHECK_SECONDS = 10
 
-class FollowedTable(Protocol):
-    """A local table that is filled from the records of a topic."""
-
-    def take(self, records: list[ConsumerRecord]) -> None: ...
-
-    def tidy(self) -> float:
-        """Drops what is too old. Returns the Kafka time before which no record matters."""
-
-
-Held = TypeVar("Held", bound=FollowedTable)
-Answer = TypeVar("Answer")
+log = logging.getLogger(__name__)
 
 
 @dataclass
 class Source:
-    """The cluster that the page reads from, and the folder for its tables.
-
-    Followers that share one take turns, and rest together.
-    """
+    """The cluster that the page reads from."""
 
     options: ClientOptions
-    folder: Path
     embedded: bool = False
     """The demo's broker keeps too short a log to be read later."""
-    worker_is_behind: Callable[[], bool] = lambda: False
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
-class Follower(Generic[Held]):
-    """Reads one topic into a local table while the page is in use."""
+class Follower:
+    """A reader that starts again after any failure. What it holds stays on show, with its age."""
 
-    def __init__(self, source: Source, topic: str, table: Callable[[Database], Held]) -> None:
-        self.newest = 0.0
-        """The Kafka time of the last record."""
-        self._source = source
-        self._topic = topic
-        self._create = table
-        self._thread = ThreadPoolExecutor(1)
-        self._job: asyncio.Task[None] | None = None
-        self._visited, self._hurry = asyncio.Event(), asyncio.Event()
-        self._asked_at = self._retry_at = 0.0
-        self._error: str | None = None
-        self._table: Held | None = None
-        self._read_at = self._progress = 0.0
-        self._answers: dict[tuple[Any, ...], tuple[float, float, Reply]] = {}
+    def __init__(self, source: Source, topic: str) -> None:
+        self.read_at = 0.0
+        """When it last held all that had been published. 0 until it has."""
+        self.error: str | None = None
+        self._source, self._topic = source, topic
+        self._hurry = asyncio.Event()
 
-    @property
-    def loaded(self) -> bool:
-        return bool(self._read_at)
-
-    async def ask(self, question: Callable[..., Reply], *arguments: object) -> Reply:
-        """The question is a method of the table. Its answer is as old as `age_seconds`."""
-        self.wake()
-        if not (self._table and self.loaded):
-            # Half-read history would give numbers that were never true.
-            return {"loading": True, "progress": round(self._progress, 2), "error": self._error}
-        read_at, answer = await self._run(self._answer, self._table, question, arguments)
-        age = round(time.time() - read_at)
-        return {"loading": False, "age_seconds": age, "error": self._error} | answer
-
-    def wake(self) -> None:
-        self._asked_at = time.monotonic()
-        self._visited.set()
-        if self._job is None or (self._job.done() and self._asked_at > self._retry_at):
-            self._job = asyncio.create_task(self._follow())
+    async def run(self) -> None:
+        while True:
+            try:
+                await self._read()
+            except (ReviewPulseError, KafkaError, OSError) as error:
+                self.error = f"Cannot read {self._topic}: {error}"
+            except Exception as error:
+                # A fault of the page must not stop the worker. The message might quote a review.
+                self.error = f"Cannot read {self._topic}: {type(error).__name__}"
+                log.warning("%s", self.error)
+            await asyncio.sleep(RETRY_SECONDS)
 
     async def catch_up(self) -> None:
-        """Returns when all that has been published so far is in the table."""
+        """Returns when it holds all that has been published so far."""
         now = time.time()
-        while self._read_at < now:
-            self.wake()
+        while self.read_at < now:
             self._hurry.set()
-            await asyncio.sleep(0.05)
-            if self._error:
-                raise ReviewPulseError(self._error)
-        self._answers = {}
+            await asyncio.sleep(0.02)
+            if self.error:
+                raise ReviewPulseError(self.error)
 
-    async def stop(self) -> None:
-        if self._job:
-            self._job.cancel()
-            await asyncio.wait([self._job])
+    def reply(self, content: Callable[[], Reply]) -> Reply:
+        if not self.read_at:
+            return {"loading": True, "progress": 0, "error": self.error}
+        return self.state(self.read_at) | content()
 
-    def _answer(
-        self, table: Held, question: Callable[..., Reply], arguments: tuple[object, ...]
-    ) -> tuple[float, Reply]:
-        now, key = time.monotonic(), (question, *arguments)
-        answers = self._answers = {k: held for k, held in self._answers.items() if held[0] > now}
-        if key not in answers:
-            read_at, started = self._read_at, time.thread_time()
-            answer = question(table, *arguments)
-            answers[key] = now + _REUSE * (time.thread_time() - started), read_at, answer
-        return answers[key][1:]
+    def state(self, as_of: float) -> Reply:
+        return {"loading": False, "age_seconds": round(time.time() - as_of), "error": self.error}
 
-    async def _run(self, function: Callable[..., Answer], *arguments: object) -> Answer:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
+    async def _read(self) -> None:
+        raise NotImplementedError
 
-    async def _follow(self) -> None:
-        source, database, rest = self._source, None, _RETRY_SECONDS
-        try:
-            database = await self._run(Database.on_disk, source.folder)
-            table = self._table = await self._run(self._create, database)
-            async with open_tail(source.options, self._topic, embedded=source.embedded) as tail:
-                await self._read(tail, table)
-        except (ReviewPulseError, KafkaError) as error:
-            self._error = f"Cannot read {self._topic}: {error}"
-        except (sqlite3.Error, OSError) as error:
-            self._error = f"Cannot hold {self._topic} for this period in state_dir: {error}."
-            rest = IDLE_SECONDS
-        finally:
-            self._retry_at = time.monotonic() + rest
-            self._table, self._read_at, self._progress = None, 0, 0
-            if database:
-                self._thread.submit(database.close)
-
-    async def _read(self, tail: Tail, table: Held) -> None:
-        consumer = tail.consumer
-        places = list(consumer.assignment())
-        tidied = time.monotonic()
-        if (start := await self._run(table.tidy)) > 0 and not self._source.embedded:
-            await tail.skip_to_time(int(start * 1000))
-
-        while await self._wait_for_a_visitor():
-            self._hurry.clear()
-            started = time.time()
-            if time.monotonic() - tidied > _TIDY_SECONDS:
-                tidied = time.monotonic()
-                await self._run(table.tidy)
-            try:
-                ends = await consumer.end_offsets(places)
-            except KafkaError:
-                # What is held stays on show, with its age.
-                self._error = "Kafka does not answer."
-            else:
-                self._error = None
-                if await self._read_until(ends, tail, table):
-                    self._read_at = started
-            await _wait(self._hurry, _ROUND_SECONDS)
-
-    async def _read_until(self, ends: dict[TopicPartition, int], tail: Tail, table: Held) -> bool:
-        async def left() -> int:
-            return sum([max(0, end - await tail.consumer.position(p)) for p, end in ends.items()])
-
-        total = waiting = await left()
-        while waiting and not self._idle:
-            if records := await tail.fetch(0.1):
-                await self._take(table, records)
-            waiting = await left()
-            self._progress = 1 - waiting / total
-        return not waiting
-
-    async def _take(self, table: Held, records: list[ConsumerRecord]) -> None:
-        async with self._source.turn:
-            started = time.monotonic()
-            await self._run(table.take, records)
-            if self._source.worker_is_behind():
-                await asyncio.sleep(_REST * (time.monotonic() - started))
-        self.newest = max(self.newest, records[-1].timestamp / 1000)
-
-    @property
-    def _idle(self) -> bool:
-        return not self._source.embedded and time.monotonic() - self._asked_at > IDLE_SECONDS
-
-    async def _wait_for_a_visitor(self) -> bool:
-        if self._idle:
-            # The next visitor must not see a review that was deleted in the meantime.
-            self._read_at = self._progress = 0
-            self._visited.clear()
-            await _wait(self._visited, KEEP_SECONDS)
-        return not self._idle
+    async def _pause(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._hurry.wait()
+        self._hurry.clear()
 
 
-async def _wait(event: asyncio.Event, seconds: float) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
+class TopicFollower(Follower):
+    """Passes every record of a small topic to a table in memory."""
+
+    def __init__(
+        self, source: Source, topic: str, take: Callable[[list[ConsumerRecord]], None]
+    ) -> None:
+        super().__init__(source, topic)
+        self._take = take
+
+    async def _read(self) -> None:
+        source = self._source
+        async with open_tail(source.options, self._topic, embedded=source.embedded) as tail:
+            consumer, places = tail.consumer, list(tail.consumer.assignment())
+            while True:
+                self._hurry.clear()
+                started = time.time()
+                # Silence proves nothing, so the brokers are asked where the topic ends.
+                for place, end in (await consumer.end_offsets(places)).items():
+                    while await consumer.position(place) < end:
+                        self._take(await tail.fetch(0.1))
+                self.read_at, self.error = started, None
+                while time.time() < started + _CHECK_SECONDS and not self._hurry.is_set():
+                    self._take(await tail.fetch(0.1 if source.embedded else 1))
+
+
+def decoded(value: bytes | None, kind: type[Record]) -> Iterator[Record]:
+    """Nothing for a tombstone, or for what no worker wrote."""
+    with suppress(msgspec.MsgspecError, UnicodeError):
+        record = msgspec.json.decode(value or b"", type=kind)
+        yield record

@@ -1,42 +1,35 @@
 """The current topics, as the page's cards."""
 
-import msgspec
 from aiokafka import ConsumerRecord
 
 from reviewpulse.privacy import mask
 from reviewpulse.records.topic import Topic
-from reviewpulse_stream.page.database import Database
-from reviewpulse_stream.page.tables import Reply, as_json, decoded
+from reviewpulse_stream.page.follower import Reply, decoded
 
 _TOPIC_WORDS = 8
 
 
 class TopicTable:
-    """The page's copy of the current topics."""
+    """The page's copy of the current topics. They change often, so they are decoded when asked."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        database.run("CREATE TABLE topics (key PRIMARY KEY, emerging, weight, body)")
+    def __init__(self) -> None:
+        self._unread: dict[bytes, bytes | None] = {}
+        self._cards: dict[bytes, tuple[tuple[bool, float], Reply]] = {}
 
     def take(self, records: list[ConsumerRecord]) -> None:
-        rows: dict[bytes, tuple[object, ...]] = {}
         for record in records:
-            rows[record.key] = record.key, False, 0.0, None
-            for topic in decoded([record], Topic):
-                weight = topic.share * (1 - topic.membership) * topic.trend
-                rows[record.key] = record.key, topic.emerging, weight, as_json(_card(topic))
-        self._database.write("REPLACE INTO topics {rows}", list(rows.values()))
+            self._cards.pop(record.key, None)
+            self._unread[record.key] = record.value
 
-    def tidy(self) -> float:
-        self._database.run("DELETE FROM topics WHERE body IS NULL")
-        return 0
-
-    def leading(self, limit: int) -> Reply:
+    def leading(self, limit: int, category: str | None = None) -> Reply:
         """Emerging topics, then those that are large, negative and growing."""
-        query = "SELECT body FROM topics WHERE body NOT NULL ORDER BY emerging DESC, weight DESC"
-        found = [
-            msgspec.Raw(row[0]) for row in self._database.read(1, f"{query} LIMIT {limit + 1}")
-        ]
+        while self._unread:
+            key, value = self._unread.popitem()
+            for topic in decoded(value, Topic):
+                weight = topic.share * (1 - topic.membership) * topic.trend
+                self._cards[key] = (topic.emerging, weight), _card(topic)
+        ranked = sorted(self._cards.values(), key=lambda entry: entry[0], reverse=True)
+        found = [card for _, card in ranked if category in (None, card["category"])]
         return {"topics": found[:limit], "more": len(found) > limit}
 
 

@@ -1,111 +1,73 @@
-"""Answers the page's questions from what the whole pipeline has published."""
+"""Follows what the whole pipeline publishes, and answers the page's questions about alerts."""
 
 import asyncio
-import time
-from collections.abc import Callable
-from functools import partial
-from typing import Annotated, Any
-
-from msgspec import Meta
+from datetime import timedelta
 
 from reviewpulse.errors import ReviewPulseError
-from reviewpulse.records.alert import Kind
+from reviewpulse_stream.kafka.handling import new_handling, send_handlings
 from reviewpulse_stream.kafka.topics import PipelineTopics
 from reviewpulse_stream.page.alerts import AlertTable
-from reviewpulse_stream.page.follower import Follower, Held, Source
-from reviewpulse_stream.page.reviews import Filter, ReviewTable
-from reviewpulse_stream.page.tables import Period, Reply
+from reviewpulse_stream.page.follower import Reply, Source, TopicFollower
+from reviewpulse_stream.page.query import Query
+from reviewpulse_stream.page.refusal import Refusal
+from reviewpulse_stream.page.reviews import ReviewRoutes
+from reviewpulse_stream.page.sessions import EndedSessions
 from reviewpulse_stream.page.topics import TopicTable
-from reviewpulse_stream.page.votes import VoteTable
 from reviewpulse_stream.settings import Settings
-
-_PERIODS = 1, 7, 30
-_USUAL_DAYS = 7
-MAX_LIMIT = 500
-
-
-class Query(Filter, frozen=True, forbid_unknown_fields=True):
-    """What may follow the `?` of a request."""
-
-    days: int | None = None
-    id: str = ""
-    q: str = ""
-    kind: Kind | None = None
-    limit: Annotated[int, Meta(ge=1, le=MAX_LIMIT)] = 20
+from reviewpulse_stream.worker import Worker
 
 
 class Watcher:
-    """Holds the page's tables, and answers each of its questions from them."""
+    """Holds all that the page shows, and keeps it up to date from `start` to `stop`."""
 
-    def __init__(self, settings: Settings, source: Source) -> None:
-        longest, window = settings.retention_days, settings.window_minutes * 60
-        lengths = [*(days for days in _PERIODS if days < longest), longest]
-        self.periods = {days: Period(days, window) for days in lengths}
-        self.usual_days = longest if source.embedded else min(longest, _USUAL_DAYS)
-        # The demo must hold everything from the start, and a shorter period is part of that.
-        held = [self.periods[longest]] if source.embedded else self.periods.values()
-        follower = partial(Follower, source)
-        names = PipelineTopics(settings)
-        # Alerts are few and urgent, so they wait for nothing.
-        urgent = Source(source.options, source.folder, source.embedded)
-        self._alerts = Follower(
-            urgent, names.alerts.name, partial(AlertTable, self.periods[longest])
-        )
-        self._topics = follower(names.topics.name, TopicTable)
-        self._votes = {p.days: follower(names.metrics.name, partial(VoteTable, p)) for p in held}
-        self._reviews = {
-            p.days: follower(names.review_changes.name, partial(ReviewTable, p)) for p in held
-        }
+    def __init__(self, settings: Settings, source: Source, worker: Worker) -> None:
+        self._settings, self._source = settings, source
+        names = self._names = PipelineTopics(settings)
+        self._alert_table, self._topic_table = AlertTable(settings.retention_days), TopicTable()
+        self._alerts = TopicFollower(source, names.alerts.name, self._alert_table.take)
+        self._topics = TopicFollower(source, names.topics.name, self._topic_table.take)
+        self.sessions = EndedSessions(source, names.sessions.name)
+        self.reviews = ReviewRoutes(settings, source, worker, self._alert_table)
+        self._jobs: list[asyncio.Task[None]] = []
 
-    async def alerts(self, query: Query) -> Reply:
-        return await self._alerts.ask(AlertTable.overview, query.product, query.kind, query.limit)
-
-    async def alert(self, query: Query) -> Reply:
-        return await self._alerts.ask(AlertTable.find, query.id)
-
-    async def topics(self, query: Query) -> Reply:
-        return await self._topics.ask(TopicTable.leading, query.limit)
-
-    async def overview(self, query: Query) -> Reply:
-        return await self._ask(self._votes, query, VoteTable.overview, query.category)
-
-    async def products(self, query: Query) -> Reply:
-        return await self._ask(self._votes, query, VoteTable.worst, query.group)
-
-    async def product(self, query: Query) -> Reply:
-        return await self._ask(self._votes, query, VoteTable.product, query.id)
-
-    async def search(self, query: Query) -> Reply:
-        return await self._ask(self._votes, query, VoteTable.matches, query.q)
-
-    async def reviews(self, query: Query) -> Reply:
-        return await self._ask(self._reviews, query, ReviewTable.find, query, query.limit)
-
-    def quiet_seconds(self) -> int | None:
-        """Since the last aggregate was published, if that is known."""
-        newest = max((one.newest for one in self._votes.values() if one.loaded), default=0)
-        return max(0, round(time.time() - newest)) if newest else None
-
-    async def catch_up(self) -> None:
-        await asyncio.gather(*(follower.catch_up() for follower in self._followers()))
+    def start(self) -> None:
+        runs = [self._alerts.run, self._topics.run, self.reviews.keeper.run]
+        runs += [self.sessions.run] if self._settings.page_token else []
+        self._jobs = [asyncio.create_task(run()) for run in runs]
 
     async def stop(self) -> None:
-        await asyncio.gather(*(follower.stop() for follower in self._followers()))
+        for job in self._jobs:
+            job.cancel()
+        await asyncio.gather(*self._jobs, return_exceptions=True)
+        await self.reviews.stop()
 
-    def _followers(self) -> list[Follower[Any]]:
-        return [self._alerts, self._topics, *self._votes.values(), *self._reviews.values()]
+    async def catch_up(self) -> None:
+        """Returns when the page has all that has been published so far."""
+        await asyncio.gather(self._alerts.catch_up(), self.reviews.catch_up())
 
-    async def _ask(
-        self,
-        followers: dict[int, Follower[Held]],
-        query: Query,
-        question: Callable[..., Reply],
-        *arguments: object,
+    async def alerts(self, query: Query) -> Reply:
+        arguments = query.product, query.category, query.kind, query.limit, query.offset
+        return self._alerts.reply(lambda: self._alert_table.overview(*arguments))
+
+    async def alert(self, query: Query) -> Reply:
+        table = self._alert_table
+        return self._alerts.reply(
+            lambda: {"alert": table.find(query.id), "successor": table.successor(query.id)}
+        )
+
+    async def topics(self, query: Query) -> Reply:
+        return self._topics.reply(lambda: self._topic_table.leading(query.limit, query.category))
+
+    async def handle(
+        self, alert_id: str, action: str, period: timedelta | None, note: str | None
     ) -> Reply:
-        """Asks the shortest table that holds the period, and prefers one that is already read."""
-        days = self.usual_days if query.days is None else query.days
-        if days not in self.periods:
-            raise ReviewPulseError(f"days must be one of {', '.join(map(str, self.periods))}")
-        enough = [follower for length, follower in followers.items() if length >= days]
-        follower = next((one for one in enough if one.loaded), enough[0])
-        return await follower.ask(question, self.periods[days].start(), *arguments)
+        """Returns once Kafka has the action. The alert changes when a worker has applied it."""
+        handling = new_handling(alert_id, action, period, by="page", note=note)
+        alert = self._alert_table.find(alert_id)
+        if alert is None or alert.state != "firing":
+            raise Refusal(409, "not_open", "This alert is not open.")
+        try:
+            await send_handlings(self._source.options, self._names, [handling])
+        except ReviewPulseError as error:
+            raise Refusal(503, "no_kafka", f"Nothing was changed: {error}.") from None
+        return {"handling": handling}

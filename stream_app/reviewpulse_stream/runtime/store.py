@@ -30,6 +30,8 @@ _CHECKPOINT = struct.Struct(">qd")
 # By default Kafka forgets a deletion after a day, so an older copy could never learn of it.
 FRESH_SECONDS = 86_400
 PURGE_SECONDS = 86_400
+REVIEWS_FILE = "reviews.duckdb"
+"""The page keeps its store in the worker's folder."""
 
 
 def default_state_dir() -> Path:
@@ -81,6 +83,8 @@ class StateStore:
                 with lock:
                     for copy in other.parent.glob("rocksdb-*"):
                         shutil.rmtree(copy)
+                    for file in other.parent.glob(f"{REVIEWS_FILE}*"):
+                        shutil.rmtree(file) if file.is_dir() else file.unlink()
         purged = self.folder / "purged"
         if _age(purged) > PURGE_SECONDS:
             options = CompactOptions()

@@ -15,10 +15,11 @@ from faust.types.web import ResourceOptions
 import reviewpulse_stream
 from reviewpulse import ReviewPulseError
 from reviewpulse_stream.page import access
-from reviewpulse_stream.page.trial import MAX_CHARACTERS, MAX_TRIES
+from reviewpulse_stream.page.analysis import MAX_TRIED_CHARACTERS, MAX_TRIES
 
 TOKEN = "correct horse 电池 staple"
 ABOUT, TRY = "/reviewpulse/page/about.json", "/reviewpulse/page/try"
+POSTED = TRY, "/reviewpulse/page/handle", "/reviewpulse/api/v1/analyze"
 
 
 def in_a_loop(test):
@@ -44,7 +45,7 @@ async def status(client, path=ABOUT, **headers):
 
 def guarded(client):
     paths = {resource.canonical for resource in client.app.router.resources()}
-    return [path for path in paths if path.endswith(".json")]
+    return [path for path in paths if path.endswith((".json", ".xlsx", "report.html"))]
 
 
 @in_a_loop
@@ -59,9 +60,10 @@ async def test_on_loopback_only_this_machines_names_and_pages_are_served():
         assert await status(client, Origin="https://shop.example") == 403
         assert await status(client, Sec_Fetch_Site="same-site") == 403
         assert await status(client, "/reviewpulse", Sec_Fetch_Site="cross-site") == 200
-        posted = await client.post(TRY, json={"text": "a"}, headers={"Origin": "null"})
-        assert posted.status == 403
-        assert (await client.post(TRY, data='{"text": "a"}')).status == 415
+        for path in POSTED:
+            posted = await client.post(path, json={"text": "a"}, headers={"Origin": "null"})
+            assert posted.status == 403
+            assert (await client.post(path, data='{"text": "a"}')).status == 415
 
 
 @pytest.mark.parametrize("token", [None, ""])
@@ -82,7 +84,8 @@ async def test_a_token_guards_every_route_with_data(bind):
         for path in ["/reviewpulse/", *guarded(client)]:
             assert await status(client, path) == 401
             assert await status(client, path, Authorization=f"Bearer {TOKEN[:-1]}") == 401
-        assert (await client.post(TRY, json={"text": "a"})).status == 401
+        for path in POSTED:
+            assert (await client.post(path, json={"text": "a"})).status == 401
         assert await status(client, Authorization=f"Bearer {TOKEN}", Host="shop.example") == 200
         assert await status(client, "/reviewpulse/healthz") == 200
 
@@ -114,7 +117,7 @@ async def test_a_short_token_is_refused_without_being_repeated():
 @in_a_loop
 async def test_bad_requests_are_told_why():
     async with served() as client:
-        for query, cause in [("days=3", "1, 7, 30, 90"), ("limit=501", "500"), ("dys=1", "dys")]:
+        for query, cause in [("kind=x", "one of shift"), ("limit=501", "500"), ("dys=1", "dys")]:
             refused = await client.get(f"/reviewpulse/page/overview.json?{query}")
             assert (refused.status, cause in await refused.text()) == (400, True)
         for body in (b"{", b'{"text": 1}', b"{}", b'{"text": "\xff"}', b"[" * 50_000):
@@ -125,9 +128,9 @@ async def test_bad_requests_are_told_why():
 @in_a_loop
 async def test_the_try_box_is_bounded():
     async with served() as client:
-        for length in (MAX_CHARACTERS + 1, 200_000):
+        for length in (MAX_TRIED_CHARACTERS + 1, 200_000):
             assert (await client.post(TRY, json={"text": "a" * length})).status == 413
-        longest = {"text": "😀" * MAX_CHARACTERS}
+        longest = {"text": "😀" * MAX_TRIED_CHARACTERS}
         tries = await asyncio.gather(
             *(client.post(TRY, json=longest) for _ in range(MAX_TRIES + 5))
         )

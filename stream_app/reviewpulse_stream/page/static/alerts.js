@@ -1,106 +1,128 @@
-import { about, groupName } from "./api.js";
-import { h, own, tabs } from "./dom.js";
-import { count, counted, percent, timeOf } from "./format.js";
-import { marked } from "./highlight.js";
-import { live } from "./live.js";
-import { changed, here, link } from "./place.js";
+// Alerts as cards and lines, and the list of the open ones.
 
-const KINDS = { safety: "Safety", shift: "Shift", emerging: "Emerging" };
+import { about, groupName, problemName, termName } from "./api.js";
+import { dotted, h, own, tabs } from "./dom.js";
+import { count, number, partOf, percent, productCount, timeOf, when } from "./format.js";
+import { marked } from "./highlight.js";
+import { language, t } from "./language.js";
+import { live } from "./live.js";
+import { changed, here, link, productLink, scope } from "./place.js";
+
+const KINDS = { safety: t("Safety"), shift: t("Shift"), emerging: t("Emerging") };
 const REASONS = {
-  recovered: "it recovered",
-  withdrawn: "its reviews were withdrawn",
-  quiet: "nothing more was heard",
-  lasted: "it became the usual rate",
+  recovered: t("it recovered"),
+  withdrawn: t("its reviews were withdrawn"),
+  quiet: t("nothing more was heard"),
+  lasted: t("it became the usual rate"),
+  superseded: t("a later alert took its place"),
+  handled: t("somebody resolved it"),
+  false: t("it was marked as false"),
 };
 const CARDS = 4;
 const FIRST_ALERTS = 12;
 
-/** Which reviews are behind an alert. */
-export function evidence({ kind, group, words }) {
-  if (kind === "safety") return { only: "safety" };
-  return kind === "emerging" && words.length ? { word: words[0] } : { group, only: "complaints" };
+export const alertLink = (id) => link("alert", { id });
+export const evidenceLink = (alert, values) => link("reviews", { alert, ...values });
+export const isMuted = (alert) => Date.parse(alert.muted_until) > Date.now();
+
+function subject({ kind, product_id, product_name, category, product_count }) {
+  if (product_id) return product_name ?? product_id;
+  const where = category === "*" ? t("several categories") : category;
+  if (product_count) return t("{0} in {1}", productCount(product_count), where);
+  return kind === "safety" ? t("No product named, in {0}", where) : t("Category {0}", where);
 }
 
-export function subject({ product_id, category, product_count }) {
-  const where = category === "*" ? "several categories" : category;
-  return product_id ?? (product_count ? `${counted(product_count, "product")} in ${where}` : where);
+function matter({ problem, phrase, words, group }) {
+  if (problem) return problemName(problem);
+  return phrase
+    ? `“${phrase}”`
+    : words.join(", ") || (group && group !== "other" && groupName(group));
 }
 
-const target = (alert) =>
-  alert.product_id
-    ? link("product", { id: alert.product_id, ...evidence(alert) })
-    : link("alert", { id: alert.id });
+export const titleOf = (alert) => [subject(alert), matter(alert)].filter(Boolean).join(" · ");
 
-function title(alert) {
-  const what = alert.words.join(", ") || (alert.group !== "other" && groupName(alert.group));
-  return h(
-    "a",
-    { href: target(alert) },
-    own(subject(alert)),
-    what && h("span.what", " · ", own(what)),
-  );
-}
-
+const title = (alert) => h("a", { href: alertLink(alert.id) }, own(titleOf(alert)));
+const summary = (alert) => own((language === "zh" && alert.summary_zh) || alert.summary);
 const badge = (alert) =>
-  h(`span.badge.${alert.kind}`, alert.product_count ? "Incident" : KINDS[alert.kind]);
+  h(`span.badge.${alert.kind}`, alert.product_count ? t("Incident") : KINDS[alert.kind]);
 
-const reports = (alert) => `${counted(alert.observed_count, "report")} of a danger`;
+const marks = (alert) => [
+  alert.acknowledged && h("span.chip", t("Acknowledged")),
+  isMuted(alert) && h("span.chip", t("Muted until {0}", when(alert.muted_until))),
+  Object.entries(alert.segment).map(([name, value]) =>
+    h("span.chip.caution", own(`${termName(name)} ${value}`)),
+  ),
+];
 
-function figures(alert) {
-  if (alert.state === "resolved") return h("p.summary", own(alert.summary));
-  if (alert.kind === "safety") return h("p.summary", reports(alert));
-  const line = (label, polarity, rate, part, whole) => [
+function rates(alert) {
+  const line = (label, polarity, rate, counts) => [
     h("span.note", label),
     h("div.meter", h(`span.${polarity}`, { style: { width: `${100 * rate}%` } })),
     h("b", percent(rate)),
-    h("span.note", `${count(part)} of ${count(whole)}`),
+    h("span.note", counts),
   ];
+  const now = number(evidenceLink(alert.id), partOf(alert.observed_count, alert.observed_total));
   return h(
     "div.rates",
-    {
-      title: "With few votes, the usual rate leans toward the category's.",
-    },
-    line("At firing", "negative", alert.observed_rate, alert.observed_count, alert.observed_total),
-    line("Usual", "neutral", alert.usual_rate, alert.usual_count, alert.usual_total),
+    { title: t("With few reviews, the usual rate leans toward the category’s.") },
+    line(t("Now"), "negative", alert.observed_rate, now),
+    line(t("Usual"), "neutral", alert.usual_rate, ""),
   );
 }
 
 function quote({ id, product_id, text, span }, alert) {
   const classes = alert.kind === "safety" ? ["danger"] : ["opinion", "negative"];
   const source = [alert.product_id ? null : product_id, id].filter(Boolean).join(" · ");
-  return h("blockquote", marked(text, [[span, ...classes]]), h("span.note", own(source)));
-}
-
-const resolution = (alert) => [
-  "Resolved ",
-  timeOf(alert.timestamp),
-  alert.reason && `: ${REASONS[alert.reason]}`,
-];
-
-export function alertCard(alert) {
-  const firing = alert.state === "firing";
-  const time = h("span.note", firing ? timeOf(alert.timestamp) : resolution(alert));
-  const next = [
-    target(alert) !== location.hash && h("a", { href: target(alert) }, "Read the reviews →"),
-    alert.incident &&
-      h("a", { href: link("alert", { id: alert.incident }) }, "Part of an incident →"),
-    alert.follows &&
-      h("a", { href: link("alert", { id: alert.follows }) }, "Follows an earlier alert →"),
-  ];
   return h(
-    `article.card.alert.${firing ? alert.kind : "resolved"}`,
-    h("div.top", badge(alert), h("h3", title(alert)), time),
-    figures(alert),
-    alert.quotes.map((one) => quote(one, alert)),
-    h("div.next", next),
+    "blockquote",
+    { key: id },
+    marked(text, [[span, ...classes]]),
+    h("span.note", own(source)),
   );
 }
 
-function alertLine(alert) {
-  const change = `${percent(alert.usual_rate)} → ${percent(alert.observed_rate)}`;
-  const facts = h("span.note", alert.kind === "safety" ? reports(alert) : change);
-  return h("li", badge(alert), title(alert), facts, h("span.note", timeOf(alert.timestamp)));
+const resolution = (alert) =>
+  dotted(t("Resolved {0}", when(alert.timestamp)), REASONS[alert.reason]);
+
+export function alertCard(alert, isOwnView) {
+  const firing = alert.state === "firing";
+  const next = (href, text) => h("a", { href }, text, " →");
+  return h(
+    `article.card.alert.${firing ? alert.kind : "resolved"}`,
+    { key: alert.id },
+    h(
+      "div.top",
+      badge(alert),
+      !isOwnView && h("h3", title(alert)),
+      marks(alert),
+      h("span.note", firing ? timeOf(alert.timestamp) : resolution(alert)),
+    ),
+    h("p.summary", summary(alert)),
+    firing && alert.kind !== "safety" && rates(alert),
+    alert.quotes.map((one) => quote(one, alert)),
+    h(
+      "div.next",
+      next(evidenceLink(alert.id), t("Read the reviews")),
+      !isOwnView && next(alertLink(alert.id), t("Details and actions")),
+      alert.product_id && next(productLink(alert.product_id), t("The product")),
+      alert.incident && next(alertLink(alert.incident), t("Part of an incident")),
+      alert.follows && next(alertLink(alert.follows), t("Follows an earlier alert")),
+    ),
+  );
 }
+
+const alertLine = (alert) =>
+  h(
+    "li",
+    { key: alert.id },
+    badge(alert),
+    title(alert),
+    marks(alert),
+    h("span.note", timeOf(alert.timestamp)),
+    alert.kind === "safety" && alert.quotes.length
+      ? quote(alert.quotes[0], alert)
+      : h("p.note", summary(alert)),
+  );
 
 function kindTabs({ kinds }, kind) {
   const names = Object.keys(KINDS).filter((name) => kinds[name] || name === kind);
@@ -109,36 +131,55 @@ function kindTabs({ kinds }, kind) {
     changed({ kind: name }),
     name === kind,
   ];
-  const choices = [["All", changed({ kind: null }), !kind], ...names.map(choice)];
-  return (kind || names.length > 1) && tabs("Kind of alert", choices);
+  const choices = [[t("All"), changed({ kind: null }), !kind], ...names.map(choice)];
+  return (kind || names.length > 1) && tabs(t("Kind of alert"), choices);
 }
 
 function resolvedList(alerts) {
   const line = (alert) =>
-    h("li", title(alert), h("span.note", `${KINDS[alert.kind]} · `, resolution(alert)));
-  return alerts.length > 0 && h("ul.resolved", { ariaLabel: "Resolved alerts" }, alerts.map(line));
+    h(
+      "li",
+      { key: alert.id },
+      title(alert),
+      h("span.note", `${KINDS[alert.kind]} · `, resolution(alert)),
+    );
+  return (
+    alerts.length > 0 && h("ul.resolved", { ariaLabel: t("Resolved alerts") }, alerts.map(line))
+  );
 }
 
 function moreLink(shown, all) {
   if (shown >= all) return null;
   if (shown >= about.max_limit)
-    return h("p.note", `${count(all - shown)} more are in the alerts topic.`);
+    return h("p.note", t("{0} more are in the alerts topic.", count(all - shown)));
   const href = changed({ alerts: Math.min(about.max_limit, 5 * shown) });
-  return h("a.more", { href }, `Show more of the ${count(all)}`);
+  return h("a.more", { href }, t("Show more of the {0}", count(all)));
 }
 
-/** Of one product, or of the whole pipeline. */
-export function openAlerts(product) {
+/** Of the view's product or category, or of the whole pipeline. */
+export function openAlerts() {
   const { kind, alerts } = here().values;
-  return live("alerts", { product, kind, limit: alerts ?? FIRST_ALERTS }, (reply) => {
-    const headline = reply.open ? counted(reply.open, "open alert") : "No open alerts";
-    const heading = h(`h1.state.${reply.open ? "negative" : "positive"}`, headline);
-    if (!product) document.title = `${reply.open ? `(${count(reply.open)}) ` : ""}ReviewPulse`;
+  const { product, category } = scope();
+  const limit = Math.min(about.max_limit, alerts ?? FIRST_ALERTS);
+  return live("alerts", { product, category, kind, limit }, (reply) => {
+    const { open } = reply;
+    const some = open === 1 ? t("1 open alert") : t("{0} open alerts", count(open));
+    const level = category ? "h2" : "h1";
+    const heading = h(
+      `${level}.state.${open ? "negative" : "positive"}`,
+      open ? some : t("No open alerts"),
+    );
+    if (level === "h1" && !product.length)
+      document.title = `${open ? `(${count(open)}) ` : ""}ReviewPulse`;
     return [
-      !product && h("div.heading", heading, kindTabs(reply, kind)),
-      reply.alerts.length > 0 && h("div.alerts", reply.alerts.slice(0, CARDS).map(alertCard)),
+      !product.length && h("div.heading", heading, kindTabs(reply, kind)),
+      reply.alerts.length > 0 &&
+        h(
+          "div.alerts",
+          reply.alerts.slice(0, CARDS).map((one) => alertCard(one)),
+        ),
       reply.alerts.length > CARDS && h("ul.card.lines", reply.alerts.slice(CARDS).map(alertLine)),
-      moreLink(reply.alerts.length, kind ? (reply.kinds[kind] ?? 0) : reply.open),
+      moreLink(reply.alerts.length, kind ? (reply.kinds[kind] ?? 0) : open),
       resolvedList(reply.resolved),
     ];
   });

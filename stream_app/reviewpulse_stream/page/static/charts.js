@@ -1,53 +1,76 @@
+// A step is {since, until, reviews, of}: so many reviews of so many, in a stretch of time.
+
 import { h } from "./dom.js";
-import { count, duration, when } from "./format.js";
+import { count, partOf, stretch, when } from "./format.js";
+import { t } from "./language.js";
 
 const POLARITIES = ["negative", "neutral", "positive"];
-// One or two votes should not look like a peak.
+// One or two reviews should not look like a peak.
 const LEAST_TOP = 5;
 
 export const votesOf = (row) => row.negative + row.neutral + row.positive;
 
-/** Several rows of one ranking as one. */
-export function total(rows) {
-  const sum = (value) => rows.reduce((all, row) => all + value(row), 0);
-  return {
-    ...Object.fromEntries(POLARITIES.map((name) => [name, sum((row) => row[name])])),
-    trend: rows[0].trend.map((_, step) =>
-      [0, 1].map((part) => sum((row) => row.trend[step][part])),
-    ),
-  };
-}
-
 export function split(row) {
-  const names = POLARITIES.filter((name) => row[name]);
-  const title = names.map((name) => `${count(row[name])} ${name}`).join(", ");
-  const parts = names.map((name) => h(`span.${name}`, { style: { flex: row[name] } }));
+  const counts = POLARITIES.map((name) => count(row[name]));
+  const title = t("{0} negative, {1} neutral, {2} positive", ...counts);
+  const parts = POLARITIES.filter((name) => row[name]).map((name) =>
+    h(`span.${name}`, { style: { flex: row[name] } }),
+  );
   return h("div.split", { role: "img", title }, parts);
 }
 
-const topOf = (row) => Math.max(LEAST_TOP, ...row.trend.map(([, votes]) => votes));
-
-/** Each column is a step's votes, and its red part the complaints. */
-export function trend(row, ranking) {
-  const top = topOf(row);
-  const columns = row.trend.map(([negative, votes], step) => {
-    const start = Date.parse(ranking.start) + step * ranking.step_seconds * 1000;
-    const title = `${when(start)}: ${count(negative)} of ${count(votes)} negative`;
-    const red = h("span.negative", { style: { height: `${(100 * negative) / (votes || 1)}%` } });
-    return h("div", { title }, h("div", { style: { height: `${(100 * votes) / top}%` } }, red));
-  });
-  const ariaLabel = `Complaints over time: ${row.trend.map(([negative]) => negative).join(", ")}`;
-  return h("div.trend", { role: "img", ariaLabel }, columns);
+/** The steps of a row of votes. */
+export function stepsOf(row, { start, end, step_seconds }) {
+  const edge = (step) =>
+    new Date(Math.min(Date.parse(start) + 1000 * step * step_seconds, Date.parse(end))).toJSON();
+  return row.trend.map(([reviews, of], at) => ({
+    since: edge(at),
+    until: edge(at + 1),
+    reviews,
+    of,
+  }));
 }
 
-export function chart(row, ranking) {
-  const step = duration(ranking.step_seconds).replace("60 min", "hour");
+const topOf = (steps) => Math.max(LEAST_TOP, ...steps.map((step) => step.of));
+
+/** Each column is a step's reviews, and its red part those that count. `target` links them. */
+export function trend(steps, target) {
+  const top = topOf(steps);
+  const columns = steps.map((step) => {
+    const title = `${stretch(step)}: ${partOf(step.reviews, step.of)}`;
+    const red = h("span.negative", {
+      style: { height: `${(100 * step.reviews) / (step.of || 1)}%` },
+    });
+    const bar = h("div", { style: { height: `${(100 * step.of) / top}%` } }, red);
+    const href = step.reviews > 0 && target?.({ start: step.since, end: step.until });
+    return href ? h("a", { title, href }, bar) : h("div", { title }, bar);
+  });
+  const ariaLabel = `${t("Over time")}: ${steps.map((step) => step.reviews).join(", ")}`;
+  return h("div.trend", { role: target ? "group" : "img", ariaLabel }, columns);
+}
+
+/** The shares alone, on their own scale: a problem in 1% of the reviews would not show otherwise. */
+export function shares(steps) {
+  const shareOf = (step) => step.reviews / Math.max(LEAST_TOP, step.of);
+  const top = Math.max(...steps.map(shareOf)) || 1;
+  const columns = steps.map((step) =>
+    h(
+      "div",
+      { title: `${stretch(step)}: ${partOf(step.reviews, step.of)}` },
+      h("div.share", { style: { height: `${(100 * shareOf(step)) / top}%` } }),
+    ),
+  );
+  return h("div.trend", { role: "img", ariaLabel: t("Share over time") }, columns);
+}
+
+export function chart(steps, counted, target) {
+  if (!steps.length) return null;
   const key = (name, text) => h("span.key", h(`span.${name}`), text);
-  const legend = h("span", key("negative", "complaints"), key("neutral", "other votes"));
+  const legend = h("span", key("negative", counted), key("neutral", t("the rest")));
   return h(
     "figure.chart",
-    h("div.axis", h("span", `${count(topOf(row))} votes per ${step}`), legend),
-    trend(row, ranking),
-    h("div.axis", h("span", when(ranking.start)), h("span", when(ranking.end))),
+    h("div.axis", h("span", count(topOf(steps))), legend),
+    trend(steps, target),
+    h("div.axis", h("span", when(steps[0].since)), h("span", when(steps.at(-1).until))),
   );
 }

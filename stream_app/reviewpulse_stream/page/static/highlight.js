@@ -1,6 +1,6 @@
 // A review's text with its spans. They count code points, and may overlap.
 
-import { groupName } from "./api.js";
+import { groupName, problemName } from "./api.js";
 import { h, languageOf, own } from "./dom.js";
 
 const SIGNS = { negative: "−", neutral: "=", positive: "+" };
@@ -21,16 +21,22 @@ export function marked(text, spans) {
   return h("p.text", { lang: languageOf(text), dir: "auto" }, pieces);
 }
 
-/** With a group, only its mentions are marked. */
-export function highlighted(text, { mentions, danger_span }, group) {
-  const spans = mentions
-    .filter((mention) => !group || mention.group === group)
-    .flatMap(({ aspect_span, opinion_span, polarity }) => [
+/** With a group or a problem, only its mentions are marked. */
+export function highlighted(text, { mentions, danger, found = [] }, { group, problem } = {}) {
+  const asked = mentions.filter((one) => one.problem === problem || one.group === group);
+  const spans = (asked.length ? asked : mentions).flatMap(
+    ({ aspect_span, opinion_span, polarity }) => [
       [aspect_span, "aspect", polarity],
       [opinion_span, "opinion", polarity],
-    ]);
-  return marked(text, [...spans, [danger_span, "danger"]]);
+    ],
+  );
+  const harm = [danger?.span, danger?.severity === "ailment" ? "ailment" : "danger"];
+  return marked(text, [...spans, harm, ...found.map((span) => [span, "found"])]);
 }
 
-export const verdict = ({ group, polarity }) =>
-  h(`span.chip.${polarity}`, { title: polarity }, `${SIGNS[polarity]} `, own(groupName(group)));
+export const verdict = ({ group, problem, polarity }) =>
+  h(
+    `span.chip.${polarity}`,
+    `${SIGNS[polarity]} `,
+    own(problem ? problemName(problem) : groupName(group)),
+  );

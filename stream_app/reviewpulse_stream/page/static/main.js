@@ -1,37 +1,47 @@
 // The frame: the header, signing in, and moving between views.
 
-import { about, request, session } from "./api.js";
-import { byId, tab } from "./dom.js";
+import { about, names, query, request, session } from "./api.js";
+import { byId, h, present, tab } from "./dom.js";
 import { duration, periodName } from "./format.js";
-import { pause, replace } from "./live.js";
+import { switchLanguage, t, translateFrame } from "./language.js";
+import { pause } from "./live.js";
+import { patch } from "./patch.js";
 import { changed, here, link } from "./place.js";
 import { viewOf } from "./views.js";
 import "./search.js";
 
 const main = document.querySelector("main");
 const signIn = byId("sign-in");
+const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 let subjectShown;
 
 function show() {
   if (!about.periods || !signIn.hidden) return;
   const place = here();
-  const days = place.values.days ?? about.days;
+  const { days, since, until } = place.values;
+  const chosen = since || until ? null : Number(days ?? about.days);
   const periods = about.periods.map((one) =>
-    tab([periodName(one), changed({ days: one }), one === days]),
+    tab([periodName(one), changed({ days: one, since: null, until: null }), one === chosen]),
+  );
+  const ignored = place.ignored.map((value) =>
+    h("p.warning", t("The address has {0}, which means nothing here and is left out.", value)),
   );
   const scrolled = scrollY;
+  const focused = main.contains(document.activeElement) && document.activeElement.id;
   byId("home").href = link("");
-  replace(byId("periods"), periods);
+  patch(byId("periods"), periods);
   // A view that is still loading is short, and the page would jump.
   main.style.minHeight = `${scrolled + innerHeight}px`;
-  replace(main, viewOf(place));
+  main.replaceChildren(...present([ignored, viewOf(place)]));
 
   // A filter keeps the reader's place, another subject starts at its top, and Back goes back.
-  const subject = JSON.stringify([place.view, place.values.id]);
+  const subject = JSON.stringify([place.view, place.values.id, place.values.page]);
   const top = history.state?.scrolled ?? (subject === subjectShown ? scrolled : 0);
   main.style.minHeight = top ? `${top + innerHeight - main.offsetTop}px` : "";
   scrollTo(0, top);
-  if (subjectShown && document.activeElement === document.body) main.focus({ preventScroll: true });
+  if (subjectShown && document.activeElement === document.body) {
+    ((focused && byId(focused)) || main).focus({ preventScroll: true });
+  }
   subjectShown = subject;
 }
 
@@ -42,27 +52,31 @@ function showState(state, text, trouble) {
 }
 
 async function refresh() {
-  const before = JSON.stringify([about.periods, about.groups]);
+  let isNew;
   try {
-    Object.assign(about, await request("about.json"));
+    const now = await request(`about.json?${query({ zone })}`);
+    isNew = now.taxonomy !== about.taxonomy;
+    if (isNew) Object.assign(names, await request("names.json"));
+    Object.assign(about, now);
   } catch (error) {
-    return showState("negative", "Offline", signIn.hidden ? error.message : "");
+    return showState("negative", t("Offline"), signIn.hidden ? error.message : "");
   }
   byId("pipeline").textContent = about.pipeline;
   byId("sign-out").hidden = !about.locked;
   // A calm page means nothing if no reviews are coming in.
-  const quiet =
-    about.quiet_seconds === null ? "" : ` · last vote ${duration(about.quiet_seconds)} ago`;
-  const waiting =
-    "This worker is starting, or waiting for Kafka. Reviews and alerts may be delayed.";
-  if (about.ready) showState("positive", `Live${quiet}`, "");
-  else showState("neutral", "Not ready", waiting);
-  if (JSON.stringify([about.periods, about.groups]) !== before) show();
+  const quiet = about.quiet_seconds;
+  const state = quiet === null ? t("Live") : t("Live · last review {0} ago", duration(quiet));
+  const waiting = t("This worker is starting, or waiting for Kafka.");
+  if (about.ready) showState("positive", state, "");
+  else showState("neutral", t("Not ready"), waiting);
+  if (isNew) show();
 }
 
 session.addEventListener("locked", () => {
   if (!signIn.hidden) return;
   main.replaceChildren();
+  byId("matches").replaceChildren();
+  document.title = "ReviewPulse";
   document.body.classList.add("locked");
   signIn.hidden = false;
   byId("token").focus();
@@ -75,11 +89,26 @@ signIn.onsubmit = (event) => {
     (error) => (signIn.querySelector(".error").textContent = error.message),
   );
 };
-byId("sign-out").onclick = () => request("sign-out", {}).then(() => location.reload());
 
+byId("sign-out").onclick = () =>
+  request("sign-out", {}).then(
+    () => {
+      session.dispatchEvent(new Event("locked"));
+      history.replaceState(null, "", location.pathname);
+      location.reload();
+    },
+    (error) =>
+      showState("negative", t("Offline"), `${t("You are still signed in.")} ${error.message}`),
+  );
+byId("language").onclick = switchLanguage;
+
+translateFrame();
 history.scrollRestoration = "manual";
 addEventListener("click", () => history.replaceState({ scrolled: scrollY }, ""), { capture: true });
 addEventListener("hashchange", show);
+// A browser may keep a page that was left, and bring it back as it was.
+addEventListener("pagehide", () => main.replaceChildren());
+addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 while (signIn.hidden) {
   await refresh();

@@ -2,9 +2,12 @@
 
 import { about, request } from "./api.js";
 import { h, own, section } from "./dom.js";
+import { count, polarityName } from "./format.js";
 import { highlighted, verdict } from "./highlight.js";
+import { language, t } from "./language.js";
 
-const EXAMPLE = "屏幕很清晰，续航太差";
+const EXAMPLE =
+  language === "zh" ? "屏幕很清晰，续航太差" : "Lovely screen, but it will not charge.";
 const signed = (number) => `${number < 0 ? "−" : "+"}${Math.abs(number).toFixed(2)}`;
 
 function outcome({ text, result }) {
@@ -20,29 +23,29 @@ function outcome({ text, result }) {
           .filter(Boolean)
           .join(" · "),
       ),
-      h("span.note", { title: "Intensity" }, signed(mention.intensity)),
+      h("span.note", { title: t("Intensity") }, signed(mention.intensity)),
     );
   const facts = [result.grouping_category, ...flags, result.model].join(" · ");
   const headline = sentiment
-    ? h(`b.state.${sentiment.label}`, `${sentiment.label} ${signed(sentiment.score)}`)
-    : h("b", "Not scored");
+    ? h(`b.state.${sentiment.label}`, `${polarityName(sentiment.label)} ${signed(sentiment.score)}`)
+    : h("b", t("Not scored"));
   return [
     h("div.top", headline, h("span.note", facts)),
     highlighted(text, result),
     mentions.length
       ? h("ul.mentions", mentions.map(line))
-      : sentiment && h("p.note", "It has no opinion on an aspect."),
+      : sentiment && h("p.note", t("It has no opinion on an aspect.")),
   ];
 }
 
 function create() {
-  const box = h("textarea", { ariaLabel: "A review to try", placeholder: EXAMPLE, rows: 3 });
+  const box = h("textarea", { ariaLabel: t("A review to try"), placeholder: EXAMPLE, rows: 3 });
   const output = h("div.outcome", { ariaLive: "polite" });
-  const note = h("span.note", "Nothing is published or counted.");
+  const note = h("span.note", t("Nothing is published or counted."));
   const form = h(
     "form.card.trial",
     box,
-    h("div.top", h("button.primary", "Analyse"), note),
+    h("div.top", h("button.primary", t("Analyse")), note),
     output,
   );
   let latest;
@@ -53,7 +56,7 @@ function create() {
     const mine = (latest = Symbol());
     const tooLong = Array.from(box.value).length > about.max_characters;
     const content = tooLong
-      ? h("p.error", `The box takes up to ${about.max_characters.toLocaleString("en")} characters.`)
+      ? h("p.error", t("The box takes up to {0} characters.", count(about.max_characters)))
       : await request("try", { text: box.value.toWellFormed() }).then(outcome, (error) =>
           h("p.error", error.message),
         );
@@ -66,7 +69,7 @@ function create() {
       form.requestSubmit();
     }
   };
-  return section("Try a review", "Chinese or English", form);
+  return section(t("Try a review"), t("Chinese or English"), form);
 }
 
 /** One for the page's life, so that what was typed outlasts a visit to a product. */

@@ -1,123 +1,148 @@
 // What each address shows.
 
-import { alertCard, evidence, openAlerts, subject } from "./alerts.js";
+import { alertView } from "./alert.js";
+import { alertLink, openAlerts, titleOf } from "./alerts.js";
 import { groupName } from "./api.js";
-import { empty, h, own, section } from "./dom.js";
-import { count, counted, timeOf, when } from "./format.js";
+import { card, columns, dotted, empty, h, own, section } from "./dom.js";
+import { productCount } from "./format.js";
+import { t } from "./language.js";
 import { live } from "./live.js";
-import { changed, link } from "./place.js";
-import { aspectTable, productTable, totals } from "./rankings.js";
-import { reviewList, reviewSection } from "./reviews.js";
+import { behind, changed, link, scope, scoped } from "./place.js";
+import { problemFigures, problemSection, sourceSection } from "./problems.js";
+import { aspectTable, aspectTotals, productTable, totals } from "./rankings.js";
+import { narrowing, reviewList, reviewSection } from "./reviews.js";
+import { matchList } from "./search.js";
+import { plainTools, tools } from "./tools.js";
 import { topicSection } from "./topics.js";
 import { trialSection } from "./trial.js";
 
-const columns = (...parts) => h("div.columns", parts);
-const since = (ranking) => ranking && `since ${when(ranking.start)}`;
-
-function heading(kind, name) {
-  document.title = `${name} · ReviewPulse`;
-  const trail = h(
-    "nav.trail",
-    { ariaLabel: "Breadcrumb" },
-    h("a", { href: link("") }, "Overview"),
-    ` / ${kind}`,
-  );
-  return h("div", trail, h("h1", own(name)));
+/** Gives the function that makes the heading, for a name that comes with a reply. */
+function headingOf(kind) {
+  const address = location.hash;
+  return (name, ...notes) => {
+    const isShown = address === location.hash && !document.body.classList.contains("locked");
+    if (isShown) document.title = `${name} · ReviewPulse`;
+    const trail = h("nav.trail", h("a", { href: link("") }, t("Overview")), kind && [" / ", kind]);
+    return h("div", trail, h("h1", own(name)), h("p.note", dotted(...notes)));
+  };
 }
 
+const noReviews = () =>
+  card(
+    empty(t("No reviews in this period. Choose a longer one, or send some with reviewpulse send.")),
+  );
+const totalsSection = () =>
+  live("overview", scope(), (reply) => (reply.reviews ? totals(reply) : noReviews()));
+
+const aspectSection = (target, chosen) =>
+  live("overview", scope(), ({ aspects }) => [
+    chosen && aspectTotals(aspects, chosen),
+    section(t("Aspects by complaints"), null, aspectTable(aspects, target, chosen)),
+  ]);
+
 const worstProducts = (group) =>
-  live("products", { group }, ({ products, count: all }) =>
+  live("products", { ...scope(), group }, ({ products, count }) =>
     section(
-      "Worst products",
-      all > 0 && `of ${count(all)} with votes`,
-      productTable(products, !group),
+      t("Worst products"),
+      count > 0 && t("among {0}", productCount(count)),
+      productTable(products),
     ),
   );
 
-function overview() {
+function overview({ category, by }) {
   document.title = "ReviewPulse";
-  const target = (group) => link("aspect", { group, only: "complaints" });
-  const aspects = live("overview", {}, ({ aspects }) =>
-    section("Aspects by complaints", since(aspects), aspectTable(aspects, target)),
-  );
-  const first = h(
-    "div.card",
-    empty(
-      "No review has voted in this period. Choose a longer one, or send some with reviewpulse send.",
-    ),
-  );
   return [
+    category && headingOf(t("Category"))(category),
     openAlerts(),
-    live("overview", {}, ({ aspects }) => totals(aspects) ?? first),
-    columns(aspects, worstProducts()),
+    tools({ ...scope(), by }, true),
+    totalsSection(),
+    problemSection(),
+    columns(
+      aspectSection((group) => scoped("aspect", { group, only: "complaints" })),
+      worstProducts(),
+    ),
     columns(topicSection(), trialSection),
   ];
 }
 
-function product({ id, group }) {
-  const target = (other) => changed({ group: other === group ? null : other, word: null });
-  const figures = live("product", { id }, ({ aspects }) => {
-    const top = totals(aspects, group);
-    return [
-      top && section(own(group ? groupName(group) : "All aspects"), since(aspects), top),
-      section("Aspects by complaints", null, aspectTable(aspects, target, group)),
-    ];
+function product({ id, group, by }) {
+  const heading = headingOf(t("Product"));
+  heading(id);
+  const title = live("overview", scope(), ({ products: [known] }) => {
+    const category =
+      known && h("a", { href: link("", { category: known.category }) }, own(known.category));
+    return heading(known?.name ?? id, known?.name && own(id), category);
   });
-  return [heading("Product", id), openAlerts(id), columns(figures, reviewSection({ product: id }))];
+  const target = (other) => changed({ group: other === group ? null : other, word: null });
+  return [
+    title,
+    openAlerts(),
+    tools({ ...scope(), by }, true),
+    totalsSection(),
+    problemSection(),
+    columns(aspectSection(target, group), reviewSection()),
+  ];
 }
 
+const compare = () => [
+  headingOf()(t("Products side by side")),
+  tools({ ...scope(), by: "product" }),
+  totalsSection(),
+  problemSection("product"),
+];
+
 const aspect = ({ group }) => [
-  heading("Aspect", groupName(group)),
-  live("overview", {}, ({ aspects }) => totals(aspects, group)),
+  headingOf(t("Aspect"))(
+    groupName(group),
+    group === "other" && t("Many different things, not one aspect."),
+  ),
+  tools({ ...scope(), ...narrowing() }),
+  live("overview", scope(), ({ aspects }) => aspectTotals(aspects, group)),
   columns(worstProducts(group), reviewSection({ group })),
 ];
 
-function affected({ products, product_count, group }) {
-  const line = ({ product_id, timestamp }) =>
-    h(
-      "li",
-      h("a", { href: link("product", { id: product_id, group }) }, own(product_id)),
-      h("span.note", timeOf(timestamp)),
-    );
-  const note = products.length < product_count && `the first ${products.length}`;
-  return section(counted(product_count, "product"), note, h("ul.card.lines", products.map(line)));
+function problem({ id }) {
+  const filter = { ...scope(), problem: id };
+  const sources = sourceSection(filter, (side) => behind({ problem: id, ...side }));
+  const reviews = section(t("Reviews"), null, reviewList(filter));
+  return [
+    problemFigures(id, headingOf(t("Problem"))),
+    tools(filter),
+    filter.product.length === 1 ? reviews : columns(sources, reviews),
+  ];
 }
 
-function alert({ id }) {
-  const body = live("alert", { id }, ({ alert }) => {
-    if (!alert)
-      return [
-        heading("Alert", "Not found"),
-        h("div.card", empty("This pipeline has no such alert, or no longer keeps it.")),
-      ];
-    const category = alert.category === "*" ? null : alert.category;
-    const place = alert.product_id ? { product: alert.product_id } : { category };
-    const left = h(
-      "div.body",
-      section("Alert", `since ${when(alert.since)}`, alertCard(alert)),
-      alert.product_count > 0 && affected(alert),
-    );
-    const right = section(
-      "Reviews",
-      "the newest of this kind",
-      reviewList({ ...place, ...evidence(alert) }),
-    );
-    return [heading("Alert", subject(alert)), columns(left, right)];
-  });
-  return [body];
+function reviews({ word, alert, start, end }) {
+  if (!alert) {
+    const name = word ? t("Reviews with “{0}”", word) : t("Reviews");
+    return [headingOf()(name), tools({ ...scope(), ...narrowing() }), reviewSection({}, true)];
+  }
+  const heading = headingOf(t("Alert"));
+  const back = () => h("a", { href: alertLink(alert) }, t("Details and actions"), " →");
+  const title = live("alert", { id: alert }, (reply) =>
+    heading(
+      reply.alert ? titleOf(reply.alert) : t("Not found"),
+      t("The reviews behind this alert"),
+      back(),
+    ),
+  );
+  return [title, plainTools({ alert, start, end }), reviewList({ alert, start, end }, true)];
 }
 
-const reviews = ({ word }) => [heading("Reviews with the word", word), reviewSection({ word })];
+const search = ({ q }) => [headingOf()(t("Products with “{0}”", q)), matchList(q)];
 
 /** Each view, after the value that it cannot do without. */
 const VIEWS = new Map([
-  ["product", ["id", product]],
-  ["aspect", ["group", aspect]],
-  ["alert", ["id", alert]],
-  ["reviews", ["word", reviews]],
+  ["product", [product, "id"]],
+  ["compare", [compare, "product"]],
+  ["aspect", [aspect, "group"]],
+  ["problem", [problem, "id"]],
+  ["alert", [({ id }) => alertView(id, headingOf(t("Alert"))), "id"]],
+  ["reviews", [reviews]],
+  ["search", [search, "q"]],
 ]);
 
 export function viewOf({ view, values }) {
-  const [needed, render] = VIEWS.get(view) ?? [];
-  return values[needed] ? render(values) : overview();
+  const [render, needed] = VIEWS.get(view) ?? [];
+  return render && (!needed || values[needed]?.length) ? render(values) : overview(values);
 }

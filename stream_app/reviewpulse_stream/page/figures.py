@@ -1,0 +1,165 @@
+"""The page's counts that are no part of a report: votes, the worst products, and quick totals."""
+
+from itertools import pairwise
+from typing import Any
+
+from reviewpulse.epoch import milliseconds, moment
+from reviewpulse.records.result import OTHER
+from reviewpulse.reporting.questions import Attribute, Periods, Questions
+from reviewpulse.reporting.selection import Selection
+from reviewpulse_stream.page.follower import Reply
+from reviewpulse_stream.page.query import HOUR
+from reviewpulse_stream.page.ranking import WORST_PRODUCTS, Ranking, Row, worst_groups
+
+_MOST_GROUPS = 201
+_CHOICES = 200
+"""A filter offers the commonest values. Any other can be typed."""
+
+
+def overview(ask: Questions, selection: Selection) -> Reply:
+    """The totals, and the votes on each aspect."""
+    total = ask.total(selection)
+    steps = []
+    if ranking := _empty_ranking(selection, total.first, total.last):
+        first, end = milliseconds(ranking.start), milliseconds(ranking.end)
+        edges = (*range(first, end, 1000 * ranking.step_seconds), end)
+        counts = ask.count(selection, Periods(edges))
+        steps = _steps(
+            edges,
+            {c.keys[0]: c.complaining for c in counts},
+            {c.keys[0]: c.reviews for c in counts},
+        )
+        product = selection.products[0] if len(selection.products) == 1 else None
+        cells = _cells(ask, selection, ranking, "NULL")
+        ranking.rows = ranking.add_up((product, *cell[1:]) for cell in cells)
+        ranking.rows.sort(key=Row.aspect_rank)
+    names = "reviews", "complaining", "dangers", "rated", "rating"
+    return {name: getattr(total, name) for name in names} | {
+        "aspects": ranking,
+        "steps": steps,
+        "since": selection.since and moment(selection.since),
+        "until": selection.until and moment(selection.until),
+        "products": list(ask.products(selection.products).values()) if selection.products else [],
+    }
+
+
+def worst_products(ask: Questions, selection: Selection, group: str | None) -> Reply:
+    test, values = selection.sql()
+    # Grouping by the key is several times faster than by the id.
+    totals = ask.cursor.execute(
+        f"""SELECT product_key, aspect, sum(bad::INTEGER)::BIGINT AS complaints, count(*) AS votes
+        FROM (SELECT product_key, unnest(complaints || neutrals || praise) AS aspect,
+                generate_subscripts(complaints || neutrals || praise, 1) <= len(complaints) AS bad
+            FROM reviews WHERE {test} AND product != '')
+        WHERE aspect = coalesce(?, aspect) GROUP BY product_key, aspect HAVING complaints > 0
+        ORDER BY aspect = '{OTHER}', complaints * complaints / votes DESC, product_key
+        LIMIT {WORST_PRODUCTS * _MOST_GROUPS}""",
+        [*values, group],
+    ).fetchall()
+    count, first, last = ask.cursor.execute(
+        f"""SELECT count(DISTINCT product_key), min(time), max(time)
+        FROM reviews WHERE {test} AND product != ''""",
+        values,
+    ).fetchall()[0]
+    ranking = _empty_ranking(selection, first, last)
+    if ranking and (by_key := worst_groups(totals)):
+        keys = ", ".join(map(str, by_key))
+        query = f"SELECT DISTINCT product_key, product FROM reviews WHERE product_key IN ({keys})"
+        ids = dict(ask.cursor.execute(query).fetchall())
+        worst = {ids[key]: aspect for key, aspect in by_key.items()}
+        own = selection.narrowed(products=tuple(worst))
+        cells = _cells(ask, own, ranking, "product")
+        rows = {r.product_id: r for r in ranking.add_up(c for c in cells if worst[c[0]] == c[1])}
+        known = ask.products(own.products)
+        for each in ask.count(own, "product"):
+            row = rows[each.keys[0]]
+            row.product_name, row.reviews = known[each.keys[0]].name, each.reviews
+            row.rating = each.rating
+        ranking.rows = [rows[product] for product in worst]
+    return {"products": ranking, "count": count}
+
+
+def catalogue_counts(ask: Questions, selection: Selection) -> Reply:
+    """The first part of a report's ranking, which a large shop sees while the rest is made."""
+    counts = [(each.keys[0], each.reviews) for each in ask.count(selection, "problem")]
+    return {"counts": counts}
+
+
+def sources(ask: Questions, scope: Selection, part: Selection) -> Reply:
+    """The products that most of these reviews are about, each with all its reviews in the scope."""
+    counts = [each for each in ask.count(part, "product", limit=WORST_PRODUCTS + 1) if each.keys[0]]
+    ids = tuple(each.keys[0] for each in counts[:WORST_PRODUCTS])
+    whole = scope.narrowed(products=ids, since=part.since, until=part.until)
+    totals = {each.keys[0]: each.reviews for each in ask.count(whole, "product")} if ids else {}
+    known = ask.products(ids)
+    return {
+        "products": [
+            {"id": id_, "name": known[id_].name, "reviews": each.reviews, "of": totals.get(id_, 0)}
+            for id_, each in zip(ids, counts, strict=False)
+        ]
+    }
+
+
+def choices(ask: Questions, selection: Selection) -> Reply:
+    """What the filters offer, from the whole history of these products."""
+    history = Selection(products=selection.products)
+
+    def values(split: str | Attribute) -> list[str]:
+        return [each.keys[0] for each in ask.count(history, split, limit=_CHOICES) if each.keys[0]]
+
+    attributes = {name: values(Attribute(name)) for name in ask.attributes(history)}
+    return {"categories": values("category"), "attributes": attributes}
+
+
+def growth(ask: Questions, whole: Selection, part: Selection, edges: tuple[int, ...]) -> Reply:
+    """Between each two edges, the reviews of `part` and those of `whole`."""
+    hits, totals = (
+        {
+            c.keys[0]: c.reviews
+            for c in ask.count(each.narrowed(since=None, until=None), Periods(edges))
+        }
+        for each in (part, whole)
+    )
+    return {"steps": _steps(edges, hits, totals)}
+
+
+def _steps(edges: tuple[int, ...], hits: dict[int, int], totals: dict[int, int]) -> list[Reply]:
+    return [
+        {
+            "since": moment(at),
+            "until": moment(end),
+            "reviews": hits.get(at, 0),
+            "of": totals.get(at, 0),
+        }
+        for at, end in pairwise(edges)
+    ]
+
+
+def last_arrival(ask: Questions) -> int:
+    return int(ask.cursor.execute("SELECT max(arrived) FROM reviews").fetchall()[0][0] or 0)
+
+
+def _empty_ranking(selection: Selection, first: int | None, last: int | None) -> Ranking | None:
+    """From the hour of the first review to that of the last, within the period."""
+    if first is None or last is None:
+        return None
+    start = max(first // HOUR * HOUR, selection.since or first // HOUR * HOUR)
+    end = min((last // HOUR + 1) * HOUR, selection.until or last + HOUR)
+    return Ranking.over(start // 1000, -(-end // 1000), HOUR // 1000)
+
+
+def _cells(ask: Questions, selection: Selection, ranking: Ranking, product: str) -> list[Any]:
+    """The votes of each group in each step of the ranking."""
+    test, values = selection.sql()
+    first, step = int(ranking.start.timestamp()), ranking.step_seconds
+    found = []
+    for at, column in enumerate(("praise", "neutrals", "complaints")):
+        counts = ", ".join("count(*)" if place == at else "0" for place in range(3))
+        found += ask.cursor.execute(
+            f"""SELECT subject, aspect, {first} + step * {step}, {counts}
+            FROM (SELECT {product} AS subject, unnest({column}) AS aspect,
+                (time // 1000 - {first}) // {step} AS step FROM reviews WHERE {test})
+            GROUP BY subject, aspect, step""",
+            values,
+        ).fetchall()
+    return found
