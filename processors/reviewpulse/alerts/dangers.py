@@ -1,5 +1,6 @@
 """Safety alerts: one record of each product's reports, and one alert for each that names none."""
 
+from reviewpulse.alerts.changepoint import surprise
 from reviewpulse.alerts.complaints import Complaint
 from reviewpulse.alerts.events import hold_if_muted
 from reviewpulse.alerts.open_alerts import SAFETY, OpenAlert, OpenAlerts, expect, observe
@@ -12,6 +13,12 @@ from reviewpulse.records.result import OTHER
 
 STEPS = (1, 5, 25, 125, 625, 3125, 15_625)
 """A product wakes someone when its reports reach one of these, or its reports of harm do."""
+_COMMON_REPORTS, _COMMON_RATE = 20, 0.003
+"""With so many in a category's other products, one more hazard says little about its product."""
+_STANDS_OUT = 3.0
+"""The log likelihood ratio of a product's rate to its category's."""
+_GRAVE = frozenset(["catches_fire", "explodes", "electric_shock"])
+"""Problems that wake someone even where hazards are common."""
 _KEPT_REPORTS = 10
 _KEPT_TEXTS = 200
 
@@ -53,12 +60,18 @@ class DangerDetector:
             elif reported is not None:
                 self._open_alone(key, subject, complaint, version, review_key, reported)
             return
+        totals = self._subjects.count(subject, 0, 0)
         if reported is not None and self._should_wake(subject, version, open_alert, is_copy):
             open_alert = self._open(key, subject, complaint, review_key, reported, open_alert)
+            record.woken_at, record.woken_at_harms = subject.dangers, record.harms
+            record.settled, totals.last_danger = False, open_alert.alert.id
             if version.danger != "harm":
                 hold_if_muted(open_alert, subject, self._open_alerts.now)
         elif reported is not None and open_alert is None and record.resolved:
             open_alert = self._reopen(record, reported)
+        elif reported is not None and open_alert is None:
+            open_alert = self._open(key, subject, complaint, review_key, reported, None)
+            open_alert.alert.severity, open_alert.alert.follows = "warning", totals.last_danger
         if open_alert:
             self._update(open_alert, subject, news=reported is not None)
             if reported is not None:
@@ -102,9 +115,7 @@ class DangerDetector:
         if (product_id := open_alert.alert.product_id) is not None:
             record = self._record(self._subjects.of(product_id, ""), open_alert)
             record.resolved = open_alert
-            if reason in ("handled", "false"):
-                # Somebody took it for settled, so the next report is news.
-                record.woken_at = 0
+            record.settled = reason in ("handled", "false")
 
     def _record(self, subject: Subject, open_alert: OpenAlert | None) -> DangerRecord:
         if subject.record is None:
@@ -142,7 +153,7 @@ class DangerDetector:
         self, subject: Subject, version: ReviewVersion, open_alert: OpenAlert | None, is_copy: bool
     ) -> bool:
         record = self._record(subject, open_alert)
-        if not record.woken_at:
+        if record.settled or not (record.woken_at or self._is_commonplace(subject, version)):
             return True
         is_muted = subject.muted_until > self._open_alerts.now
         if version.danger == "harm":
@@ -151,7 +162,20 @@ class DangerDetector:
                 return True
             if not is_copy and _passes_a_step(record.woken_at_harms, record.harms):
                 return True
-        return not (is_muted or is_copy) and _passes_a_step(record.woken_at, subject.dangers)
+        return not (is_muted or is_copy) and _passes_a_step(
+            max(1, record.woken_at), subject.dangers
+        )
+
+    def _is_commonplace(self, subject: Subject, version: ReviewVersion) -> bool:
+        """Whether it is a lesser hazard, of a product that has no more of them than its like."""
+        totals = self._subjects.count(subject, 0, 0)
+        reports = totals.dangers - subject.dangers
+        rate = reports / max(1, totals.reviews - subject.reviews)
+        if reports < _COMMON_REPORTS or rate < _COMMON_RATE or totals.last_danger is None:
+            return False
+        if version.danger != "hazard" or _GRAVE & version.problems.keys():
+            return False
+        return subject.dangers < 2 or surprise(subject.dangers, subject.reviews, rate) < _STANDS_OUT
 
     def _open(
         self,
@@ -168,8 +192,7 @@ class DangerDetector:
         alert.event = last.alert.event if last else None
         if earlier:
             self._open_alerts.resolve(earlier, "superseded", reported)
-            alert.absorbed = [earlier.alert.id]
-        record.woken_at, record.woken_at_harms = subject.dangers, record.harms
+            alert.absorbed = [earlier.alert.id] * earlier.woke
         open_alert = self._open_alerts.create(key, alert, review_key)
         open_alert.review_keys = [review_key]
         return open_alert

@@ -6,10 +6,10 @@ much worse, when ailments rise, or when a clearly separate problem begins.
 
 from collections import Counter
 
-from reviewpulse.alerts import changepoint
+from reviewpulse.alerts import changepoint, spells
 from reviewpulse.alerts.complaints import Complaint
 from reviewpulse.alerts.diagnosis import Finding, Shift, shared_attributes
-from reviewpulse.alerts.history import History, Restart, Sample, first
+from reviewpulse.alerts.history import History, Restart
 from reviewpulse.alerts.incidents import Incidents
 from reviewpulse.alerts.open_alerts import (
     CATEGORY,
@@ -19,22 +19,18 @@ from reviewpulse.alerts.open_alerts import (
     OpenAlerts,
     OpenSignal,
 )
-from reviewpulse.alerts.review_keys import TIME, ReviewKey, moment_of, second_of, time_of
+from reviewpulse.alerts.review_keys import ReviewKey, moment_of, second_of, time_of
 from reviewpulse.alerts.subjects import Subject, Subjects
 from reviewpulse.alerts.traits import WORD, SeenReview
 from reviewpulse.aspects.taxonomy import OVERALL
-from reviewpulse.epoch import DAY, milliseconds, moment
+from reviewpulse.epoch import moment
 from reviewpulse.records.alert import Alert, Kind, Measure, Reason
 from reviewpulse.records.result import OTHER
 
 MOST_WAKINGS = 3
 """In a week, for the shifts of one product."""
-_WEEK = 7 * DAY
 _MOST_SIGNALS = 24
 _LEAST_COPIES = 4
-_LEAST_USES = 4
-_CLEAR_GAP = 5.0
-"""The log likelihood ratio by which the reviews before a second problem must have been usual."""
 _KINDS: dict[Measure, Kind] = {"phrase": "emerging", "ailment": "safety"}
 
 
@@ -72,7 +68,7 @@ class Events:
         while self._weakened:
             open_alert = self._weakened.pop()
             is_open = open_alert.alert.id in self._open_alerts.open
-            if is_open and all(map(_is_weak, open_alert.signals)):
+            if is_open and all(map(spells.is_weak, open_alert.signals)):
                 self.end(open_alert, "withdrawn", self._open_alerts.now)
 
     def review(self, subject: Subject, review: SeenReview) -> tuple[OpenAlert, Shift] | None:
@@ -83,23 +79,23 @@ class Events:
             raised = [one for one in signals if review.has(one.rate.counted)]
             if not raised:
                 is_due = signals and signals[0].shown.total % 4 == 0 and not self._weakened
-                if is_due and all(_is_over(history, one, review.reading) for one in signals):
+                if is_due and all(spells.is_over(history, one, review.reading) for one in signals):
                     self.end(open_alert, "recovered", self._last_time(history))
             elif open_alert.alert.follows:
                 self._take_over(open_alert, history, raised[0], review.reading)
             elif not open_alert.alert.incident and self._may_wake(subject):
                 for signal in raised:
-                    if not (shift := _worse(history, signal, review.reading)):
+                    if not (shift := spells.find_worse(history, signal, review.reading)):
                         continue
-                    if signal is not signals[0] and not _outgrows(
+                    if signal is not signals[0] and not spells.outgrows(
                         history, shift, signal, open_alert
                     ):
                         continue
                     latest = _latest(self._open_alerts.about(subject.key))
-                    if latest is open_alert or self._open_alerts.now - latest.opened > _WEEK:
+                    if latest is open_alert or self._open_alerts.now - latest.opened > spells.WEEK:
                         return open_alert, shift
                     # Somebody has just been woken for what made it worse.
-                    _catch_up(history, signal, shift.start)
+                    spells.catch_up(history, signal, shift.start)
         return None
 
     def report(self, key: str, subject: Subject, finding: Finding, review_key: ReviewKey) -> None:
@@ -117,11 +113,15 @@ class Events:
         if lead.rate.measure == "ailment" and is_new:
             self._open(key, subject, finding, review_key, event)
             return
-        if key == subject.key and self._has_room(subject) and _began_later(history, finding, event):
-            if _is_separate(history, finding, alerts):
+        if (
+            key == subject.key
+            and self._has_room(subject)
+            and spells.began_later(history, finding, event)
+        ):
+            if spells.is_separate(history, finding, alerts):
                 self._open(key, subject, finding, review_key, event)
                 return
-            if _dwarfs(lead, event) and self._may_wake(subject) and not event.alert.incident:
+            if spells.dwarfs(lead, event) and self._may_wake(subject) and not event.alert.incident:
                 self.escalate(subject, event, finding, review_key)
                 return
         added = [one for one in finding.signals if (one.name, one.segment) not in known]
@@ -143,7 +143,7 @@ class Events:
                 new.shown.usual_count = old.shown.usual_count
                 new.shown.usual_total = old.shown.usual_total
             else:
-                _catch_up(subject.history, old, start)
+                spells.catch_up(subject.history, old, start)
                 signals.append(old)
         # By now its segment may be all that there is, and no longer stand out.
         segment = shared_attributes(subject.history, finding.review_keys, earlier.alert.segment)
@@ -197,8 +197,8 @@ class Events:
         self._count_copies(open_alert, finding.review_keys)
         if earlier and earlier.alert.reason:
             alert.severity, alert.absorbed = "critical", [earlier.alert.id]
-        elif finding.is_danger and (dangers := open_alerts.about(SAFETY + subject.key)):
-            alert.follows = dangers[0].alert.id
+        elif finding.is_danger and (danger := self._danger_of(subject.key)):
+            alert.follows = danger
         elif not self._incidents.gather(open_alert):
             hold_if_muted(open_alert, subject, open_alerts.now)
         open_alerts.publish(open_alert)
@@ -218,14 +218,24 @@ class Events:
         alert = open_alert.alert
         if open_alert.held or alert.follows in self._open_alerts.open or reading != signal.reading:
             return
-        if dangers := self._open_alerts.about(SAFETY + open_alert.subject):
-            alert.follows = dangers[0].alert.id
-        elif changepoint.goes_on(_sample(history, signal, reading), signal.shown.usual_rate):
+        if danger := self._danger_of(open_alert.subject):
+            alert.follows = danger
+        elif changepoint.goes_on(
+            spells.sample_since(history, signal, reading), signal.shown.usual_rate
+        ):
             alert.follows = None
             self._open_alerts.publish(open_alert)
 
+    def _danger_of(self, key: str) -> str | None:
+        """The id of a subject's open safety alert, if it has woken someone."""
+        alerts = self._open_alerts.about(SAFETY + key)
+        return next((one.alert.id for one in alerts if one.woke and one.paging), None)
+
     def _has_room(self, subject: Subject) -> bool:
-        return sum(self._open_alerts.now - time < _WEEK for time in subject.wakings) < MOST_WAKINGS
+        return (
+            sum(self._open_alerts.now - time < spells.WEEK for time in subject.wakings)
+            < MOST_WAKINGS
+        )
 
     def _may_wake(self, subject: Subject) -> bool:
         return subject.muted_until <= self._open_alerts.now and self._has_room(subject)
@@ -245,102 +255,6 @@ def _words(open_alert: OpenAlert) -> list[str]:
     return [one.name.removeprefix(WORD) for one in open_alert.signals if one.name[:2] == WORD]
 
 
-def _sample(history: History, signal: OpenSignal, reading: str) -> Sample:
-    """The signal's reviews since it began."""
-    sample = history.sample(signal.rate, reading, signal.segment)
-    return sample.within(~first(history.start_of(signal.start)))
-
-
-def _is_weak(signal: OpenSignal) -> bool:
-    shown = signal.shown
-    if shown.measure == "phrase":
-        return shown.count < _LEAST_USES
-    return shown.count < 2 or changepoint.is_weak(shown.count, shown.total, shown.usual_rate)
-
-
-def _is_over(history: History, signal: OpenSignal, reading: str) -> bool:
-    counts = signal.shown.count, signal.shown.total, signal.shown.usual_rate
-    return _is_weak(signal) or changepoint.has_recovered(_sample(history, signal, reading), *counts)
-
-
-def _worse(history: History, signal: OpenSignal, reading: str) -> Shift | None:
-    if reading != signal.reading and signal.rate.measure != "stars":
-        return None
-    sample = _sample(history, signal, reading)
-    start = changepoint.worse_since(sample, signal.caught_rate, history.end_of(signal.caught))
-    if start is None:
-        return None
-    return Shift(signal.rate, reading, signal.segment, start, len(history), is_worse=True)
-
-
-def _catch_up(history: History, signal: OpenSignal, start: int) -> None:
-    """Take the rate since that place as the one that a person knows of."""
-    found, size = _sample(history, signal, signal.reading).since(start)
-    signal.caught_rate = max(signal.caught_rate, found / max(size, 1))
-    signal.caught = history.key_at(len(history) - 1)[:TIME]
-
-
 def _latest(alerts: list[OpenAlert]) -> OpenAlert:
     """The last that woke someone, or would have but for a mute."""
     return max(reversed(alerts), key=lambda one: one.held or not one.alert.follows)
-
-
-def _began_later(history: History, finding: Finding, event: OpenAlert) -> bool:
-    """Whether it began after the event woke someone, with clearly usual reviews in between."""
-    signal, alert = finding.signals[0], event.alert
-    if any(one.name == signal.name for one in event.signals) and not finding.segment:
-        return False
-    if time_of(signal.start) <= milliseconds(alert.timestamp):
-        return False
-    # A release's faults come to light one after another.
-    is_same_segment = finding.segment and finding.segment.items() <= alert.segment.items()
-    if is_same_segment and time_of(signal.start) - milliseconds(alert.since) < _WEEK:
-        return False
-    began = second_of(milliseconds(alert.since))
-    gap = first(history.start_of(signal.start)) & ~first(history.start_of(began))
-    if signal.rate.measure == "phrase":
-        found, size = 0, gap.bit_count()
-    else:
-        found, size = history.sample(signal.rate, signal.reading).within(gap).since(0)
-    usual = signal.shown.usual_rate
-    risen = changepoint.risen_rate(signal.shown.count, signal.shown.total, usual)
-    is_new_segment = bool(finding.segment.items() - alert.segment.items())
-    return is_new_segment or changepoint.log_ratio(found, size, usual, risen) >= _CLEAR_GAP
-
-
-def _is_separate(history: History, finding: Finding, alerts: list[OpenAlert]) -> bool:
-    """Whether it is about another segment, or says something that other customers say."""
-    lead = finding.signals[0]
-    if finding.segment and all(finding.segment.items() - a.alert.segment.items() for a in alerts):
-        return True
-    if not lead.rate.is_specific:
-        return False
-    known = 0
-    for open_alert in alerts:
-        for signal in open_alert.signals:
-            rate = signal.rate
-            # A group also holds the problems that have nothing to do with the one that was named.
-            is_wider = (
-                not rate.problem and rate.group == lead.rate.group and open_alert.alert.problem
-            )
-            if rate.is_specific and not (
-                is_wider and lead.rate.problem != open_alert.alert.problem
-            ):
-                known |= history.bits(rate.counted)
-    reviews = history.bits_of(finding.review_keys)
-    return 2 * (known & reviews).bit_count() < reviews.bit_count()
-
-
-def _dwarfs(signal: OpenSignal, event: OpenAlert) -> bool:
-    """Whether it touches far more of the reviews than all that the event had."""
-    return _rise(signal) >= max(0.15, 3 * max(map(_rise, event.signals)))
-
-
-def _outgrows(history: History, shift: Shift, signal: OpenSignal, event: OpenAlert) -> bool:
-    """Whether a lesser signal now touches twice the reviews that the headline's did."""
-    found, size = _sample(history, signal, shift.reading).since(shift.start)
-    return found / size - signal.shown.usual_rate >= 2 * _rise(event.signals[0])
-
-
-def _rise(signal: OpenSignal) -> float:
-    return signal.caught_rate - signal.shown.usual_rate

@@ -69,8 +69,9 @@ class Lifecycle:
         if alert.product_id is not None:
             subject = self._subjects.of(alert.product_id, alert.category)
             subject.muted_until, subject.muted_by = until, alert.id
-            others = [*map(self._open_alerts.about, (subject.key, SAFETY + subject.key))]
-            alerts += [one for part in others for one in part if one.held and one is not open_alert]
+            for key in (subject.key, SAFETY + subject.key):
+                own = self._open_alerts.about(key)
+                alerts += [one for one in own if one.held and one is not open_alert]
         for each in alerts:
             self._mute(each, until if until > self._open_alerts.now else None)
 

@@ -27,10 +27,12 @@ class DangerRecord(msgspec.Struct, array_like=True, gc=False):
     """The last hazards."""
     harm_keys: list[ReviewKey] = []
     woken_at: int = 0
-    """The reports that it had when it last woke someone. 0 if the next one should."""
+    """The reports that it had when it last woke someone."""
     woken_at_harms: int = 0
     resolved: OpenAlert | None = None
     """Its last alert, while that is not open."""
+    settled: bool = False
+    """A person has closed its last alert, so the next report is news."""
 
 
 class Subject(msgspec.Struct, array_like=True, gc=False):
@@ -86,6 +88,8 @@ class CategoryTotals(msgspec.Struct, array_like=True, gc=False):
     products: int = 0
     reviews: int = 0
     dangers: int = 0
+    last_danger: str | None = None
+    """The id of its last safety alert that woke someone."""
 
 
 PRODUCTS = Table(AlertKeys.PRODUCT, Subject)

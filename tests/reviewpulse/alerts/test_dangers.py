@@ -45,6 +45,21 @@ def test_the_first_harm_wakes_someone_at_once_and_copies_do_not():
     assert (events[-1].harms, events[-1].copies) == (2, 12)
 
 
+def test_where_hazards_are_common_a_lesser_one_waits_until_its_product_stands_out():
+    common = story([text for one in reports(25) for text in (one, *[GOOD] * 49)], gap=HOUR / 60)
+    own = {
+        "lone": ["fire"],
+        "repeated": reports(3),
+        "flames": ["safety/catches_fire=-1 fire"],
+        "injury": ["hurt"],
+    }
+    later = [one for name, texts in own.items() for one in after(common, texts, product=name)]
+    events = [event for event in rehearse(common + later) if event.product_id in own]
+    assert {event.product_id for event in waking(events)} == own.keys() - {"lone"}
+    (lone,) = [event for event in events if event.product_id == "lone"]
+    assert (lone.state, lone.severity, len(lone.quotes)) == ("firing", "warning", 1)
+
+
 def test_each_report_and_deletion_shows_at_once():
     stream, sent = Stream(), story(reports(4))
     assert [event.observed_count for event in stream.live(sent)] == [1, 2, 3, 4]
