@@ -61,7 +61,7 @@ def _read(analyzer: Analyzer, texts: list[str]) -> list[Sentence]:
 
 def _doubt(odds: Floats) -> Floats:
     """The chance of the less likely answer."""
-    doubt: Floats = np.minimum(odds, 1) / (1 + odds)
+    doubt: Floats = odds.clip(max=1) / (odds + np.float32(1))
     return doubt
 
 

@@ -52,7 +52,7 @@ class _Course:
 
 # The encoder costs over ten times as much for a piece.
 _COURSES: dict[type[ReaderNetwork], _Course] = {
-    SmallReader: _Course(Schedule(2, 4e-3, 768, 0, keeps_last=True), 70_000, 8, 45_000),
+    SmallReader: _Course(Schedule(2, 2e-3, 768, 0, keeps_last=True), 70_000, 8, 45_000),
     EncoderReader: _Course(Schedule(2, 2e-4, 320, 0, keeps_last=True), 28_000, 4, 16_000),
 }
 
