@@ -3,17 +3,20 @@
 import itertools
 import json
 import random
+import re
 import shutil
 import signal
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from tests.integration.broker import wait_for
 from tests.integration.history import History
 from tests.integration.recount import differences
 from tests.integration.troubles import Troubles
 from tests.integration.workers import SCRIPTED
+from tests.receivers import Webhook
 
 MOST_WORKERS = 3
 
@@ -36,7 +39,12 @@ class FaultRun:
         """For each fault, the time from its start until everything sent was counted."""
 
     def run(self, faults):
-        """Returns what is wrong at the end, by kind."""
+        """Returns what is wrong at the end, by kind. Alerts go to a webhook that often fails."""
+        answers = itertools.cycle([503, 200, 200])
+        with Webhook(lambda _: next(answers)) as self._webhook:
+            return self._run(faults)
+
+    def _run(self, faults):
         self._start().wait_until_ready()
         with ThreadPoolExecutor(1) as self._sender:
             for fault in faults:
@@ -153,7 +161,8 @@ class FaultRun:
 
     def _start(self, state=None, *arguments):
         command = [*self._command, *arguments]
-        self._workers.append(self._stream.start(command, state or next(self._names)))
+        notify = json.dumps([{"url": self._webhook.url, "per_hour": 3600}])
+        self._workers.append(self._stream.start(command, state or next(self._names), notify=notify))
         return self._workers[-1]
 
     def _victim(self):
@@ -183,6 +192,20 @@ class FaultRun:
         self._workers.remove(worker)
         return self._start(worker.state_dir.name, *arguments)
 
+    def _deliveries(self, alerts):
+        """How often each alert that should wake someone has arrived, once all have."""
+        waking = {alert["id"] for alert in alerts if alert["wake"]}
+
+        def arrived():
+            # A message of its own names it in one way, and a summary in another.
+            texts = "\n".join(self._webhook.texts)
+            return Counter(re.findall(r"(?:^Alert |^• .*\()(\w+)\)?$", texts, re.M))
+
+        with suppress(AssertionError):
+            wait_for(lambda: waking <= set(arrived()), 120)
+        counts = arrived()
+        return [counts[name] for name in waking]
+
     def _check(self):
         stream, history = self._stream, self._history
         for worker in self._workers:
@@ -197,11 +220,14 @@ class FaultRun:
         alerts = [json.loads(message.value()) for message in stream.read("alerts")]
         due, published = self._troubles.alerts, Counter(Troubles.gists(alerts))
         counts = history.expected() | self._troubles.expected()
+        deliveries = self._deliveries(alerts)
         self.totals = {
             "records": sent.total() + history.bad,
             "dead letters": dead.total(),
             "aggregates": len(aggregates),
             "alerts": len(alerts),
+            "waking alerts": len(deliveries),
+            "deliveries": sum(deliveries),
         }
         wrong = {
             "results lost": (sent - ids).total(),
@@ -210,6 +236,7 @@ class FaultRun:
             "dead letters doubled": dead.total() - len(dead),
             "aggregates wrong": len(differences(aggregates, counts)),
             "alerts lost": (due - published).total(),
+            "alerts not delivered": deliveries.count(0),
             "alerts doubled or false": (published - due).total(),
         }
         return {kind: count for kind, count in wrong.items() if count}

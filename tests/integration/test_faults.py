@@ -20,6 +20,7 @@ def test_nothing_is_lost_or_doubled(kafka_installed, tmp_path):
     with Broker(tmp_path / "kafka") as broker, Pipeline(broker, "reviews", tmp_path) as stream:
         run = FaultRun(stream, [broker], seed=1, records_per_fault=2000)
         assert run.run([*faults, "restart_broker", "scale_down"]) == {}
+    assert run.totals["waking alerts"]
 
 
 def test_the_same_check_fails_without_transactions(stream, kafka):
