@@ -4,12 +4,14 @@ import re
 import threading
 from datetime import timedelta
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reviewpulse.records.alert import Handling
-from reviewpulse_stream.metrics.gauges import notify_gauges
+from reviewpulse_stream.kafka.handling import HANDLING_KEY
+from reviewpulse_stream.metrics.gauges import alert_gauges, notify_gauges
 from reviewpulse_stream.notify.sender import RateLimit
 from tests.stream.memory_pipeline import START
 from tests.stream.notify.examples import alert
@@ -30,6 +32,28 @@ def test_a_review_of_a_fire_reaches_a_person_once_with_its_quote_and_a_link(pipe
     (text,) = webhook.texts
     assert "“it caught fire ＠all”" in text and "kettle" in webhook.accepted[0]["title"]
     assert text.endswith(f"http://127.0.0.1:6066/#/alert?id={fired['id']}")
+
+
+def test_a_mute_quiets_the_notifier_and_prometheus_until_there_is_harm(pipeline, webhook):
+    def report(number, text):
+        pipeline.send({"id": f"r{number}", "product_id": "kettle", "text": f"{text} {number}"})
+        pipeline.settle(minutes=2)
+
+    def firing():
+        shown = alert_gauges(pipeline.states["alerts", 0], []).decode()
+        return re.findall(r'^reviewpulse_alert_firing{.*\bid="(\w+)"', shown, re.M)
+
+    report(0, "fire")
+    (first,) = ids(webhook)
+    assert firing() == [first]
+    mute = Handling(alert=first, action="mute", timestamp=START, until=START + timedelta(3))
+    pipeline.append(pipeline.topics.review_changes.name, 0, HANDLING_KEY, msgspec.json.encode(mute))
+    for number in range(1, 12):
+        report(number, f"{'abcdefghijkl'[number] * 9} fire")
+    assert (ids(webhook), firing()) == ([first], [])
+    report(12, "hurt")
+    assert len(ids(webhook)) == 2 and "“hurt 12”" in webhook.texts[1]
+    assert firing() == ids(webhook)[1:] and webhook.accepted[1]["type"] == "failure"
 
 
 def test_only_a_waking_record_is_sent(pipeline, webhook):
