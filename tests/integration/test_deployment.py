@@ -21,6 +21,7 @@ from tests.deploy.servers import fetch, serving
 from tests.integration.broker import free_port, wait_for
 from tests.integration.workers import Pipeline
 from tests.programs import program
+from tests.receivers import Webhook
 
 pytestmark = pytest.mark.kafka
 
@@ -53,21 +54,28 @@ def prometheus_at(address, worker_address, folder):
 
 
 @pytest.fixture(scope="module")
-def site(kafka, tmp_path_factory):
+def webhooks():
+    with Webhook() as working, Webhook(lambda _: 503) as broken:
+        yield working, broken
+
+
+@pytest.fixture(scope="module")
+def site(kafka, webhooks, tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("site"), free_port()
     stream = Pipeline(kafka, f"reviews-{uuid.uuid4().hex[:8]}", folder)
     settings = {"broker": kafka.address, "pipeline": stream.name, "host": "127.0.0.1", "port": port}
     objects = render(
         {
             "settings": settings | {"watch_products": ["willow-kettle", "orchard-apples"]},
-            "secrets": {"page_token": secret("token")},
+            "secrets": {"page_token": secret("token"), "notify": secret("urls")},
             "autoscaling": {"enabled": True},
             "retrain": {"enabled": True, "args": ["--max-reviews", "100"]},
             "storeClaim": "bundles",
         }
     )
     pod = pod_of(objects["StatefulSet"])
-    command, variables = as_process(pod, folder, {"token": TOKEN})
+    urls = " ".join(webhook.url for webhook in webhooks)
+    command, variables = as_process(pod, folder, {"token": TOKEN, "urls": urls})
     probes = [v["httpGet"]["path"] for k, v in pod["containers"][0].items() if k.endswith("Probe")]
 
     def worker():
@@ -119,7 +127,7 @@ def firing(site, name):
     return [a for a in alerts if a["labels"]["alertname"] == name and a["state"] == "firing"]
 
 
-def test_the_battery_story_goes_from_reviews_to_kafka_to_prometheus_to_the_page(site):
+def test_the_battery_story_goes_from_reviews_to_kafka_to_prometheus_to_the_page(site, webhooks):
     def published():
         records = (json.loads(m.value()) for m in site.stream.read("alerts") if m.value())
         return {r["id"]: r for r in records if BATTERY.items() <= r.items()}
@@ -130,8 +138,9 @@ def test_the_battery_story_goes_from_reviews_to_kafka_to_prometheus_to_the_page(
 
     (rule,) = wait_for(lambda: firing(site, "ReviewPulseShift"))
     assert rule["labels"].items() >= (BATTERY | {"id": alert["id"]}).items()
-    assert "of its recent votes are negative" in rule["annotations"]["description"]
+    assert "Their rate is now" in rule["annotations"]["description"]
     wait_for(lambda: firing(site, "ReviewPulseSafety"))
+    wait_for(lambda: any(alert["id"] in text for text in webhooks[0].texts))
 
     def shown():
         page = fetch(f"{site.page}/alerts.json", token=TOKEN)[1]
