@@ -171,7 +171,9 @@ class DangerDetector:
         totals = self._subjects.count(subject, 0, 0)
         reports = totals.dangers - subject.dangers
         rate = reports / max(1, totals.reviews - subject.reviews)
-        if reports < _COMMON_REPORTS or rate < _COMMON_RATE or totals.last_danger is None:
+        # A wave of reports must not make itself usual.
+        old = min(reports, totals.old_dangers)
+        if old < max(_COMMON_REPORTS, _COMMON_RATE * totals.reviews) or totals.last_danger is None:
             return False
         if version.danger != "hazard" or _GRAVE & version.problems.keys():
             return False

@@ -7,12 +7,14 @@ from reviewpulse.alerts.open_alerts import CATEGORY, PRODUCT, OpenAlert
 from reviewpulse.alerts.pools import Contribution
 from reviewpulse.alerts.review_keys import ReviewKey
 from reviewpulse.alerts.upgrade import released_counts
+from reviewpulse.epoch import DAY
 from reviewpulse.records.result import OTHER
 from reviewpulse.state.base import Entries, State
 from reviewpulse.state.keys import AlertKeys
 from reviewpulse.state.tables import CachedTable, Table
 
 _MOST_MARGIN = 20
+_MONTH = 30 * DAY
 
 
 class DangerRecord(msgspec.Struct, array_like=True, gc=False):
@@ -90,6 +92,16 @@ class CategoryTotals(msgspec.Struct, array_like=True, gc=False):
     dangers: int = 0
     last_danger: str | None = None
     """The id of its last safety alert that woke someone."""
+    old_dangers: int = 0
+    """Those that are at least a month old."""
+    counted: tuple[int, int] = (0, 0)
+    """A time, and its dangers then."""
+
+    def age(self, now: int) -> None:
+        if now - self.counted[0] > _MONTH:
+            self.old_dangers = self.dangers if now - self.seen > _MONTH else self.counted[1]
+            self.counted = now, self.dangers
+        self.seen = now
 
 
 PRODUCTS = Table(AlertKeys.PRODUCT, Subject)
@@ -143,7 +155,7 @@ class Subjects:
 
     def _count(self, category: str, products: int, reviews: int, dangers: int) -> CategoryTotals:
         totals = self.totals.open(category)
-        totals.seen = self.now
+        totals.age(self.now)
         totals.products += products
         totals.reviews += reviews
         totals.dangers += dangers

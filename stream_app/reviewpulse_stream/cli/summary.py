@@ -30,24 +30,26 @@ def show_summary(console: Console, aggregates: Iterable[Aggregate]) -> None:
 
 
 def show_alerts(console: Console, events: Iterable[Alert]) -> None:
-    """Each alert once, with its latest counts: open ones first, and of those the dangers."""
+    """Each event once, with its latest counts: open ones first, and of those the dangers."""
     fired: dict[str, Alert] = {}
     ended: dict[str, Alert] = {}
     for event in events:
+        ended.pop(event.id, None)  # A product's record of dangers can open again.
         (fired if event.state == "firing" else ended)[event.id] = event
     table = AlertTable()
     # The last firing event has the quotes, which a resolved one lacks.
     table.update(replace(last, state=ended.get(name, last).state) for name, last in fired.items())
-    alerts = table.listed()
+    alerts = [one for one in table.listed() if ended.get(one.id, one).reason != "superseded"]
     console.print(Text("Alerts" if alerts else "No alerts.", "bold"))
     for alert in alerts[:_ALERTS]:
         end = ended.get(alert.id)
-        state = f"resolved {_local(end.timestamp)}" if end else "firing"
+        state = f"resolved {_local(end.timestamp)} ({end.reason})" if end else "firing"
         subject = alert.product_id or f"category {alert.category}"
         if alert.product_count:
             subject = f"{alert.product_count:,} products in {subject}"
         title = plain(f"▲ {alert.kind} · {subject} · {alert.group}", "bold" if end else "bold red")
-        console.print(title + Text(f"  {_local(alert.timestamp)}, {state}", "dim not bold default"))
+        fired_at = (alert.at_firing or alert).timestamp
+        console.print(title + Text(f"  {_local(fired_at)}, {state}", "dim not bold default"))
         lines = Table.grid(padding=(0, 1))
         lines.add_row(" ", plain(alert.summary))
         for quote in alert.quotes:

@@ -53,11 +53,20 @@ def test_where_hazards_are_common_a_lesser_one_waits_until_its_product_stands_ou
         "flames": ["safety/catches_fire=-1 fire"],
         "injury": ["hurt"],
     }
-    later = [one for name, texts in own.items() for one in after(common, texts, product=name)]
+    later = [
+        one
+        for name, texts in own.items()
+        for one in story(texts, START + 1000 * HOUR, product=name)
+    ]
     events = [event for event in rehearse(common + later) if event.product_id in own]
     assert {event.product_id for event in waking(events)} == own.keys() - {"lone"}
     (lone,) = [event for event in events if event.product_id == "lone"]
     assert (lone.state, lone.severity, len(lone.quotes)) == ("firing", "warning", 1)
+
+
+def test_a_wave_of_hazards_over_many_products_does_not_make_them_common():
+    reviews = [one for n in range(40) for one in story(["fire"], START + n * HOUR, product=f"p{n}")]
+    assert len(waking(rehearse(reviews))) == 40
 
 
 def test_each_report_and_deletion_shows_at_once():

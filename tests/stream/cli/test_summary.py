@@ -18,7 +18,9 @@ def test_each_problem_is_told_once_and_its_text_stays_text():
     quote = Quote("r1", "a", THEN, "[bold]\x1b[2J冒烟", (10, 12))
     events = [
         alert("danger", "safety", "a", quotes=[quote]),
-        alert("danger", "safety", "a", state="resolved"),
+        alert("danger", "safety", "a", state="resolved", reason="quiet"),
+        alert("replaced", "shift", "c"),
+        alert("replaced", "shift", "c", state="resolved", reason="superseded"),
         alert("first", "shift", "a"),
         alert(
             "incident",

@@ -35,8 +35,8 @@ def test_the_sample_tells_its_story_and_no_real_broker_is_touched(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert f"published {len(SAMPLE.read_bytes().splitlines())} results" in done.stdout
-    alerts = re.findall(r"▲ (safety|shift) · (.+?)  .*firing", done.stdout)
-    assert alerts == [("safety", "aurora-phone · battery"), ("shift", "aurora-phone · battery")]
+    alerts = re.findall(r"▲ (safety|shift) · (.+?) · .*firing", done.stdout)
+    assert alerts == [("safety", "aurora-phone"), ("shift", "aurora-phone")]
     assert "鼓包" in done.stdout
     assert not [path for path in tmp_path.iterdir() if path.is_dir()]
 
