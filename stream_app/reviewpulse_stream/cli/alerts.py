@@ -61,9 +61,9 @@ def _parse_period(text: str) -> timedelta:
 
 def _update(known: "dict[str, Alert]", records: "list[ConsumerRecord]") -> None:
     from reviewpulse.records.alert import Alert
-    from reviewpulse_stream.page.tables import decoded
+    from reviewpulse_stream.page.follower import decoded
 
-    for alert in decoded(records, Alert):
+    for alert in (one for record in records for one in decoded(record.value, Alert)):
         if alert.state == "firing":
             known[alert.id] = alert
         else:
