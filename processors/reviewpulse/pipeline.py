@@ -99,7 +99,15 @@ class Pipeline:
         # Topics know only the tagger's rows. The spare last place takes the others.
         tagged = np.zeros(len(listed) + 1, np.float32)
         tagged[verdicts.tagger_rows] = intensities
-        return topic_documents(encoded, extraction, content, head_words, tagged[:-1], categories)
+        return topic_documents(
+            encoded,
+            extraction,
+            content,
+            head_words,
+            phrases.opinions[:, 0],
+            tagged[:-1],
+            categories,
+        )
 
     def _fill_sentiment(
         self,

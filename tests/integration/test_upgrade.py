@@ -71,8 +71,10 @@ def test_counts_and_topics_go_on_from_the_first_release(stream):
     chinese = sum(result["language"] == "zh" for result in results)
     wait_for(lambda: reviews_learnt(stream) == chinese, pause=1)
     before = {key: json.loads(value) for _, key, value in stored["topics"]}
-    after = {message.key(): json.loads(message.value()) for message in stream.read("topics")}
-    assert after.keys() == before.keys()
-    assert all(after[key]["updated_at"] > topic["updated_at"] for key, topic in before.items())
+    after = {message.key(): message.value() for message in stream.read("topics")}
+    # Those that only the bundle had brought are withdrawn.
+    kept = {key: json.loads(value) for key, value in after.items() if value}
+    assert after.keys() == before.keys() and kept
+    assert all(topic["updated_at"] > before[key]["updated_at"] for key, topic in kept.items())
     assert "not from a worker" not in worker.log
     worker.stop()

@@ -5,6 +5,7 @@ import numpy as np
 from reviewpulse.arrays import Bools, Floats, Ints, bounds_of, rows_of
 from reviewpulse.aspects.candidates import ASPECT_END, OPINION_END, OPINION_START
 from reviewpulse.aspects.extractor import Extraction
+from reviewpulse.aspects.intensity import NEGATION
 from reviewpulse.aspects.rules import COMPOUND
 from reviewpulse.jit import kernel
 from reviewpulse.privacy import mask
@@ -55,9 +56,11 @@ def topic_documents(
     extraction: Extraction,
     content: Bools,
     opinions: Ints,
+    phrase_starts: Ints,
     intensities: Floats,
     categories: list[str],
 ) -> Documents:
+    """`opinions` are the head words of the mentions, whose phrases begin at `phrase_starts`."""
     text, count = encoded.text, len(content)
     roles, partners = np.zeros(count, np.uint8), np.full(count, -1)
     _, wholes, parts = extraction.rule_pairs[extraction.rule_pairs[:, 0] >= COMPOUND].T
@@ -83,7 +86,26 @@ def topic_documents(
         intensities=signed[kept],
         sentences=rows_of(text.sentence_bounds)[kept],
         clauses=text.clauses[kept],
+        negated={
+            int(places[head]): word
+            for head, word in _negated(encoded, opinions, phrase_starts).items()
+            if kept[head]
+        },
     )
+
+
+def _negated(encoded: Encoded, heads: Ints, phrase_starts: Ints) -> dict[int, str]:
+    """Each head word that its phrase negates, with the plainest form of that negation."""
+    text, found = encoded.text, {}
+    rows = np.column_stack([heads, phrase_starts, text.starts[heads], text.ends[heads]])
+    for head, first, start, end in rows[rows[:, 1] < rows[:, 2]].tolist():
+        phrase = text.source.text[first:end]
+        negations = [each[0] for each in NEGATION.finditer(phrase) if each.end() <= start - first]
+        if len(negations) % 2:
+            said = negations[0]
+            prefix = "not " if said.isascii() else "不" if "不" in said else said[0]
+            found[head] = prefix + phrase[start - first :]
+    return found
 
 
 def _private(source: Normalised) -> Bools:

@@ -27,7 +27,7 @@ class TopicPair(msgspec.Struct, gc=False):
 
     aspect: str
     opinion: str
-    """The head word alone: 耐用 with a negative intensity was 不耐用."""
+    """The head word, with its negation if it had one: 不耐用."""
     weight: float
     intensity: float
     """The mean, from -1 to 1."""

@@ -35,7 +35,7 @@ class Corpus:
     @classmethod
     def of(cls, documents: Documents) -> "Corpus":
         """Every word enters the topic models here, so this is where private ones are dropped."""
-        vocabulary, words = number_words(documents.words)
+        vocabulary, words = number_words(documents.topic_words())
         labels = {name: name if _is_label(name) else OTHER for name in set(documents.categories)}
         corpus = cls(
             documents.language,

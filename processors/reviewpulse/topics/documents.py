@@ -1,6 +1,6 @@
 """A batch of reviews as the topic model reads them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 from reviewpulse.arrays import Bytes, Floats, Ints
@@ -37,3 +37,12 @@ class Documents:
     """A number that is equal for the words of one sentence, and never falls."""
     clauses: Ints
     """The same for clauses."""
+    negated: dict[int, str] = field(default_factory=dict)
+    """By its index, each negated opinion with its negation: 不耐用, or "not durable"."""
+
+    def topic_words(self) -> list[str]:
+        """The words, where an opinion and its opposite are not the same one."""
+        words = self.words.copy()
+        for index, word in self.negated.items():
+            words[index] = word
+        return words

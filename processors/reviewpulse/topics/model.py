@@ -1,6 +1,6 @@
 """One topic model: fading counts over a bounded vocabulary."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -25,6 +25,9 @@ SETTLING_SWEEPS = 10
 FIRST_SWEEPS = 300
 """Times the squared share of the mini-batch in the model: the first ones shape the topics."""
 AVERAGED_SWEEPS = 15
+LEAST_REVIEWS = 0.25
+"""A topic of the stream is shown once its share of the recent reviews is worth so many."""
+_TRACE = 0.2
 
 USAGE = np.dtype([("usual", "<f4"), ("recent", "<f4"), ("aspect", "<f4"), ("tone", "<f4")])
 """Reviews that used a word or topic, fading slowly and fast; those that used it as an aspect,
@@ -135,6 +138,35 @@ class TopicModel:
         )
         model.lighten(weight)
         return model
+
+    def own_part(self) -> "TopicModel":
+        """What the stream's reviews account for. A bundle's counts only guide the sampler.
+
+        A bundle brings no recent use, so no word or pair counts for more than its recent use
+        stands for, and a topic that the stream hardly uses is left empty.
+        """
+        recent = self.topic_usage["recent"]
+        is_used = recent >= LEAST_REVIEWS
+        scale = max(1.0, min(self.learnt, self.weight) / max(float(recent.sum()), 1))
+
+        def part(count: Floats, its_recent: Floats) -> Floats:
+            return np.minimum(1, scale * its_recent / np.maximum(count, 1e-9)).astype(np.float32)
+
+        counts = self.counts * part(self.counts.sum(axis=1), self.word_usage["recent"])[:, None]
+        pairs = self.pairs[self.pairs["recent"] > 0]
+        own = part(pairs["count"], pairs["recent"])
+        pairs["count"] *= own
+        pairs["intensity"] *= own
+        masses = opinion_masses(pairs["topic"].astype(np.int64), pairs["intensity"], self.topics)
+        # A word that the bundle has in other topics too leaves traces there.
+        counts *= is_used
+        counts *= counts >= np.minimum(_TRACE, counts.max(axis=1, keepdims=True))
+        return replace(
+            self,
+            counts=counts,
+            opinion_masses=masses,
+            pairs=pairs,
+        )
 
     def prune(self, max_words: int, max_pairs: int) -> None:
         """Drop the least used words and pairs. Recent use counts most, or none could enter."""

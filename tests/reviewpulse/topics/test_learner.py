@@ -121,6 +121,17 @@ def test_one_review_then_silence_is_learnt_within_seconds(stream):
         assert msgspec.json.decode(key) == ["zh", topic.category, topic.id]
 
 
+def test_a_few_reviews_show_their_own_words_and_tone_and_no_trend(bundle_topics):
+    stream = Stream(bundle_topics)
+    stream.send(["电池 耐用:-0.8", "电池 鼓包:-0.9", "电池 耐用:-0.5"])
+    published = [topic for _, topic in stream.step(seconds=learner.MAX_WAIT).topics]
+    assert 0 < len(published) <= 3
+    assert {word.word for topic in published for word in topic.words} == {"电池", "耐用", "鼓包"}
+    assert {(t.trend, t.emerging, t.polarity != "positive") for t in published} == {
+        (1, False, True)
+    }
+
+
 def test_empty_reviews_and_stray_messages_change_nothing(stream):
     stream.learn(["", "13812345678"])
     assert stream.step([b"ping from ops", b"", b"\1x"]).unreadable == 3
@@ -150,7 +161,7 @@ def test_models_are_bounded_and_a_quiet_category_makes_room(monkeypatch):
 def test_a_new_category_keeps_its_own_words_and_none_of_the_bundles(bundle_topics):
     stream = Stream(bundle_topics)
     stream.learn(["壶盖 漏水:-1"] * 199, "kettle")
-    stream.learn(["壶嘴 生锈:-1"], "kettle")
+    stream.learn(["壶嘴 生锈:-1", "壶盖 漏水:-1"], "kettle")
     topics = [topic for topic in stream.topics.values() if topic.category == "kettle"]
     assert {word.word for topic in topics for word in topic.words} == {
         "壶盖",

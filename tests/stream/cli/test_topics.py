@@ -49,6 +49,17 @@ def test_the_view_and_the_report_by_category(run, reviews, tmp_path):
     assert "\x1b" not in done.stdout
 
 
+def test_a_negated_opinion_keeps_its_negation(run, tmp_path):
+    texts = ["电池不耐用", "质量不太好", "屏幕不错", "The strap is not durable."] * 30
+    reviews = write_lines(tmp_path / "negated.jsonl", *({"text": text} for text in texts))
+    done = run("topics", reviews, "-k", 3, "--sweeps", 20, "--json", "--html", tmp_path / "t.html")
+    words = {word["word"] for topic in json.loads(done.stdout)["topics"] for word in topic["words"]}
+    assert words >= {"不耐用", "不错", "not durable"}
+    assert words & {"不好", "不太好"}
+    assert not words & {"耐用", "好", "durable"}
+    assert "电池 不耐用" in (tmp_path / "t.html").read_text(encoding="utf-8")
+
+
 def test_a_bad_line_is_named_and_the_rest_is_fitted(run, reviews):
     reviews.write_text(reviews.read_text() + "{broken\n")
     done = run("topics", reviews, "--sweeps", 2, "--json")

@@ -10,6 +10,7 @@ from itertools import chain
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from reviewpulse.records.result import OTHER
 from reviewpulse.records.topic import Topic, first_topic_id, topic_key
@@ -64,6 +65,8 @@ class _LearnerProgress(msgspec.Struct):
     refresh_at: int = MIN_REVIEWS
     mined_over: int | None = None
     """A checksum of the bundle's associations at the last mining."""
+    published: dict[str, list[int]] = {}
+    """The ids of each model's current topics. 0.2.0 kept none, and published all that had words."""
 
 
 class Learner:
@@ -180,7 +183,11 @@ class _LanguageLearner:
             current = signatures(model.words, model.counts)
             model.identities = renewed(model.identities, current, model.learnt)
             update.publish(storage.model_key(self._language, category), storage.pack_model(model))
-            topics = describe(model, self._language, category, self._associations, now)
+            topics = describe(model.own_part(), self._language, category, self._associations, now)
+            if model.learnt < MIN_REVIEWS:
+                # So few reviews have no past of their own, and the bundle's is not theirs.
+                topics = [replace(t, trend=1.0, emerging=False, emerging_words=[]) for t in topics]
+            progress.published[category] = [topic.id for topic in topics]
             update.topics += (before | {topic.key: topic for topic in topics}).items()
             update.learned += len(corpus)
             progress.learnt += len(corpus)
@@ -218,7 +225,8 @@ class _LanguageLearner:
     def _topic_keys(self, category: str, model: TopicModel) -> dict[str, Topic | None]:
         """A tombstone for each topic that the model has published."""
         ids = first_topic_id(category) + np.flatnonzero(model.counts.any(axis=0) * model.learnt)
-        return {topic_key(self._language, category, topic_id): None for topic_id in ids.tolist()}
+        published = self._progress.published.pop(category, ids.tolist())
+        return {topic_key(self._language, category, topic_id): None for topic_id in published}
 
     def _refresh_associations(self, update: LearnerUpdate) -> None:
         evidence = Evidence()
