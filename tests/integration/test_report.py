@@ -5,12 +5,14 @@ import random
 
 import pytest
 
+from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.reporting.selection import Selection
 from reviewpulse.reporting.store import ReviewStore
 from reviewpulse_stream.kafka import store_feed
 from reviewpulse_stream.kafka.connection import client_options
 from reviewpulse_stream.kafka.topics import PipelineTopics
 from reviewpulse_stream.settings import Settings
+from tests.integration.scripted import ScriptedAnalyzer
 from tests.stream.command import run_command, write_lines
 
 pytestmark = pytest.mark.kafka
@@ -20,7 +22,7 @@ WORDS = ["x/a=-1", "y/b=-0.5", "lid=-1", "hose=-1", "price=1", "fire", "13812345
 
 def records(chance, count):
     for _ in range(count):
-        review = {"id": f"r{chance.randrange(300)}", "product_id": chance.choice("pq")}
+        review = {"id": f"review-{chance.randrange(300)}", "product_id": chance.choice("pq")}
         if chance.random() < 0.1:
             yield {"id": review["id"], "deleted": True}
         else:
@@ -37,8 +39,8 @@ def test_files_and_the_pipeline_give_the_same_report(stream, kafka, capfd, tmp_p
     chance, files, kept = random.Random(1), [], tmp_path / "kept.duckdb"
     pipeline = "--broker", kafka.address
     monkeypatch.setenv("REVIEWPULSE_PIPELINE", stream.name)
-    (tmp_path / "own.toml").write_text("version = 2")
-    question = "--since", "2020-06-15", "--by", "region", "--taxonomy", tmp_path / "own.toml"
+    monkeypatch.setattr(ScriptedAnalyzer, "taxonomy", Taxonomy.load())
+    question = "--since", "2020-06-15", "--by", "region"
 
     def report(*source):
         outcome = run_command(capfd, "report", *source, *question)
