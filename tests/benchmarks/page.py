@@ -39,10 +39,10 @@ async def answers(path):
         "until": moment(whole.last).isoformat(),
     }
     one, always = week | {"product": ("sku-77",)}, {"days": 36_500}
+    overview = "overview", "problems", "products", "report"
     views = {
-        "overview: totals, aspects, problems": [("overview", week), ("problems", week)],
-        "overview: worst products": [("products", week)],
-        "overview: changes, costs, clusters": [("report", week)],
+        "the overview, of a week": [(route, week) for route in overview],
+        "the same, of all the history": [(route, always) for route in overview],
         "a product": [(route, one) for route in ("overview", "report", "reviews")],
         "a word, in a week": [("reviews", week | {"word": "refund"})],
         "a word, in all": [("reviews", always | {"word": "refund"})],
