@@ -55,8 +55,8 @@ def three_brokers(directory, stack):
     return brokers
 
 
-def main(seed, records, count, one_broker):
-    kinds = [kind for kind in FAULTS if not (one_broker and kind == "lose_leader")]
+def main(seed, records, count, kinds, one_broker):
+    kinds = [kind for kind in kinds if not (one_broker and kind == "lose_leader")]
     shuffle = random.Random(seed).sample
     rounds = (kind for _ in itertools.count() for kind in shuffle(kinds, len(kinds)))
     faults = list(itertools.islice(rounds, count))
@@ -83,5 +83,6 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--records", type=int, default=1_000_000)
     parser.add_argument("--faults", type=int, default=100, dest="count")
+    parser.add_argument("--kinds", nargs="+", choices=FAULTS, default=FAULTS)
     parser.add_argument("--one-broker", action="store_true", help="in place of three")
     sys.exit(main(**vars(parser.parse_args())))

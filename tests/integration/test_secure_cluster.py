@@ -1,6 +1,12 @@
 """TLS, SASL and access rights, on a real broker."""
 
+import base64
+import json
+import shutil
 import subprocess
+import time
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from confluent_kafka.admin import (
@@ -19,6 +25,7 @@ from reviewpulse_stream.settings import Settings
 from tests.integration.broker import Broker, free_port, wait_for
 from tests.integration.bundles import renamed
 from tests.integration.workers import Pipeline
+from tests.programs import TOOLS
 from tests.stream.command import run_command, write_lines
 
 pytestmark = pytest.mark.kafka
@@ -45,6 +52,11 @@ def secure(kafka_installed, tmp_path_factory):
     subprocess.run([*request.split(), *names], check=True, capture_output=True)
     both.write_text(key.read_text() + certificate.read_text())
 
+    javac = shutil.which("javac") or TOOLS / "java" / "bin" / "javac"
+    jars = ":".join(map(str, TOOLS.glob("kafka-*/kafka-clients-*.jar")))
+    policy = Path(__file__).with_name("ManagedPolicy.java")
+    subprocess.run([javac, "-cp", jars, "-d", folder, policy], check=True)
+
     ports = {name: free_port() for name in ("PLAINTEXT", "CONTROLLER", "SASL_SSL", "SSL")}
     jaas = "listener.name.sasl_ssl.{}.sasl.jaas.config=" + SECURITY + ".{} required {};"
     broker = Broker(
@@ -56,7 +68,10 @@ def secure(kafka_installed, tmp_path_factory):
         "ssl.truststore.type=PEM",
         f"ssl.truststore.location={certificate}",
         "listener.name.ssl.ssl.client.auth=required",
-        "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+        "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
+        jaas.format("oauthbearer", "oauthbearer.OAuthBearerLoginModule", ""),
+        "create.topic.policy.class.name=ManagedPolicy",
+        "alter.config.policy.class.name=ManagedPolicy",
         jaas.format("plain", "plain.PlainLoginModule", f'user_owner="{PASSWORD}"'),
         jaas.format("scram-sha-256", "scram.ScramLoginModule", ""),
         jaas.format("scram-sha-512", "scram.ScramLoginModule", ""),
@@ -64,7 +79,11 @@ def secure(kafka_installed, tmp_path_factory):
         "super.users=User:ANONYMOUS;User:owner;User:CN=local",
         port=ports["PLAINTEXT"],
     )
-    with broker:
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CLASSPATH", str(folder))
+        broker.__enter__()
+    with ExitStack() as stack:
+        stack.push(broker)
         for user, mechanism in (("owner", "SCRAM_SHA_256"), ("guest", "SCRAM_SHA_512")):
             info = ScramCredentialInfo(ScramMechanism[mechanism], 4096)
             change = UserScramCredentialUpsertion(user, info, PASSWORD.encode())
@@ -100,6 +119,38 @@ def counts_a_review(stream, settings):
 @pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-256"])
 def test_sasl_over_tls(stream, secure, mechanism):
     assert counts_a_review(stream, secure.sasl | {"sasl_mechanism": mechanism})
+
+
+def test_a_token(stream, secure, tmp_path, capfd, monkeypatch):
+    """The broker's default check takes a token with no signature."""
+
+    def token(expires):
+        parts = {"alg": "none"}, {"sub": "owner", "iat": 1, "exp": int(time.time()) + expires}
+        words = (base64.urlsafe_b64encode(json.dumps(part).encode()) for part in parts)
+        return b"".join(word.rstrip(b"=") + b"." for word in words)
+
+    (file := tmp_path / "token").write_bytes(token(3600))
+    login = {key: secure.sasl[key] for key in ("broker", "tls_ca_file")} | {"sasl_token_file": file}
+    assert counts_a_review(stream, login)
+
+    file.write_bytes(token(-3600))
+    for key, value in login.items():
+        monkeypatch.setenv(f"REVIEWPULSE_{key.upper()}", str(value))
+    assert "the token was refused" in run_command(capfd, "configure").err
+
+
+def test_a_managed_cluster_gets_only_the_settings_that_it_allows(secure, tmp_path):
+    with Pipeline(secure, "managed", tmp_path) as stream:
+        assert counts_a_review(stream, {})
+        log = stream.workers[0].log
+    assert secure.config("managed.analyzed")["max.message.bytes"] == str(8 << 20)
+    assert secure.config("managed.internal.ledger")["cleanup.policy"] == "compact"
+    assert secure.config("managed.internal.ballots")["retention.ms"] == str(90 * 86_400_000)
+    metrics = secure.config("managed.metrics")
+    assert (metrics["cleanup.policy"], metrics["retention.ms"]) == ("compact,delete", "63072000000")
+    # What it cannot promise there is named.
+    assert "managed.internal.ballots can keep a deleted review's text" in log
+    assert "managed.internal.watch can keep" not in log
 
 
 def test_a_client_certificate(stream, secure):
