@@ -9,13 +9,14 @@ from scipy.stats import hypergeom
 from reviewpulse import Review
 from reviewpulse.reporting.clusters import find_centres
 from reviewpulse.reporting.quotes import quote
-from reviewpulse.reporting.report import build_report
+from reviewpulse.reporting.records import Period
+from reviewpulse.reporting.report import _changes, build_report
 from reviewpulse.reporting.scope import previous_start, read_time
 from reviewpulse.reporting.selection import Selection
 from reviewpulse.reporting.statistics import fisher, holm
 from reviewpulse.reporting.store import ReviewStore
 from tests.integration.scripted import ScriptedAnalyzer
-from tests.reviewpulse.reporting.made_up import at, fill, report_on, review, simulated
+from tests.reviewpulse.reporting.made_up import START, at, fill, report_on, review, simulated
 
 SECOND_WEEK = Selection(since=at(7), until=at(14))
 
@@ -97,6 +98,18 @@ def test_only_a_real_change_is_claimed_and_its_version_is_named():
     assert by_id(whole)["z"].previous_share is None
     verdicts = {side.value: side.verdicts for side in whole.comparison.sides}
     assert verdicts == {"5.2.1": {"z": "lower"}, "5.3.0": {"z": "higher"}}
+
+
+def test_few_reports_on_unchanged_products_claim_a_change():
+    chance, rates, claims = np.random.default_rng(9), 0.2 / np.arange(1, 31), 0
+    for _ in range(500):
+        sizes = chance.choice([50, 200, 1000, 5000], 2).tolist()
+        before, after = (Period(START, START, size) for size in sizes)
+        counts = chance.binomial(sizes, rates[:, None]).tolist()
+        _, changes = _changes(before, [after], dict(enumerate(counts)))
+        claims += any(change.verdict in ("higher", "lower") for change in changes.values())
+    print(claims, "of 500 claim a change")
+    assert claims <= 15
 
 
 def test_a_shops_report_names_the_product_and_two_products_stand_side_by_side():
