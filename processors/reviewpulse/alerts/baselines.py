@@ -4,6 +4,8 @@ It leans on the other products of its category. After the reading has changed, i
 earlier rates, raised by as much as a better model could explain.
 """
 
+from math import sqrt
+
 from reviewpulse.alerts.changepoint import FIRST_REVIEWS
 from reviewpulse.alerts.history import History, first
 from reviewpulse.alerts.pools import CategoryPools, Contribution, Pool, Prior
@@ -109,7 +111,7 @@ class Baselines:
 
         def share(trait: str) -> float:
             count = history.read_otherwise(trait, reading)
-            return (count + count**0.5 + 1) / (reviews + 2)
+            return (count + sqrt(count) + 1) / (reviews + 2)
 
         # A better reader finds more of what unhappy customers say. It finds few more of them.
         unhappy = max(share(COMPLAINS), share(NEGATIVE))

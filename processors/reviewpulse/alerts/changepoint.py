@@ -109,7 +109,7 @@ def worse_since(sample: Sample, level: float, earliest: int) -> int | None:
     The sample holds the event's reviews alone.
     """
     hits, total = sample.since(0)
-    best = _CLEARLY_WORSE, None
+    best: tuple[float, int | None] = _CLEARLY_WORSE, None
     for start, found, size in _tails(sample, 10):
         if start >= earliest and total > size:
             then = max(level, (hits - found) / (total - size))

@@ -251,8 +251,8 @@ class DangerDetector:
             if (lead := open_alerts.open.get(name)) and open_alerts.now - lead.opened < DAY
         }
         lead_id = recent.setdefault(f"{alert.danger} {version.danger_kind}", alert.id)
-        lead = open_alerts.open[lead_id].alert
-        if lead is not alert and not (alert.harms and (lead.muted_until or lead.acknowledged)):
+        first = open_alerts.open[lead_id].alert
+        if first is not alert and not (alert.harms and (first.muted_until or first.acknowledged)):
             alert.follows = lead_id
         open_alerts.note(open_alert, [review_key])
         open_alerts.publish(open_alert)

@@ -92,7 +92,7 @@ def explain(subject: Subject, shift: Shift, baselines: Baselines, name_of: Namer
 
 def gathering(history: History, hits: Bits, start: int, end: int) -> dict[str, str]:
     """The attribute values that most of these reviews have, and that other reviews far less do."""
-    found, segment = hits.bit_count(), {}
+    found, segment = hits.bit_count(), dict[str, str]()
     week_before = history.start_of(second_of(time_of(history.key_at(start)) - 7 * DAY))
     oldest = max(0, min(week_before, start - max(2 * FIRST_REVIEWS, end - start)))
     others = history.bits(ALL) & first(end) & ~first(oldest) & ~hits

@@ -177,7 +177,7 @@ class Events:
         alert = Alert(
             id="",
             kind=kind,
-            event=earlier and earlier.alert.event,
+            event=earlier.alert.event if earlier else None,
             product_id=subject.product_id,
             product_name=subject.name,
             category=subject.category,

@@ -189,8 +189,8 @@ class History(msgspec.Struct, array_like=True, gc=False):
     def _earlier(self, trait: str, readings: Iterable[str]) -> float:
         return sum(self.earlier.get(reading, {}).get(trait, 0) for reading in readings)
 
-    def _second_at(self, place: int) -> bytearray:
-        return self.keys[place * SIZE : place * SIZE + TIME]
+    def _second_at(self, place: int) -> Second:
+        return bytes(self.keys[place * SIZE : place * SIZE + TIME])
 
     def _has(self, trait: str, place: int) -> bool:
         row = self.rows.get(trait, b"")
