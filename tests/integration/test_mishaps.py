@@ -1,6 +1,7 @@
 """What happens to a real cluster over the years. No count may be lost or doubled by it."""
 
 import json
+import random
 
 import pytest
 from confluent_kafka import TopicPartition
@@ -106,3 +107,27 @@ def test_a_worker_adapts_to_its_wrong_clock_and_to_smaller_limits(stream, kafka)
     kafka.alter(f"{stream.name}.metrics", {"max.message.bytes": "100"})
     stream.send(NAMELESS)
     assert f"{stream.name}.metrics refuses records as too large" in worker.error()
+
+
+IMPATIENT = """
+from reviewpulse_stream.runtime import pace
+from tests.integration import scripted
+pace.REQUEST_SECONDS, pace._SLOW_SECONDS = 3, 1
+scripted.serve(scripted.load_settings(), scripted.ScriptedAnalyzer())
+"""
+
+
+def test_a_backlog_gets_through_a_quota(stream, kafka, monkeypatch, request):
+    """With a fifth of the usual patience, so that it need not take minutes."""
+    monkeypatch.chdir(request.config.rootpath)
+    kafka.create_topic(stream.name)
+    noise = random.Random(1).randbytes
+    texts = (f"battery=-1 {noise(150).hex()}" for _ in range(2500))
+    stream.send(*({"product_id": "p", "text": text} for text in texts))
+    stream.send({"product_id": "q", "text": "fire"})
+    kafka.set_quota(250_000)
+    request.addfinalizer(lambda: kafka.set_quota(None))
+    stream.start(["-c", IMPATIENT], partitions=1)
+    assert stream.counts() == {("p", "battery"): (2500, 0)}
+    assert len(stream.results()) == 2501
+    assert "safety" in {json.loads(message.value())["kind"] for message in stream.read("alerts")}
