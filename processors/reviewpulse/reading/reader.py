@@ -43,6 +43,8 @@ class Reading:
     pieces: Pieces
     outputs: Floats
     """A row for each piece, laid out as `labels` says, with odds in the place of logits."""
+    first_outputs: Floats | None = None
+    """The small network's, where `outputs` has the encoder's. Their mean is better than either."""
 
     @cached_property
     def verdicts(self) -> Floats:
@@ -52,11 +54,11 @@ class Reading:
     @cached_property
     def dangers(self) -> Floats:
         """Odds by clause, severity and kind."""
-        return _pool(self.outputs, self.pieces.clause_ranges, *self._columns(SEVERITY, KIND))
+        return self._odds(self.pieces.clause_ranges, SEVERITY, KIND)
 
     def verdicts_in(self, ranges: Ints) -> Floats:
         """Odds by range of pieces, sign and group."""
-        return _pool(self.outputs, ranges, *self._columns(SIGN, GROUP))
+        return self._odds(ranges, SIGN, GROUP)
 
     def leanings(self, text: Segmented) -> Floats:
         """Each review's evidence for praise over complaint, as a logit.
@@ -72,7 +74,11 @@ class Reading:
 
     def vectors(self, ranges: Ints, groups: Ints, signs: Ints) -> Floats:
         """A unit vector for each verdict. It follows the problem more than the product."""
-        return unit_rows(weigh_pieces(self.outputs, ranges, groups, signs)[0])
+        vectors = unit_rows(weigh_pieces(self.outputs, ranges, groups, signs)[0])
+        if self.first_outputs is None:
+            return vectors
+        first = unit_rows(weigh_pieces(self.first_outputs, ranges, groups, signs)[0])
+        return unit_rows(vectors + first)
 
     def peaks(self, ranges: Ints, groups: Ints, signs: Ints) -> Ints:
         """The piece that does most to state each verdict."""
@@ -80,8 +86,12 @@ class Reading:
             weigh_pieces(self.outputs, ranges, groups, signs)[1], len(self.outputs) - 1
         )
 
-    def _columns(self, *parts: slice) -> list[tuple[int, int]]:
-        return [part.indices(self.outputs.shape[1])[:2] for part in parts]
+    def _odds(self, ranges: Ints, *parts: slice) -> Floats:
+        rows, columns = (part.indices(self.outputs.shape[1])[:2] for part in parts)
+        odds = _pool(self.outputs, ranges, rows, columns)
+        if self.first_outputs is not None:
+            odds = np.sqrt(odds * _pool(self.first_outputs, ranges, rows, columns))
+        return odds
 
 
 class Reader:
@@ -122,13 +132,15 @@ class Reader:
 
     def read(self, text: Segmented) -> Reading:
         pieces = self.vocabulary.cut(text)
-        reading = Reading(pieces, run(self.small, pieces.ids, pieces.sentence_bounds))
-        if self._effort == "fast" or not (doubtful := _doubtful(text, reading)).any():
-            return reading
-        chosen = doubtful[rows_of(pieces.sentence_bounds)]
-        bounds = bounds_of(np.diff(pieces.sentence_bounds)[doubtful])
-        reading.outputs[chosen] = run(self.encoder, pieces.ids[chosen], bounds)
-        return Reading(pieces, reading.outputs)
+        first = Reading(pieces, run(self.small, pieces.ids, pieces.sentence_bounds))
+        if self._effort == "fast":
+            return first
+        outputs = first.outputs.copy()
+        if (doubtful := _doubtful(text, first)).any():
+            chosen = doubtful[rows_of(pieces.sentence_bounds)]
+            bounds = bounds_of(np.diff(pieces.sentence_bounds)[doubtful])
+            outputs[chosen] = run(self.encoder, pieces.ids[chosen], bounds)
+        return Reading(pieces, outputs, first.outputs)
 
     def verify(self) -> None:
         """Raise an error unless both networks fit the pieces, the labels and the prototypes."""

@@ -41,6 +41,7 @@ class StarterPlan:
     further_held_out: Mix = field(default_factory=dict)
 
 
+FURTHER_SHARE = 0.65
 FURTHER_SCHEDULE = Schedule(epochs=5, learning_rate=1.5e-3, batch_size=1536, weight_decay=0.05)
 
 PLANS = {

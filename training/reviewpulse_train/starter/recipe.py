@@ -25,6 +25,7 @@ from reviewpulse_train.fitting.classifiers.task import (
     category_task,
     sentiment_task,
 )
+from reviewpulse_train.fitting.tagging.calibration import UNFITTED, calibrate
 from reviewpulse_train.fitting.tagging.targets import (
     Targets,
     labelled_targets,
@@ -33,11 +34,11 @@ from reviewpulse_train.fitting.tagging.targets import (
 )
 from reviewpulse_train.fitting.work import Files, WorkFolder, array_bytes, read_array
 from reviewpulse_train.networks.embeddings import initialise, train_word2vec
-from reviewpulse_train.networks.export import restore
+from reviewpulse_train.networks.export import export, restore
 from reviewpulse_train.networks.tagger import Tagger
 from reviewpulse_train.progress import say
 from reviewpulse_train.starter.augment import augment, one_sided
-from reviewpulse_train.starter.plans import FURTHER_SCHEDULE, PLANS
+from reviewpulse_train.starter.plans import FURTHER_SCHEDULE, FURTHER_SHARE, PLANS
 from reviewpulse_train.starter.pretrained import pretrained_vectors
 from reviewpulse_train.starter.sources import Sources
 from reviewpulse_train.starter.syntax import parsed_syntax
@@ -62,7 +63,8 @@ class Recipe:
         files |= self.stage("category", self._category)
         files |= self.stage("tagger", self._tagger)
         if self.plan.further:
-            files |= self.stage("tagger-further", lambda: self.further_tagger(files))
+            further = self.stage("tagger-further", lambda: self.further_tagger(files))
+            files |= self.stage("tagger-mean", lambda: self.mean_tagger(files, further))
         return files | parts.blend_sentiment(files, self._sentiment_held_out())
 
     def stage(self, name: str, build: Callable[[], Files]) -> Files:
@@ -193,3 +195,13 @@ class Recipe:
         return parts.fit_tagger(
             files, network, targets, held_out, FURTHER_SCHEDULE.scaled(self._share)
         )
+
+    def mean_tagger(self, first: Files, further: Files) -> Files:
+        """The corpora label differently, and a mean of the weights serves both kinds best."""
+        one, other = (restore(Tagger, files[BundleFiles.TAGGER]) for files in (first, further))
+        for weights, later in zip(one.parameters(), other.parameters(), strict=True):
+            weights.data.lerp_(later.data, FURTHER_SHARE)
+        mean = further | {BundleFiles.TAGGER: export(one)}
+        held_out = self.tagger_held_out()
+        calibration = calibrate(held_out, Extractor(mean).tag(held_out.encoded), UNFITTED)
+        return mean | {BundleFiles.CALIBRATION: msgspec.json.encode(calibration)}
