@@ -14,6 +14,11 @@ def analyzer():
 
 
 @pytest.fixture(scope="session")
+def fast_analyzer():
+    return Analyzer.load(effort="fast")
+
+
+@pytest.fixture(scope="session")
 def shared_data():
     """The public corpora, which are kept beside the checkout and not in it."""
     if not (SHARED / "data").is_dir():

@@ -26,6 +26,8 @@ _SURE = 6.0
 
 
 class Candidates(NamedTuple):
+    """Possible mentions, each with the evidence for it."""
+
     table: Ints
     """A row for each candidate. Spans count units, and an implied aspect is -1."""
     evidence: Floats

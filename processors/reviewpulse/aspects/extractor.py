@@ -29,6 +29,8 @@ _THRESHOLDS = np.array([0.38, 0.5, 0.5], np.float32)
 
 
 class Calibration(msgspec.Struct):
+    """Turns the evidence for a candidate mention into its confidence."""
+
     weights: list[list[float]]
     """By kind: logistic weights from evidence to the chance of being right, then a bias."""
 
@@ -41,6 +43,8 @@ class Calibration(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Extraction:
+    """The mentions that the tagger found in several reviews, and their syntax."""
+
     parse: Parse
     rule_pairs: Ints
     table: Ints
@@ -56,6 +60,8 @@ class Extraction:
 
 
 class Extractor:
+    """Finds aspect and opinion words with the tagger."""
+
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self._tagger = Network(files[BundleFiles.TAGGER])
         self.calibration = msgspec.json.decode(files[BundleFiles.CALIBRATION], type=Calibration)

@@ -13,6 +13,8 @@ _REACH = 12
 
 
 class Parse(NamedTuple):
+    """Each word's part of speech, its relation to its head word, and that head."""
+
     tags: Ints
     relations: Ints
     heads: Ints

@@ -35,6 +35,8 @@ class Blend(msgspec.Struct):
 
 
 class SentimentModel:
+    """Predicts a whole review's polarity, stars and key sentence."""
+
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self._sentences = Network(files[BundleFiles.SENTIMENT_SENTENCES])
         self._reviews = Network(files[BundleFiles.SENTIMENT_REVIEWS])
@@ -73,6 +75,8 @@ class SentimentModel:
 
 
 class CategoryModel:
+    """Predicts the category of product that a review is about."""
+
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self._network = Network(files[BundleFiles.CATEGORY])
         self._ngrams = NgramModel.from_bytes(files[BundleFiles.CATEGORY_NGRAMS])

@@ -31,6 +31,8 @@ def find_ngrams(encoded: Encoded) -> Ngrams:
 
 @dataclass(frozen=True)
 class NgramModel:
+    """A softmax regression on hashed n-grams, with 8-bit weights."""
+
     table: NDArray[np.int8]
     """One row for each bucket; the row count is a power of two. See `_sum_weights`."""
     scale: Floats

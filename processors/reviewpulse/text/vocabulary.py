@@ -59,6 +59,8 @@ class Encoded:
 
 
 class Vocabulary(msgspec.Struct, dict=True):
+    """The words and characters that one language's networks know, commonest first."""
+
     words: list[str]
     characters: str
 

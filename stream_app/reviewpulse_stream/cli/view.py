@@ -60,7 +60,7 @@ def _headline(result: Result) -> Text:
     else:
         line.append("○ not scored", "bold")
     category = None if result.grouping_category == OTHER else result.grouping_category
-    danger = result.danger and f"{result.danger.severity}: {result.danger.kind}"
+    danger = f"{result.danger.severity}: {result.danger.kind}" if result.danger else None
     details = [*result.flags, danger, category, result.product_id, result.id]
     return line + plain("  " + " · ".join(filter(None, details)), "dim")
 
