@@ -39,7 +39,7 @@ class MentionWriter:
         groups = taxonomy.groups_of(list(mined.values()))
         self._mined = dict(zip(mined, map(Listed, groups, mined.values()), strict=True))
         self._hints = {group: index for index, group in enumerate(reader.labels.groups)}
-        del self._hints[OVERALL], self._hints[OTHER]
+        del self._hints[OTHER]
         self._usual_aspects = {
             name: group.implied[language].aspect
             for name, group in taxonomy.groups.items()
@@ -67,9 +67,13 @@ class MentionWriter:
         return found
 
     def hints(self, listed: list[Listed]) -> Ints:
-        """Each listed group's index among the reader's, or -1 if it says nothing specific."""
-        hints = [-1 if each.weak else self._hints.get(each.group, -1) for each in listed]
-        return np.array(hints, np.int64)
+        """By sign, each listed group's index among the reader's, or -1 if it is too vague."""
+        hints = [
+            (-1 if each.weak or each.group == OVERALL else index, -1 if each.weak else index)
+            for each in listed
+            for index in [self._hints.get(each.group, -1)]
+        ]
+        return np.array(hints, np.int64).reshape(-1, 2)
 
     def write(
         self,

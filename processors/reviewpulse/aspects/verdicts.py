@@ -22,7 +22,9 @@ from reviewpulse.text.segment import Segmented
 # All of these were chosen on development splits. Weights are in log odds.
 CLAUSE_SHARE = 0.05
 """How much the rest of its clause counts for a mention, beside its own words."""
-TAGGER_WEIGHT, HINT_WEIGHT, SENTIMENT_WEIGHT = 1.0, 2.5, 1.2
+TAGGER_WEIGHT, SENTIMENT_WEIGHT = 3.0, 1.2
+HINT_WEIGHTS = np.array([1.5, 4.0])
+"""By sign. The lists know praise well, and complaints less so."""
 NO_EVIDENCE = 0.05
 """Odds below this say nothing about a sign."""
 KEEP_EXPLICIT, KEEP_IMPLIED = np.array([0.2, 0.01]), np.array([0.7, 0.1])
@@ -61,7 +63,7 @@ def find_verdicts(
     scores: Floats,
     taxonomy: Taxonomy,
 ) -> Verdicts:
-    """`hints` is the group that the lists give each phrase, or -1. `scores` is by review."""
+    """`hints` is the lists' group for each phrase and sign, or -1. `scores` is by review."""
     leanings = SENTIMENT_WEIGHT * scores[text.clause_reviews, None] * np.float32([-1, 1])
     odds = reading.verdicts * np.exp(leanings)[:, :, None]
     tagged, kept = _judge_tagged(text, reading, odds, extraction, phrases, hints)
@@ -103,12 +105,15 @@ def _judge_tagged(
     by_sign = shares * (totals.sum(1) / shares.sum(1))[:, None] + NO_EVIDENCE
     polarities = extraction.table[:, POLARITY]
     lead = np.log(by_sign[:, PRAISE] / by_sign[:, COMPLAINT])
-    signs = np.where(lead + TAGGER_WEIGHT * (polarities - NEUTRAL) > 0, PRAISE, COMPLAINT)
+    tagger_lead = (polarities - NEUTRAL) * extraction.confidences
+    signs = np.where(lead + TAGGER_WEIGHT * tagger_lead > 0, PRAISE, COMPLAINT)
     by_group, support = near[rows, signs], totals[rows, signs]
-    by_group[rows, hints] *= np.where(hints >= 0, np.exp(HINT_WEIGHT), 1)
+    hints = hints[rows, signs]
+    by_group[rows, hints] *= np.where(hints >= 0, np.exp(HINT_WEIGHTS[signs]), 1)
 
     neutral = (polarities == NEUTRAL) & (support < FIRST_ODDS[signs])
     needed = np.where(phrases.explicit, KEEP_EXPLICIT[signs], KEEP_IMPLIED[signs])
+    needed *= 2 * (1 - extraction.confidences)
     polarities = np.where(neutral, NEUTRAL, _polarities(signs))
     verdicts = Verdicts(
         phrases, rows, clauses, signs, polarities, by_group.argmax(1), extraction.confidences
