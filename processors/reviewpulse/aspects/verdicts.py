@@ -19,21 +19,24 @@ from reviewpulse.reading.reader import Reading
 from reviewpulse.scoring.heads import NEGATIVE, NEUTRAL, POSITIVE
 from reviewpulse.text.segment import Segmented
 
-# All of these were chosen on development splits. Weights are in log odds.
+# All of these were chosen on development splits. Weights are in log odds, and a pair of numbers is
+# for a complaint and for praise.
 CLAUSE_SHARE = 0.05
 """How much the rest of its clause counts for a mention, beside its own words."""
-TAGGER_WEIGHT, SENTIMENT_WEIGHT = 3.0, 1.2
-HINT_WEIGHTS = np.array([1.5, 4.0])
-"""By sign. The lists know praise well, and complaints less so."""
+TAGGER_WEIGHT = 5.0
+"""Of the tagger's sign against the reader's, when the tagger is sure."""
+SENTIMENT_WEIGHT = 0.7
+HINT_WEIGHTS = np.array([3.0, 4.0])
 NO_EVIDENCE = 0.05
 """Odds below this say nothing about a sign."""
-KEEP_EXPLICIT, KEEP_IMPLIED = np.array([0.2, 0.01]), np.array([0.7, 0.1])
-"""By sign: the odds of any verdict that a clause needs, for the tagger's mention to stay."""
-FIRST_ODDS, FIRST_GROUP_ODDS = np.array([2.0, 1.5]), 0.8
+KEEP_EXPLICIT, KEEP_IMPLIED = np.array([0.7, 0.01]), np.array([0.7, 0.1])
+"""The odds of any verdict that a clause needs, to keep a mention that the tagger half believes."""
+FIRST_ODDS, FIRST_GROUP_ODDS = np.array([1.7, 1.5]), 0.7
 """A clause without a mention gets one at these odds of any verdict, and of its likeliest group."""
 FURTHER_ODDS = np.array([2.0, 1.5])
 """The odds that each further group in a clause needs."""
-SECOND_ODDS = 1e9
+SECOND_ODDS = 3.0
+"""The odds of a second verdict in words that a mention already stands for."""
 _LONG_CLAUSE_WORDS, _FURTHER_WORDS = 14, 3
 """The words kept on each side of the piece that states a clause's verdict most."""
 
@@ -139,7 +142,6 @@ def _untagged(
     cells = np.nonzero((odds >= least[:, :, None]) & ~taken)
     clauses, signs, groups = map(np.ascontiguousarray, cells)
     peaks = reading.peaks(reading.pieces.clause_ranges[clauses], groups, signs)
-    # Words that a mention already stands for state no second verdict.
     new = ~_covered(reading, tagged.phrases.rows(voting))[peaks] | (odds[cells] >= SECOND_ODDS)
     clauses, signs, groups, peaks = (column[new] for column in (clauses, signs, groups, peaks))
     own_odds = odds[clauses, signs, groups]

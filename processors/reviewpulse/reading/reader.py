@@ -32,7 +32,7 @@ from reviewpulse.text.normalise import normalise
 from reviewpulse.text.segment import Segmented, segment
 
 # The encoder reads a sentence if the small network gives it these odds.
-COMPLAINT_DOUBT, DANGER_DOUBT = 0.12, 0.01
+COMPLAINT_DOUBT, DANGER_DOUBT = 0.3, 0.01
 LEANING_WEIGHT, LEANING_DECAY = 2.0, 1.5
 
 
@@ -43,8 +43,6 @@ class Reading:
     pieces: Pieces
     outputs: Floats
     """A row for each piece, laid out as `labels` says, with odds in the place of logits."""
-    first_outputs: Floats | None = None
-    """The small network's, where `outputs` has the encoder's. Their mean is better than either."""
 
     @cached_property
     def verdicts(self) -> Floats:
@@ -54,11 +52,11 @@ class Reading:
     @cached_property
     def dangers(self) -> Floats:
         """Odds by clause, severity and kind."""
-        return self._odds(self.pieces.clause_ranges, SEVERITY, KIND)
+        return _pool(self.outputs, self.pieces.clause_ranges, *self._columns(SEVERITY, KIND))
 
     def verdicts_in(self, ranges: Ints) -> Floats:
         """Odds by range of pieces, sign and group."""
-        return self._odds(ranges, SIGN, GROUP)
+        return _pool(self.outputs, ranges, *self._columns(SIGN, GROUP))
 
     def leanings(self, text: Segmented) -> Floats:
         """Each review's evidence for praise over complaint, as a logit.
@@ -74,11 +72,7 @@ class Reading:
 
     def vectors(self, ranges: Ints, groups: Ints, signs: Ints) -> Floats:
         """A unit vector for each verdict. It follows the problem more than the product."""
-        vectors = unit_rows(weigh_pieces(self.outputs, ranges, groups, signs)[0])
-        if self.first_outputs is None:
-            return vectors
-        first = unit_rows(weigh_pieces(self.first_outputs, ranges, groups, signs)[0])
-        return unit_rows(vectors + first)
+        return unit_rows(weigh_pieces(self.outputs, ranges, groups, signs)[0])
 
     def peaks(self, ranges: Ints, groups: Ints, signs: Ints) -> Ints:
         """The piece that does most to state each verdict."""
@@ -86,12 +80,8 @@ class Reading:
             weigh_pieces(self.outputs, ranges, groups, signs)[1], len(self.outputs) - 1
         )
 
-    def _odds(self, ranges: Ints, *parts: slice) -> Floats:
-        rows, columns = (part.indices(self.outputs.shape[1])[:2] for part in parts)
-        odds = _pool(self.outputs, ranges, rows, columns)
-        if self.first_outputs is not None:
-            odds = np.sqrt(odds * _pool(self.first_outputs, ranges, rows, columns))
-        return odds
+    def _columns(self, *parts: slice) -> list[tuple[int, int]]:
+        return [part.indices(self.outputs.shape[1])[:2] for part in parts]
 
 
 class Reader:
@@ -132,15 +122,13 @@ class Reader:
 
     def read(self, text: Segmented) -> Reading:
         pieces = self.vocabulary.cut(text)
-        first = Reading(pieces, run(self.small, pieces.ids, pieces.sentence_bounds))
-        if self._effort == "fast":
-            return first
-        outputs = first.outputs.copy()
-        if (doubtful := _doubtful(text, first)).any():
-            chosen = doubtful[rows_of(pieces.sentence_bounds)]
-            bounds = bounds_of(np.diff(pieces.sentence_bounds)[doubtful])
-            outputs[chosen] = run(self.encoder, pieces.ids[chosen], bounds)
-        return Reading(pieces, outputs, first.outputs)
+        reading = Reading(pieces, run(self.small, pieces.ids, pieces.sentence_bounds))
+        if self._effort == "fast" or not (doubtful := _doubtful(text, reading)).any():
+            return reading
+        chosen = doubtful[rows_of(pieces.sentence_bounds)]
+        bounds = bounds_of(np.diff(pieces.sentence_bounds)[doubtful])
+        reading.outputs[chosen] = run(self.encoder, pieces.ids[chosen], bounds)
+        return Reading(pieces, reading.outputs)
 
     def verify(self) -> None:
         """Raise an error unless both networks fit the pieces, the labels and the prototypes."""

@@ -6,7 +6,7 @@ it with newer code. It holds:
 - `topics`: each record's partition, key and value. State topics are compacted. Queue records that
   were already read have no value, and each queue has some that were not.
 - `store`: a published bundle with its own topics and taxonomy. Its networks and vocabularies are
-  left out, since the starter has the same bytes.
+  left out, since the starter has the same bytes, or the file beside the fixture does.
 
 Alerts are open on a battery (`drained`), a danger (`smoking`), new words (`lined`), and the
 delivery of six products (`late0` to `late5`), which is an incident. `steady` has only a history.
@@ -83,7 +83,8 @@ def only_value(topic, kind):
 def published(tmp_path_factory):
     """The analyzer of the release's active bundle."""
     folder, model = tmp_path_factory.mktemp("store"), only_value("models", Model)
-    starter = {sha256(content): content for content in Bundle.load().files.values()}
+    replaced = FIXTURE.with_name("release_0_2_0_en_tagger.onnx").read_bytes()
+    starter = {sha256(content): content for content in (*Bundle.load().files.values(), replaced)}
     digests = json.loads(stored()["store"][f"{model.place}/manifest.json"])["files"]
     for name, content in stored()["store"].items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -109,6 +109,9 @@ class ReaderPlan:
     taught: Mix
     """Text that the encoder labels for the small network. It also gives the pieces."""
     small_schedule: Schedule
+    polish_steps: dict[str, int]
+    """By network: its last pass rehearses one in this many of the real sentences."""
+    polish_schedules: dict[str, Schedule]
 
 
 READER = ReaderPlan(
@@ -131,4 +134,9 @@ READER = ReaderPlan(
         "en-written": 0.8,
     },
     small_schedule=Schedule(epochs=4, learning_rate=5e-3, batch_size=1536, weight_decay=0.05),
+    polish_steps={"encoder": 10, "small": 1},
+    polish_schedules={
+        "encoder": Schedule(epochs=1, learning_rate=7e-5, batch_size=480, keeps_last=True),
+        "small": Schedule(epochs=1, learning_rate=1e-3, batch_size=1024, keeps_last=True),
+    },
 )

@@ -26,8 +26,9 @@ from reviewpulse_train.fitting.reading.targets import (
 )
 from reviewpulse_train.fitting.work import Files, WorkFolder, array_bytes, read_array
 from reviewpulse_train.networks.embeddings import initialise, unit_rows
-from reviewpulse_train.networks.export import export
-from reviewpulse_train.networks.readers import SmallReader
+from reviewpulse_train.networks.export import export, restore
+from reviewpulse_train.networks.readers import EncoderReader, ReaderNetwork, SmallReader
+from reviewpulse_train.starter.danger_frames import framed_dangers
 from reviewpulse_train.starter.multilingual import Multilingual, count_pieces, weighted_meanings
 from reviewpulse_train.starter.plans import READER
 from reviewpulse_train.starter.sentence_labels import read_sentence_labels
@@ -35,6 +36,10 @@ from reviewpulse_train.starter.sources import Sources
 
 SEED = 0
 SMALL_WIDTH = 96
+_NETWORKS: dict[str, tuple[type[ReaderNetwork], str]] = {
+    "encoder": (EncoderReader, BundleFiles.READER_ENCODER),
+    "small": (SmallReader, BundleFiles.READER_SMALL),
+}
 
 
 class ReaderRecipe:
@@ -49,7 +54,27 @@ class ReaderRecipe:
         self.labels = ReaderLabels([*taxonomy.groups, OTHER], problems)
 
     def files(self) -> Files:
-        return self.teacher_files | self._work.stage("small", self._small)
+        files = self.teacher_files | self._work.stage("small", self._small)
+        return files | self.polished(files, "encoder") | self.polished(files, "small")
+
+    def polished(self, files: Files, name: str) -> Files:
+        """A last short pass, in which dangers and written sentences are far more common."""
+        kind, file = _NETWORKS[name]
+
+        def build() -> Files:
+            real = self.labelled("train", written=False)
+            written = [t for each in self._sources for t in read_written_clauses(each, "train")]
+            dangers = [t for t in real + written if any(label[0] == "!" for _, label in t.labels)]
+            others = real[:: READER.polish_steps[name]]
+            train = self.targets(others + written + dangers + 2 * framed_dangers(SEED))
+            prototypes = torch.from_numpy(read_array(files[BundleFiles.READER_PROTOTYPES]))
+            network = restore(kind, files[file], prototypes=prototypes)
+            network.prototypes.requires_grad_(False)
+            schedule = READER.polish_schedules[name].scaled(self._share)
+            fit_reader(f"{name}, last pass", network, self.labels, train, self.held_out, schedule)
+            return {file: export(network)}
+
+        return self._work.stage(f"{name}-polished", build)
 
     @cached_property
     def teacher_files(self) -> Files:
