@@ -23,7 +23,7 @@ from reviewpulse.text.segment import Segmented
 # for a complaint and for praise.
 CLAUSE_SHARE = 0.05
 """How much the rest of its clause counts for a mention, beside its own words."""
-TAGGER_WEIGHT = 5.0
+TAGGER_WEIGHT = 3.5
 """Of the tagger's sign against the reader's, when the tagger is sure."""
 SENTIMENT_WEIGHT = 0.7
 HINT_WEIGHTS = np.array([3.0, 4.0])
@@ -31,11 +31,11 @@ NO_EVIDENCE = 0.05
 """Odds below this say nothing about a sign."""
 KEEP_EXPLICIT, KEEP_IMPLIED = np.array([0.7, 0.01]), np.array([0.7, 0.1])
 """The odds of any verdict that a clause needs, to keep a mention that the tagger half believes."""
-FIRST_ODDS, FIRST_GROUP_ODDS = np.array([1.7, 1.5]), 0.7
+FIRST_ODDS, FIRST_GROUP_ODDS = np.array([2.5, 1.5]), 1.0
 """A clause without a mention gets one at these odds of any verdict, and of its likeliest group."""
-FURTHER_ODDS = np.array([2.0, 1.5])
+FURTHER_ODDS = np.array([2.5, 1.5])
 """The odds that each further group in a clause needs."""
-SECOND_ODDS = 3.0
+SECOND_ODDS = 4.0
 """The odds of a second verdict in words that a mention already stands for."""
 _LONG_CLAUSE_WORDS, _FURTHER_WORDS = 14, 3
 """The words kept on each side of the piece that states a clause's verdict most."""
