@@ -1,6 +1,6 @@
 # From the top of the checkout:
-#   docker build -f deploy/Dockerfile -t reviewpulse:0.2.0 .
-#   docker build -f deploy/Dockerfile -t reviewpulse-training:0.2.0 --target training .
+#   docker build -f deploy/Dockerfile -t reviewpulse:0.3.0 .
+#   docker build -f deploy/Dockerfile -t reviewpulse-training:0.3.0 --target training .
 
 FROM python:3.11-slim-bookworm AS base
 # Group 0 may write too, for clusters that choose the user's number themselves.

@@ -1,5 +1,5 @@
 # Built from deploy/Dockerfile, and pushed where your cluster can pull it.
-image: reviewpulse:0.2.0
+image: reviewpulse:0.3.0
 imagePullSecrets: []
 
 # More workers than the input topic has partitions add no speed.
@@ -82,7 +82,7 @@ dashboards:
 # Runs `reviewpulse retrain`. Needs `settings.store` or `storeClaim`.
 retrain:
   enabled: false
-  image: reviewpulse-training:0.2.0
+  image: reviewpulse-training:0.3.0
   schedule: "0 3 * * 0"
   timeZone: Etc/UTC
   args: [--days, "30"]

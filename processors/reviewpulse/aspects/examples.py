@@ -13,7 +13,8 @@ from reviewpulse.reading.labels import COMPLAINT, VECTOR_WIDTH
 from reviewpulse.reading.reader import Reader, Reading
 from reviewpulse.reading.vectors import cosines, unit_rows
 
-LEAST_LIKENESS = 0.6
+LEAST_LIKENESS = 0.52
+"""Fewer than 1 in 200 unrelated complaints are this like an entry's examples."""
 PRAISE_LIKENESS = 0.6
 """Praise of a group is found from its complaints, and the other way round, by its words alone."""
 
