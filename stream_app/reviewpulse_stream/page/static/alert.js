@@ -20,6 +20,13 @@ import { productLink } from "./place.js";
 import { figure } from "./rankings.js";
 import { reviewList } from "./reviews.js";
 
+const MEASURES = {
+  group: t("Complaints"),
+  votes: t("Complaints among its mentions"),
+  flood: t("Bad reviews"),
+  stars: t("Low ratings"),
+  ailment: t("Ailments"),
+};
 const MUTE_HOURS = [4, 24, 7 * 24, 30 * 24];
 
 function story(alert) {
@@ -42,7 +49,11 @@ function story(alert) {
   const signal = (one) =>
     h(
       "li",
-      own((language === "zh" && one.name_zh) || one.name),
+      own(
+        [(language === "zh" && one.name_zh) || one.name, MEASURES[one.measure]]
+          .filter(Boolean)
+          .join(" · "),
+      ),
       h("span.note", t("{0}, usually {1}", partOf(one.count, one.total), percent(one.usual_rate))),
     );
   return [

@@ -36,7 +36,7 @@ function matter({ problem, phrase, words, group }) {
   if (problem) return problemName(problem);
   return phrase
     ? `“${phrase}”`
-    : words.join(", ") || (group && group !== "other" && groupName(group));
+    : words.join(", ") || (group && !["other", "safety"].includes(group) && groupName(group));
 }
 
 export const titleOf = (alert) => [subject(alert), matter(alert)].filter(Boolean).join(" · ");
