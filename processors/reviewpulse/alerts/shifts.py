@@ -32,8 +32,9 @@ _SHARES: dict[Measure, float] = {
     "flood": 0.05,
     "stars": 0.03,
 }
-"""The most of the false alerts that one rate may have. A review's votes divide their share."""
-_SHARED: dict[Measure, float] = {"group": 0.45, "problem": 0.22}
+"""The most of the false alerts that one rate may have. Reviews with several votes divide theirs,
+and by more than their number, which leaves room for their many groups and problems."""
+_SHARED: dict[Measure, float] = {"group": 0.3, "problem": 0.22}
 """What all of a product's groups, or all its problems, may have together."""
 _COMMON = 0.01
 """A rarer complaint is seldom tested, and uses only a part of its share."""
@@ -70,7 +71,7 @@ class ShiftDetector:
         for rate in rates:
             share = _SHARES[rate.measure] * (_CATEGORY_SHARE if subject.product_id is None else 1)
             if rate.measure == "votes":
-                share /= subject.votes_a_review
+                share /= subject.votes_a_review**1.5
             for segment in ("", *segments):
                 if (rate.name, "") in known or (rate.name, segment) in known:
                     continue
