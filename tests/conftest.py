@@ -14,8 +14,8 @@ def analyzer():
 
 
 @pytest.fixture(scope="session")
-def fast_analyzer():
-    return Analyzer.load(effort="fast")
+def careful_analyzer():
+    return Analyzer.load(effort="careful")
 
 
 @pytest.fixture(scope="session")

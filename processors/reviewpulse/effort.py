@@ -3,4 +3,4 @@
 from typing import Literal
 
 Effort = Literal["careful", "fast"]
-DEFAULT_EFFORT: Effort = "careful"
+DEFAULT_EFFORT: Effort = "fast"

@@ -73,7 +73,7 @@ def shuffled(reviews, seed):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("files", nargs="+", type=Path)
-    parser.add_argument("--effort", default="careful")
+    parser.add_argument("--effort", default="fast")
     parser.add_argument("--keep", help="Stores the analysis under this prefix, or reuses it.")
     parser.add_argument("--shuffles", type=int, default=1)
     parser.add_argument("--before")

@@ -35,7 +35,7 @@ class ScriptedAnalyzer:
     bundle = SimpleNamespace(version="scripted", digest="scripted", topics=b"", associations={})
     taxonomy = SimpleNamespace(digest="scripted", groups={}, problems={})
     reader = SimpleNamespace(digest="scripted")
-    effort = "careful"
+    effort = "fast"
 
     def __init__(self):
         self.topics = TopicIndex(b"")

@@ -18,9 +18,9 @@ FLOORS = {
 
 
 @pytest.mark.parametrize("corpus", FLOORS)
-def test_public_test_splits(fast_analyzer, shared_data, corpus):
+def test_public_test_splits(analyzer, shared_data, corpus):
     language, name = corpus.split("-")
-    figures = score(fast_analyzer, Sources(shared_data, language).read(name, "test"))
+    figures = score(analyzer, Sources(shared_data, language).read(name, "test"))
     for measure, floor in FLOORS[corpus].items():
         assert figures[measure].value >= floor
 

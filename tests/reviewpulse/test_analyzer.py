@@ -68,7 +68,9 @@ def test_any_text_gets_a_well_formed_result(analyzer, texts):
         )
 
 
-def test_a_result_does_not_depend_on_its_batch(analyzer):
+@pytest.mark.parametrize("effort", ["analyzer", "careful_analyzer"])
+def test_a_result_does_not_depend_on_its_batch(request, effort):
+    analyzer = request.getfixturevalue(effort)
     lines = (files("reviewpulse_stream") / "demo/sample.jsonl").read_text("utf-8").splitlines()
     texts = [json.loads(line)["text"] for line in lines]
     for text, together in zip(texts, analyzer.analyze(texts), strict=True):

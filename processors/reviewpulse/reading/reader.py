@@ -31,8 +31,8 @@ from reviewpulse.text.characters import HAN, SYMBOL
 from reviewpulse.text.normalise import normalise
 from reviewpulse.text.segment import Segmented, segment
 
-# The encoder reads a sentence if the small network gives it these odds.
-COMPLAINT_DOUBT, DANGER_DOUBT = 0.3, 0.01
+DOUBTS: dict[Effort, tuple[float, float]] = {"careful": (0.3, 0.01), "fast": (np.inf, 0.15)}
+"""The small network's odds of a complaint or a danger at which the encoder reads a sentence."""
 LEANING_WEIGHT, LEANING_DECAY = 2.0, 1.5
 
 
@@ -87,8 +87,8 @@ class Reading:
 class Reader:
     """Finds each clause's verdicts and dangers, and turns a verdict into a vector.
 
-    The small network reads everything. With `careful` effort, the encoder then reads each
-    sentence again that may hold a complaint or a danger.
+    The small network reads everything. The encoder then reads each sentence again that may hold a
+    danger and, with `careful` effort, each that may hold a complaint.
     """
 
     def __init__(self, files: Mapping[str, bytes], effort: Effort) -> None:
@@ -123,7 +123,7 @@ class Reader:
     def read(self, text: Segmented) -> Reading:
         pieces = self.vocabulary.cut(text)
         reading = Reading(pieces, run(self.small, pieces.ids, pieces.sentence_bounds))
-        if self._effort == "fast" or not (doubtful := _doubtful(text, reading)).any():
+        if not (doubtful := _doubtful(text, reading, *DOUBTS[self._effort])).any():
             return reading
         chosen = doubtful[rows_of(pieces.sentence_bounds)]
         bounds = bounds_of(np.diff(pieces.sentence_bounds)[doubtful])
@@ -176,11 +176,13 @@ def run(network: Network, ids: Ints, sentence_bounds: Ints) -> Floats:
     return outputs
 
 
-def _doubtful(text: Segmented, reading: Reading) -> Bools:
+def _doubtful(
+    text: Segmented, reading: Reading, complaint_odds: float, danger_odds: float
+) -> Bools:
     first_clauses = text.sentence_clause_bounds[:-1]
     complaint = np.add.reduceat(reading.verdicts[:, COMPLAINT].sum(1), first_clauses)
     danger = np.add.reduceat(reading.dangers[:, :AILMENT].sum((1, 2)), first_clauses)
-    doubtful: Bools = (complaint > COMPLAINT_DOUBT) | (danger > DANGER_DOUBT)
+    doubtful: Bools = (complaint > complaint_odds) | (danger > danger_odds)
     return doubtful
 
 

@@ -36,7 +36,7 @@ WorkersModel = Annotated[
 ]
 Taxonomy = Annotated[Path | None, option("FILE", "Your own groups and problems.", "--taxonomy")]
 Effort = Annotated[
-    str | None, option("careful|fast", "How closely to read. The default is careful.", "--effort")
+    str | None, option("careful|fast", "How closely to read. The default is fast.", "--effort")
 ]
 Store = Annotated[
     str | None,

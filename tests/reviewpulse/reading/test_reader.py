@@ -33,7 +33,7 @@ def test_an_endless_word_is_cut_off(analyzer):
     assert len(cut(analyzer.reader.vocabulary, "xq" * 5000 + ", bad", "en").ids) == MAX_PIECES
 
 
-@pytest.mark.parametrize("effort", ["analyzer", "fast_analyzer"])
+@pytest.mark.parametrize("effort", ["analyzer", "careful_analyzer"])
 @pytest.mark.parametrize(
     ("text", "group", "problem"),
     [
@@ -47,9 +47,9 @@ def test_a_complaint_names_its_problem(request, effort, text, group, problem):
     assert (group, problem) in complaints(request.getfixturevalue(effort), text)
 
 
-def test_careful_leaves_plain_praise_to_the_small_network(analyzer, monkeypatch):
-    monkeypatch.setattr(analyzer.reader, "encoder", None)
-    (result,) = analyzer.analyze(["物流很快，非常满意"])
+def test_careful_leaves_plain_praise_to_the_small_network(careful_analyzer, monkeypatch):
+    monkeypatch.setattr(careful_analyzer.reader, "encoder", None)
+    (result,) = careful_analyzer.analyze(["物流很快，非常满意"])
     assert {mention.polarity for mention in result.mentions} == {"positive"}
 
 

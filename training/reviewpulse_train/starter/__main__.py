@@ -48,7 +48,7 @@ def rebuild(
     files |= _known_implied_aspects(Bundle(version, files))
 
     say("scoring")
-    analyzer = load_verified(Bundle(version, files), effort="fast")
+    analyzer = load_verified(Bundle(version, files))
     scores = {
         f"`{recipe.language}-{corpus}` test": score(analyzer, recipe.sources.read(corpus, "test"))
         for recipe in recipes
