@@ -48,12 +48,12 @@ def test_placeholders_move_no_rate_and_two_buyers_are_two_votes(analyzer):
     assert (alert.group, alert.usual_total, alert.observed_rate) == ("battery", 100, 1)
 
 
-def test_a_long_review_is_quoted_at_its_danger_and_masked(analyzer):
+def test_a_long_review_is_quoted_at_its_danger_and_masked():
     filler = "屏幕很清晰，物流太慢。" * 200
-    for padding in range(90, 104):
-        text = f"{filler}13812345678{'嗯' * padding}充电时冒烟了，邮箱a@b.cn。{filler}"
-        (quote,) = analysed(analyzer, story([text]))[0].quotes
-        assert "冒烟" in quote.text[slice(*quote.span)] and len(quote.text) <= 202
+    for padding in range(86, 104):
+        text = f"{filler}13812345678{'嗯' * padding}fire，邮箱a@b.cn。{filler}"
+        (quote,) = rehearse(story([text]))[0].quotes
+        assert quote.text[slice(*quote.span)] == "fire" and len(quote.text) <= 202
         assert not set(quote.text) & set("12345678@")
 
 
