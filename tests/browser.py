@@ -1,4 +1,4 @@
-"""Browsers for the page's tests and its screenshot."""
+"""Chromium for the page's tests and its screenshot."""
 
 from contextlib import contextmanager
 
@@ -24,17 +24,3 @@ def chromium():
         playwright.chromium.launch(executable_path=path, args=QUIET) as browser,
     ):
         yield browser
-
-
-@contextmanager
-def firefox():
-    """Debian's own build, over WebDriver BiDi."""
-    path = program("firefox-esr")
-    with (
-        sync_playwright() as playwright,
-        playwright.firefox.launch(channel="moz-firefox", executable_path=path) as browser,
-    ):
-        yield browser
-
-
-BROWSERS = {"chromium": chromium, "firefox": firefox}
