@@ -12,11 +12,11 @@ from reviewpulse.reading.reader import Reading
 from reviewpulse.records.result import Danger
 from reviewpulse.text.segment import Segmented
 
-# The odds that a sentence needs, in a short review of neutral sentiment.
+# The odds that a sentence needs, in a short review that is not happy.
 FLAG_ODDS, HARM_ODDS, AILMENT_ODDS = 0.6, 0.5, 0.8
-SENTIMENT_WEIGHT = 1.0
+SENTIMENT_WEIGHT = 1.9
 """In log odds. A happy review that speaks of a fire is seldom about its own product."""
-SHORT_WORDS, MOST_CAUTION = 12, 5
+SHORT_WORDS, MOST_CAUTION = 20, 2
 """A longer review gives the model more chances to err, so it needs higher odds, up to a limit."""
 
 
@@ -30,7 +30,7 @@ def find_dangers(
     odds = np.column_stack([by_sentence[:, HARM], flagged, by_sentence[:, AILMENT]])
     highest = np.maximum.reduceat(odds, text.review_bounds[:-1])
     caution = (np.diff(text.review_word_bounds) / SHORT_WORDS).clip(1, MOST_CAUTION)
-    highest[:, HAZARD] *= np.exp(-SENTIMENT_WEIGHT * scores) / caution
+    highest[:, HAZARD] *= np.exp(-SENTIMENT_WEIGHT * scores.clip(0)) / caution
     reached = highest >= [HARM_ODDS, FLAG_ODDS, AILMENT_ODDS]
     reached[:, HARM] &= reached[:, HAZARD]
 

@@ -157,7 +157,8 @@ class MentionWriter:
         classes, chances = self._reader.classify(vectors, verdicts.groups, verdicts.signs)
         groups = [labels.groups[group] for group in verdicts.groups.tolist()]
         problems: list[str | None] = [None] * len(groups)
-        for row in np.flatnonzero((chances >= SURE_PROBLEM) & (classes < len(labels.problems))):
+        named = (chances >= SURE_PROBLEM) & (classes < len(labels.problems))
+        for row in np.flatnonzero(named).tolist():
             if problem := taxonomy.problems.get(name := labels.classes[classes[row]]):
                 groups[row], problems[row] = problem.group, name
         for row, match in self._examples.match(reading, verdicts, vectors, ranges):

@@ -67,7 +67,7 @@ def find_verdicts(
     taxonomy: Taxonomy,
 ) -> Verdicts:
     """`hints` is the lists' group for each phrase and sign, or -1. `scores` is by review."""
-    leanings = SENTIMENT_WEIGHT * scores[text.clause_reviews, None] * np.float32([-1, 1])
+    leanings = SENTIMENT_WEIGHT * scores[text.clause_reviews, None] * np.array([-1, 1], np.float32)
     odds = reading.verdicts * np.exp(leanings)[:, :, None]
     tagged, kept = _judge_tagged(text, reading, odds, extraction, phrases, hints)
     untagged = _untagged(text, reading, odds, tagged, kept, taxonomy)

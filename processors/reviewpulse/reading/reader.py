@@ -43,6 +43,8 @@ class Reading:
     pieces: Pieces
     outputs: Floats
     """A row for each piece, laid out as `labels` says, with odds in the place of logits."""
+    first_dangers: Floats | None = None
+    """The small network's, if the encoder then read some sentences again."""
 
     @cached_property
     def verdicts(self) -> Floats:
@@ -51,8 +53,12 @@ class Reading:
 
     @cached_property
     def dangers(self) -> Floats:
-        """Odds by clause, severity and kind."""
-        return _pool(self.outputs, self.pieces.clause_ranges, *self._columns(SEVERITY, KIND))
+        """Odds by clause, severity and kind. Each network has slips that their mean has not."""
+        odds = _pool(self.outputs, self.pieces.clause_ranges, *self._columns(SEVERITY, KIND))
+        if self.first_dangers is None:
+            return odds
+        # In double precision the mean of two equal odds is exact, whatever else the batch holds.
+        return np.sqrt(odds.astype(np.float64) * self.first_dangers).astype(np.float32)
 
     def verdicts_in(self, ranges: Ints) -> Floats:
         """Odds by range of pieces, sign and group."""
@@ -128,7 +134,7 @@ class Reader:
         chosen = doubtful[rows_of(pieces.sentence_bounds)]
         bounds = bounds_of(np.diff(pieces.sentence_bounds)[doubtful])
         reading.outputs[chosen] = run(self.encoder, pieces.ids[chosen], bounds)
-        return Reading(pieces, reading.outputs)
+        return Reading(pieces, reading.outputs, reading.dangers)
 
     def verify(self) -> None:
         """Raise an error unless both networks fit the pieces, the labels and the prototypes."""
@@ -165,7 +171,8 @@ class Reader:
     def with_words(self, reading: Reading, vectors: Floats, ranges: Ints) -> Floats:
         """Add the words' plain meaning to verdicts' vectors, which know only the catalogue."""
         words = unit_rows(sum_rows(self._meanings, reading.pieces.ids, ranges))
-        return np.hstack([vectors, words]) / np.float32(np.sqrt(2))
+        joined: Floats = np.hstack([vectors, words]) * np.float32(0.5**0.5)
+        return joined
 
 
 def run(network: Network, ids: Ints, sentence_bounds: Ints) -> Floats:

@@ -108,7 +108,7 @@ def _complaints(
     for batch in rows.to_arrow_reader(16_384):
         if batch.num_rows:
             # Unlike `to_numpy`, this does not import pandas, which would take most of the time.
-            keys, times, counts = (np.from_dlpack(column) for column in batch.columns[:3])
+            keys, times, counts = (np.from_dlpack(c).astype(np.int64) for c in batch.columns[:3])
             owners = np.repeat(np.arange(len(keys)), counts)
             places = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
             blobs = batch.column(3)

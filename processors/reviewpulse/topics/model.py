@@ -150,7 +150,7 @@ class TopicModel:
         scale = max(1.0, min(self.learnt, self.weight) / max(float(recent.sum()), 1))
 
         def part(count: Floats, its_recent: Floats) -> Floats:
-            return np.minimum(1, scale * its_recent / np.maximum(count, 1e-9)).astype(np.float32)
+            return np.array(np.minimum(1, scale * its_recent / np.maximum(count, 1e-9)), np.float32)
 
         counts = self.counts * part(self.counts.sum(axis=1), self.word_usage["recent"])[:, None]
         pairs = self.pairs[self.pairs["recent"] > 0]

@@ -65,6 +65,6 @@ class InputSampler:
         except BadRecord as error:
             self.refused[error.cause] += in_range
             return
-        review = review if review.id else replace(review, id=position(record))
+        review = review if review.id else replace(review, id=position(record, generation=0))
         partition = None if replayed_from(record) else record.partition
         (self.sample.add if in_range else self.sample.amend)(review, partition, record.timestamp)

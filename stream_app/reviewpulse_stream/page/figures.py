@@ -31,7 +31,9 @@ def overview(ask: Questions, selection: Selection) -> Reply:
         )
         product = selection.products[0] if len(selection.products) == 1 else None
         cells = _cells(ask, selection, ranking, "NULL")
-        ranking.rows = ranking.add_up((product, *cell[1:]) for cell in cells)
+        ranking.rows = ranking.add_up(
+            (product, group, step, up, flat, down) for _, group, step, up, flat, down in cells
+        )
         ranking.rows.sort(key=Row.aspect_rank)
     names = "reviews", "complaining", "dangers", "rated", "rating"
     return {name: getattr(total, name) for name in names} | {

@@ -147,7 +147,10 @@ class Query(Scope, frozen=True, kw_only=True):
             name, value = _pair("side" if self.side else "segment", column)
             own = [(name, value)] if self.side else _builds(ask, name, value)
             others = tuple(pair for pair in selection.attributes if pair[0] != name)
-            columns = {"product": {"products": (value,)}, "category": {"category": value}}
+            columns: dict[str, dict[str, object]] = {
+                "product": {"products": (value,)},
+                "category": {"category": value},
+            }
             changes.update(columns.get(name, {"attributes": (*others, *own)}))
         for name, text in {"since": self.start, "until": self.end}.items():
             if text:

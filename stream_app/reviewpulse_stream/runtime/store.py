@@ -47,8 +47,8 @@ class StateStore:
             self.folder = directory / str(slot)
             self.folder.mkdir(parents=True, exist_ok=True)
             if lock := _lock(self.folder):
+                self._lock: IO[str] = lock
                 break
-        self._lock: IO[str] = lock
         self._purging = threading.Lock()
         path = self.folder / f"rocksdb-{layout_id}"
         self.crashes = self.folder / "crashes"

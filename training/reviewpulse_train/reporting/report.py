@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from reviewpulse.bundle.folder import Bundle
 from reviewpulse.topics import storage
 from reviewpulse.topics.describe import describe
-from reviewpulse.topics.report import tables
+from reviewpulse.topics.report import sections
 from reviewpulse_train.data.record import TrainingRecord
 from reviewpulse_train.evaluation.chance import Answers
 from reviewpulse_train.evaluation.gate import Verdict
@@ -174,7 +174,7 @@ def _topics(bundle: Bundle, base: Bundle) -> str:
         language, _, category = storage.split_key(key)
         if packed != before.get(key):
             model, associations = storage.unpack_model(packed), bundle.associations[language]
-            body = tables(describe(model, language, category, associations))
+            body = sections(describe(model, language, category, associations))
             folded.append(
                 f"<details><summary>{escape(category)} ({language})</summary>{body}</details>"
             )

@@ -93,7 +93,7 @@ class Multilingual:
         )
         network.piece_embedding.weight[:] = torch.from_numpy(self.embeddings(vocabulary))
         network.positions[:] = source.position_embeddings.weight[:MAX_PIECES]
-        network.positions += source.token_type_embeddings.weight[0]
+        network.positions.add_(source.token_type_embeddings.weight[0])
         network.norm.load_state_dict(source.LayerNorm.state_dict())
         batches = [
             network.norm(network.piece_embedding(torch.from_numpy(ids)) + network.positions[:n])
