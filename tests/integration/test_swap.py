@@ -77,7 +77,8 @@ def test_a_taxonomy_ships_and_stays_and_an_edit_withdraws_the_votes_really_cast(
     running.send(review, review | {"id": "kept"})
     running.drain()
     edited = tmp_path / "groups.toml"
-    edited.write_text(DEFAULT_TAXONOMY.read_text().replace("battery", "power"))
+    renamed_group = DEFAULT_TAXONOMY.read_text().replace("[groups.battery]", "[groups.power]")
+    edited.write_text(renamed_group.replace('group = "battery"', 'group = "power"'))
     shipped = publisher.run("publish", "--taxonomy", edited, "--store", publisher.store)
     assert "drops the groups battery" in shipped.err
     serves(running, publisher.record()["version"])
@@ -110,7 +111,7 @@ def test_topic_ids_carry_on_and_a_new_category_starts_from_the_bundles_model(pub
     known = next(key for key in models if key.startswith("zh/") and not key.endswith("/other"))
     category = storage.split_key(known)[2]
     topic_of(category)
-    words = wait_for(lambda: learnt(category))
+    wait_for(lambda: learnt(category))
     wait_for(lambda: running.read("internal.snapshots"))
     before = topic_of(category)
 
@@ -121,8 +122,9 @@ def test_topic_ids_carry_on_and_a_new_category_starts_from_the_bundles_model(pub
     assert publisher.publish(bundle).status == 0
     serves(running, "renumbered")
     assert topic_of(category) == before
-    assert topic_of("kettle") == (moved := (before + 1) % model.topics)
-    assert wait_for(lambda: learnt("kettle"))[moved] == words[before]
+    assert topic_of("kettle") == (before + 1) % model.topics
+    # Only what the user's reviews say is published, and none of the bundle's other topics.
+    assert all(word in "物流很快，快递很好" for word in wait_for(lambda: learnt("kettle")).values())
 
 
 def test_a_worse_bundle_is_refused_with_figures_unless_forced(publisher, running):

@@ -31,12 +31,12 @@ NO_EVIDENCE = 0.05
 """Odds below this say nothing about a sign."""
 KEEP_EXPLICIT, KEEP_IMPLIED = np.array([0.7, 0.01]), np.array([0.7, 0.1])
 """The odds of any verdict that a clause needs, to keep a mention that the tagger half believes."""
-FIRST_ODDS, FIRST_GROUP_ODDS = np.array([2.5, 1.5]), 1.0
+FIRST_ODDS, FIRST_GROUP_ODDS = np.array([2.0, 1.5]), 0.8
 """A clause without a mention gets one at these odds of any verdict, and of its likeliest group."""
-FURTHER_ODDS = np.array([2.5, 1.5])
+FURTHER_ODDS = np.array([2.0, 1.5])
 """The odds that each further group in a clause needs."""
-SECOND_ODDS = 4.0
-"""The odds of a second verdict in words that a mention already stands for."""
+SURE_ODDS = 10.0
+"""A complaint that the reader gives these odds takes no hint: a dirty room is `cleanliness`."""
 _LONG_CLAUSE_WORDS, _FURTHER_WORDS = 14, 3
 """The words kept on each side of the piece that states a clause's verdict most."""
 
@@ -111,7 +111,8 @@ def _judge_tagged(
     tagger_lead = (polarities - NEUTRAL) * extraction.confidences
     signs = np.where(lead + TAGGER_WEIGHT * tagger_lead > 0, PRAISE, COMPLAINT)
     by_group, support = near[rows, signs], totals[rows, signs]
-    hints = hints[rows, signs]
+    sure = (signs == COMPLAINT) & (odds[rows, signs, by_group.argmax(1)] >= SURE_ODDS)
+    hints = np.where(sure, -1, hints[rows, signs])
     by_group[rows, hints] *= np.where(hints >= 0, np.exp(HINT_WEIGHTS[signs]), 1)
 
     neutral = (polarities == NEUTRAL) & (support < FIRST_ODDS[signs])
@@ -142,7 +143,8 @@ def _untagged(
     cells = np.nonzero((odds >= least[:, :, None]) & ~taken)
     clauses, signs, groups = map(np.ascontiguousarray, cells)
     peaks = reading.peaks(reading.pieces.clause_ranges[clauses], groups, signs)
-    new = ~_covered(reading, tagged.phrases.rows(voting))[peaks] | (odds[cells] >= SECOND_ODDS)
+    # Words that a mention already stands for state no second verdict.
+    new = ~_covered(reading, tagged.phrases.rows(voting))[peaks]
     clauses, signs, groups, peaks = (column[new] for column in (clauses, signs, groups, peaks))
     own_odds = odds[clauses, signs, groups]
     first = opens[clauses, signs] & (own_odds == highest[clauses, signs])

@@ -104,7 +104,8 @@ class StoreKeeper(Follower):
             await asyncio.sleep(0.1)
         if not self.store or self.store.path.parent != folder:
             self.close()
-            changed = partial(asyncio.get_running_loop().call_soon_threadsafe, self._changed)
+            call_soon: Callable[..., object] = asyncio.get_running_loop().call_soon_threadsafe
+            changed = partial(call_soon, self._changed)
             await in_thread(partial(self._open, folder / REVIEWS_FILE, changed))
         store, source = self.store, self._source
         assert store

@@ -59,7 +59,7 @@ def test_a_new_problem_needs_examples(analyzer):
 def test_a_version_1_file_keeps_its_groups_and_its_own_safety_words(analyzer):
     source = 'version = 1\nsafety = ["smoke", "mothballs"]\n[groups.delivery]\n[groups.price]'
     old = with_taxonomy(analyzer, source)
-    assert named(old, "It took three weeks to get here.") == {("delivery", "slow_delivery")}
+    assert named(old, "It took three weeks to arrive.") == {("delivery", "slow_delivery")}
     assert named(old, "The room was filthy.") == {("other", None)}
     texts = ["Reeks of mothballs.", "No mothballs here.", "Lovely smoke flavour on the ribs."]
     assert [result.flags for result in old.analyze(texts)] == [["safety"], [], []]

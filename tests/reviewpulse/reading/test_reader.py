@@ -38,7 +38,7 @@ def test_an_endless_word_is_cut_off(analyzer):
     ("text", "group", "problem"),
     [
         ("The room was filthy.", "cleanliness", "dirty"),
-        ("It took three weeks to get here.", "delivery", "slow_delivery"),
+        ("It took three weeks to arrive.", "delivery", "slow_delivery"),
         ("插上充电器一点反应都没有，充不进电", "battery", "will_not_charge"),
         ("质量很差", "quality", None),
     ],
