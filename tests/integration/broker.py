@@ -20,10 +20,17 @@ from confluent_kafka.admin import (
 
 DEPLOY = Path(__file__).parents[2] / "deploy" / "kafka"
 
+_given_ports = set()
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """Never the same twice: the last caller may not have bound its port yet."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            port = server.getsockname()[1]
+        if port not in _given_ports:
+            _given_ports.add(port)
+            return port
 
 
 def wait_for(condition, seconds=120, pause=0.2):
