@@ -32,6 +32,8 @@ class KafkaTopic:
     """It holds words of reviews, so it must forget them in time."""
     least_ms: float = math.inf
     """For a compacted topic, how long the last record of a key must stay."""
+    single: bool = False
+    """It is meant to have one partition, whatever the pipeline's other topics have."""
 
     @property
     def policy(self) -> str | None:
@@ -61,8 +63,8 @@ class PipelineTopics:
             elif text:
                 config = config | {"segment.ms": str(_SEGMENT)}
             name, internal = f"{settings.pipeline}.{suffix}", suffix.startswith("internal.")
-            partitions = partitions or settings.partitions
-            return KafkaTopic(name, partitions, config, internal, text, least_ms)
+            count = partitions or settings.partitions
+            return KafkaTopic(name, count, config, internal, text, least_ms, partitions == 1)
 
         def kept(days: int) -> dict[str, str]:
             return {"retention.ms": str(days * DAY), "retention.bytes": "-1"}

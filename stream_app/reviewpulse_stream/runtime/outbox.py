@@ -74,11 +74,14 @@ class Outbox:
             self.send(topic, partition, None, value)
 
     def touch(self, topic: KafkaTopic) -> None:
-        """Give each partition a commit marker, which no reader sees.
+        """Give each partition in use a commit marker, which no reader sees.
 
         Kafka erases nothing from a partition's open segment, and closes it only on a write.
         """
         partitions = self._producer.client.cluster.partitions_for_topic(topic.name) or ()
+        if topic.internal:
+            # No task reads a partition that was added later, so a marker there is lag for ever.
+            partitions = range(1 if topic.single else self._cluster.layout.shards)
         self._touched += [TopicPartition(topic.name, partition) for partition in partitions]
 
     def partitioner(self, topic: KafkaTopic) -> Callable[[bytes], int]:
