@@ -62,8 +62,9 @@ class ColumnChooser:
                 taken[field] = best_columns(field, scores)
                 if field == "text":
                     self._refuse_tie(scores)
-        if "text" not in taken and "title" in taken and "text" not in self._fields.chosen:
-            taken["text"] = taken.pop("title")
+        lacks_text = "text" not in taken and "text" not in self._fields.chosen
+        if lacks_text and (last_resort := taken.pop("title", ()) or self._text_by_name()):
+            taken["text"] = last_resort
         if "timestamp" in taken and "timestamp" not in self._fields.chosen:
             taken["timestamp"] += self._clock_of(taken["timestamp"][0])
         return taken
@@ -123,6 +124,11 @@ class ColumnChooser:
             return named + 4 * column.prose
         # Numbers under a name such as `feedback` are votes. Under `content` they may be 666.
         return 0 if "text" in concepts(key) and column.variety == 1 else None
+
+    def _text_by_name(self) -> tuple[str, ...]:
+        """A column with a usual name for text. A few reviews such as `No.1` look like codes."""
+        named = (key for key in self.table if usual_rank("text", key) is not None)
+        return tuple(key for key in named if self.table[key].share("code"))[:1]
 
     def _refuse_tie(self, scores: dict[str, float]) -> None:
         best, *others = sorted(scores, key=scores.__getitem__, reverse=True)

@@ -85,3 +85,9 @@ def test_a_real_layout(tmp_path, name, rows):
     taken = {field.rpartition(".")[2]: set(keys) for field, keys in reader.decoder.columns.items()}
     assert taken == expected
     assert len({review.id for review in reviews}) == rows
+
+
+def test_a_usual_name_holds_the_text_even_if_its_few_reviews_look_like_codes(tmp_path):
+    (path := tmp_path / "a.csv").write_text("sku,评论\na,100fen\nb,No.1\n", "utf-8")
+    reviews = ReviewReader(InputOptions()).reviews(path)
+    assert [review.text for review in reviews] == ["100fen", "No.1"]
