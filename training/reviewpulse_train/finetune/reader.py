@@ -78,7 +78,7 @@ def teach_reader(plan: ReaderData, base: Analyzer, seed: int, work: WorkFolder) 
             for split, size in (("train", count), ("dev", _HELD_OUT_TEXTS))
         )
         train = ReaderTargets.joined([own] * repeats + [rehearsed])
-        fit_reader(name, network, labels, train, held_out, course.schedule, work)
+        fit_reader(name, network, labels, train, held_out, course.schedule, work, rehearses=True)
         files[file] = export(network)
     return files
 

@@ -40,7 +40,9 @@ def fit_reader(
     held_out: ReaderTargets,
     schedule: Schedule,
     work: WorkFolder | None = None,
+    rehearses: bool = False,
 ) -> None:
+    """With `rehearses`, the soft targets are earlier answers, which training must leave as is."""
     bounds, size = train.piece_bounds, schedule.batch_size
     first_clauses = bounds_of(train.clause_counts)
 
@@ -49,7 +51,7 @@ def fit_reader(
         return shuffled_batches(bounds, rows, random, max_rows=size, max_items=size, pad=False)
 
     def loss(batch: Batch) -> Tensor:
-        return _loss(_answer(network, labels, train, first_clauses, batch)) / size
+        return _loss(_answer(network, labels, train, first_clauses, batch), rehearses) / size
 
     def score() -> float:
         return measure(network, labels, held_out)["complaint_f1"]
@@ -127,18 +129,26 @@ def _flags(dangers: Tensor) -> Tensor:
     return dangers[..., :AILMENT].sum((-1, -2))
 
 
-def _loss(answers: Answers) -> Tensor:
+def _loss(answers: Answers, rehearses: bool) -> Tensor:
+    verdicts, dangers = answers.verdicts, answers.dangers
+    if rehearses:
+        # The network adds up odds. A sum of its chances is higher, and would teach it to flag more.
+        verdicts, dangers = (each / (1 - each).clamp(min=1e-6) for each in (verdicts, dangers))
+
+    def chance(total: Tensor) -> Tensor:
+        return total / (1 + total) if rehearses else total.clamp(max=1)
+
     def both(odds: Tensor, known: Tensor) -> Tensor:
         """By clause and by sentence, since a verdict on the next clause is only half wrong."""
         pairs = (odds, known), (odds.sum(1), known.sum(1))
-        losses = [(o.log1p() - k.clamp(max=1) * (o + 1e-20).log()).sum() for o, k in pairs]
+        losses = [(o.log1p() - chance(k) * (o + 1e-20).log()).sum() for o, k in pairs]
         return (losses[0] + losses[1]) / 2
 
     return (
-        both(answers.verdict_odds, answers.verdicts)
-        + _SIGN_WEIGHT * both(answers.verdict_odds.sum(2), answers.verdicts.sum(2))
-        + both(answers.danger_odds, answers.dangers)
-        + _FLAG_WEIGHT * both(_flags(answers.danger_odds), _flags(answers.dangers))
+        both(answers.verdict_odds, verdicts)
+        + _SIGN_WEIGHT * both(answers.verdict_odds.sum(2), verdicts.sum(2))
+        + both(answers.danger_odds, dangers)
+        + _FLAG_WEIGHT * both(_flags(answers.danger_odds), _flags(dangers))
         + _CLASS_WEIGHT
         * functional.cross_entropy(answers.class_logits, answers.classes, reduction="sum")
     )
