@@ -222,6 +222,12 @@ def test_the_documented_rights_are_enough_without_the_right_to_create(stream, se
         secure.create_topic(topic.name, topic.partitions, topic.config)
     assert "Kafka denies access" in stream.start(**guest).error()
 
+    # A topic that a consumer has created is refused by name, since this user may not mend it.
+    secure.delete_topic(metrics := f"{stream.name}.metrics")
+    secure.create_topic(metrics)
+    assert f"{metrics} has cleanup.policy=delete" in stream.start(**guest).error()
+    allow(ResourceType.TOPIC, f"{stream.name}.", "ALTER_CONFIGS")
+
     allow(ResourceType.TRANSACTIONAL_ID, f"{stream.group}.", "WRITE")
     assert counts_a_review(stream, guest)
 
