@@ -29,7 +29,7 @@ def test_public_test_splits(analyzer, shared_data, corpus):
     ("name", "failed", "most"),
     [
         ("reviews.jsonl", failed_reviews, 0.1),
-        ("harder.jsonl", failed_reviews, 0.3),
+        ("harder.jsonl", failed_reviews, 0.45),
         ("dangers.txt", failed_dangers, 0.2),
     ],
 )

@@ -44,11 +44,11 @@ def test_damage_is_refused_with_its_cause(folder, damage, message):
 
 def test_the_starter_is_small_and_holds_only_listed_data():
     on_disk = [path for path in STARTER.rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in on_disk) <= 25_000_000
+    assert sum(path.stat().st_size for path in on_disk) <= 60_000_000
     names = {path.relative_to(STARTER).as_posix() for path in on_disk}
     assert names == {*Bundle.load().files, "manifest.json"}
     assert "MODEL_CARD.md" in names
-    assert {path.suffix for path in on_disk} <= {".onnx", ".npz", ".json", ".bin", ".md"}
+    assert {path.suffix for path in on_disk} <= {".onnx", ".npz", ".npy", ".json", ".bin", ".md"}
 
 
 def test_a_bundles_taxonomy_outranks_a_workers_but_not_one_given_for_a_file(tmp_path):

@@ -208,7 +208,7 @@ class AlertEngine:
         events.count(subject.key, review, complaint, 1)
         if place is None or not review.live:
             return
-        if worse := events.review(subject, review):
+        if worse := events.end_or_escalate(subject, review):
             events.escalate(subject, worse[0], self._explain(subject, worse[1]), review.key)
         watched = events.watched(subject.key)
         for shift in self._shifts.find(subject, review, place, watched):

@@ -71,7 +71,9 @@ class Events:
             if is_open and all(map(spells.is_weak, open_alert.signals)):
                 self.end(open_alert, "withdrawn", self._open_alerts.now)
 
-    def review(self, subject: Subject, review: SeenReview) -> tuple[OpenAlert, Shift] | None:
+    def end_or_escalate(
+        self, subject: Subject, review: SeenReview
+    ) -> tuple[OpenAlert, Shift] | None:
         """End the events that a live review shows to be over. Returns one that is much worse."""
         history = subject.history
         for open_alert in self._open_alerts.about(subject.key):

@@ -24,7 +24,7 @@ from reviewpulse.alerts.traits import (
 )
 from reviewpulse.records.alert import Measure
 
-_SHARES: dict[Measure, float] = {
+_WEIGHTS: dict[Measure, float] = {
     "votes": 1.15,
     "group": 0.22,
     "problem": 0.06,
@@ -32,9 +32,9 @@ _SHARES: dict[Measure, float] = {
     "flood": 0.05,
     "stars": 0.03,
 }
-"""The most of the false alerts that one rate may have. Reviews with several votes divide theirs,
+"""The weight of one rate in the budget of false alerts. Reviews with several votes divide theirs,
 and by more than their number, which leaves room for their many groups and problems."""
-_SHARED: dict[Measure, float] = {"group": 0.3, "problem": 0.22}
+_JOINT_WEIGHTS: dict[Measure, float] = {"group": 0.3, "problem": 0.22}
 """What all of a product's groups, or all its problems, may have together."""
 _COMMON = 0.01
 """A rarer complaint is seldom tested, and uses only a part of its share."""
@@ -69,7 +69,7 @@ class ShiftDetector:
         recent = max(0, len(history) - 64)
         segments = [a for a in attributes if (history.bits(a) >> recent).bit_count() < 48]
         for rate in rates:
-            share = _SHARES[rate.measure] * (_CATEGORY_SHARE if subject.product_id is None else 1)
+            share = _WEIGHTS[rate.measure] * (_CATEGORY_SHARE if subject.product_id is None else 1)
             if rate.measure == "votes":
                 share /= subject.votes_a_review**1.5
             for segment in ("", *segments):
@@ -118,7 +118,7 @@ class ShiftDetector:
 
 def _part_of_share(history: History, rate: Rate) -> float:
     """From 0 to 1. The more kinds of complaint a product has, the less there is for each."""
-    if rate.measure not in _SHARED:
+    if rate.measure not in _JOINT_WEIGHTS:
         return 1
 
     def weight(each: Rate) -> float:
@@ -131,7 +131,7 @@ def _part_of_share(history: History, rate: Rate) -> float:
     common = _COMMON * history.bits(READ).bit_count()
     rivals = (each for each in rates_among(history.rows) if each.measure == rate.measure)
     used = sum(weight(one) * min(1, history.bits(one.name).bit_count() / common) for one in rivals)
-    return weight(rate) * min(1, _SHARED[rate.measure] / (_SHARES[rate.measure] * used))
+    return weight(rate) * min(1, _JOINT_WEIGHTS[rate.measure] / (_WEIGHTS[rate.measure] * used))
 
 
 def _adds_complaints(

@@ -29,7 +29,7 @@ class Ledger(ExpiringState):
         """`history` is how long reports keep a review."""
         super().__init__(state)
         self._history = history
-        self._stored: list[tuple[bytes, bytes | None]] = []
+        self._for_reports: list[tuple[bytes, bytes | None]] = []
         self.outdated = 0
         """How many versions lost to a newer version, or were one follow-up too many."""
         self._review_changes: list[ReviewChange] = []
@@ -44,7 +44,7 @@ class Ledger(ExpiringState):
 
         None in place of one means that it was deleted.
         """
-        stored, self._stored = self._stored, []
+        stored, self._for_reports = self._for_reports, []
         return stored
 
     def pass_on_if_current(self, review_id: str, old: ReviewVersion, before: int) -> None:
@@ -58,7 +58,7 @@ class Ledger(ExpiringState):
             and one.arrived <= before
             for one in held
         ):
-            self._stored.append((_stored_key((review_id, old.follow_up)), old.stored))
+            self._for_reports.append((_stored_key((review_id, old.follow_up)), old.stored))
 
     def record(self, versions: Iterable[tuple[str | None, ReviewVersion]]) -> list[WindowChange]:
         """Count each version, and withdraw the votes of those that it replaces.
@@ -79,11 +79,11 @@ class Ledger(ExpiringState):
                 self._count(old, -1, changes)
                 withdrew = True
             self._count(version, 1, changes)
-            self._report(review_id, version, replaced)
+            self._pass_to_alerts(review_id, version, replaced)
             if stored or version.deleted or replaced:
                 gone = {old.follow_up for old in replaced} - {version.follow_up}
-                self._stored += [(_stored_key((review_id, time)), None) for time in gone]
-                self._stored.append((_stored_key((review_id, version.follow_up)), stored))
+                self._for_reports += [(_stored_key((review_id, time)), None) for time in gone]
+                self._for_reports.append((_stored_key((review_id, version.follow_up)), stored))
         if not withdrew:
             return list(changes.values())
         return [moved for change in changes.values() if (moved := change.without_zeros())]
@@ -106,7 +106,7 @@ class Ledger(ExpiringState):
         _VERSIONS.set(self.state, review_id, kept)
         return replaced
 
-    def _report(
+    def _pass_to_alerts(
         self, review_id: str | None, version: ReviewVersion, replaced: list[ReviewVersion]
     ) -> None:
         added = version if version.excerpt else None
