@@ -364,7 +364,8 @@ def test_overlapping_spans_keep_the_text_whole(page):
 def test_the_newest_day_stands_in_while_an_empty_disk_is_filled(page, shop):
     day = shop.ask("overview", days=1) | {"partial": 0.5}
     half_read = {"loading": True, "progress": 0.5, "error": None}
-    page.route(re.compile(r"(overview|report)\.json"), lambda route: route.fulfill(json=half_read))
+    stored = re.compile(r"(overview|report|problems)\.json")
+    page.route(stored, lambda route: route.fulfill(json=half_read))
     page.route(
         re.compile(r"overview\.json.*days=1"), lambda route: route.fulfill(body=json.dumps(day))
     )
