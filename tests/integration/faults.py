@@ -119,7 +119,10 @@ class FaultRun:
         """It stops with the last records still in the stages, but not in the test's producer.
 
         librdkafka can stall for minutes when a cluster's only broker restarts under it.
+        A worker that finds no broker at its start exits, so none may still be starting.
         """
+        for worker in self._workers:
+            worker.wait_until_ready()
         self._send()
         self._sending.result()
         broker = self._random.choice(self._brokers)
