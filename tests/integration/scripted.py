@@ -20,10 +20,12 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
 from reviewpulse import Mention, Result, Review, ReviewPulseError
 from reviewpulse.records.result import Danger, Sentiment
+from reviewpulse.reporting import store as review_store
 from reviewpulse.topics.documents import Documents
 from reviewpulse.topics.online.index import TopicIndex
 from reviewpulse_stream.cli.run import serve
 from reviewpulse_stream.kafka.cluster import Cluster
+from reviewpulse_stream.page import keeper
 from reviewpulse_stream.runtime import erasure, store, task
 from reviewpulse_stream.runtime.outbox import Outbox
 from reviewpulse_stream.settings import load_settings
@@ -167,6 +169,8 @@ if __name__ == "__main__":
     if "--short-days" in sys.argv:
         task.TOUCH_SECONDS = erasure.ROUND_SECONDS = store.PURGE_SECONDS = 1
         store.FRESH_SECONDS = 5
+        keeper._TIDY_SECONDS = keeper._UNSEEN_ROUND_SECONDS = 1
+        review_store.REWRITE_AFTER = 1000
     try:
         serve(load_settings(), ScriptedAnalyzer())
     except ReviewPulseError as error:
