@@ -103,10 +103,7 @@ async def follow(
 ) -> None:
     """Passes on a one-partition topic for ever, and whether all that was there has been read."""
     place = TopicPartition(topic.name, 0)
-    async with closing(cluster.consumer()) as consumer:
-        await consumer.start()
-        consumer.assign([place])
-        end = (await consumer.end_offsets([place]))[place]
+    async with _reader(cluster, place) as (consumer, end):
         records, caught_up = list[ConsumerRecord](), False
         while True:
             if records or not caught_up:
@@ -121,3 +118,24 @@ async def follow(
                 log.warning("Reading %s gave %r", place.topic, error)
                 records = []
                 await asyncio.sleep(1)
+
+
+@asynccontextmanager
+async def _reader(
+    cluster: Cluster, place: TopicPartition
+) -> AsyncIterator[tuple[AIOKafkaConsumer, int]]:
+    """A consumer and the partition's end. It waits for brokers that went away after `prepare`."""
+    while True:
+        async with closing(cluster.consumer()) as consumer:
+            try:
+                await consumer.start()
+                consumer.assign([place])
+                end = (await consumer.end_offsets([place]))[place]
+            except KafkaError as error:
+                if not error.retriable or isinstance(error, DENIED):
+                    raise
+                log.warning("Reading %s gave %r", place.topic, error)
+            else:
+                yield consumer, end
+                return
+        await asyncio.sleep(1)
