@@ -19,7 +19,9 @@ pytestmark = pytest.mark.kafka
 SCHEMAS = Path(__file__).parents[2] / "docs" / "schemas"
 
 
-def test_ten_thousand_real_reviews_give_one_result_each_and_equals_a_recount(stream, kafka, shared_data):
+def test_ten_thousand_real_reviews_give_one_result_each_and_equals_a_recount(
+    stream, kafka, shared_data
+):
     records = list(as_records(shared_data / "zh-shop" / "train.jsonl.gz"))[::5]
     worker = stream.start(REAL).wait_until_ready()
     kafka.produce(stream.name, records)
