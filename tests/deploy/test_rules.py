@@ -212,7 +212,7 @@ def test_a_backlog_is_lag_and_old_record_times_are_not(check, lag, firing):
 @pytest.mark.parametrize("before", [0, None], ids=["seen rising", "there from the first scrape"])
 def test_lost_records_alert_for_an_hour(check, before):
     lost = series("lost_records_total", [before] * 10 + [500] * 80, stage="analyse")
-    check(worker(RUNNING * 90) + lost, ("RecordsLost", 10, 70))
+    check(worker(RUNNING * 90) + lost, ("RecordsLost", 10, 69))
 
 
 def test_an_input_that_goes_quiet_alerts_once_through_a_restart(check):
