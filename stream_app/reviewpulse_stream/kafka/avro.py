@@ -150,12 +150,12 @@ class AvroDecoder(ReviewDecoder):
 
     def _by_global_id(self, number: int) -> "Schema":
         """Apicurio's own serializers write this id, which only its own interface knows."""
-        import httpx
+        import httpx2
         from confluent_kafka.schema_registry import Schema
 
         url = f"{self._address.partition('/apis/')[0]}/apis/registry/v2/ids/globalIds/{number}"
         with self._asking(f"schema {number}"):
-            response = httpx.get(
+            response = httpx2.get(
                 f"{url}?dereference=true",
                 auth=self._login,
                 timeout=_TIMEOUT_SECONDS,
