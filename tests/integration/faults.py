@@ -40,8 +40,8 @@ class FaultRun:
 
     def run(self, faults):
         """Returns what is wrong at the end, by kind. Alerts go to a webhook that often fails."""
-        answers = itertools.cycle([503, 200, 200])
-        with Webhook(lambda _: next(answers)) as self._webhook:
+        self._answers = itertools.cycle([503, 200, 200])
+        with Webhook(lambda _: next(self._answers)) as self._webhook:
             return self._run(faults)
 
     def _run(self, faults):
@@ -204,8 +204,10 @@ class FaultRun:
             texts = "\n".join(self._webhook.texts)
             return Counter(re.findall(r"(?:^Alert |^• .*\()(\w+)\)?$", texts, re.M))
 
+        # A receiver gets one message a second at most, and each failure costs three seconds more.
+        self._answers = itertools.repeat(200)
         with suppress(AssertionError):
-            wait_for(lambda: waking <= set(arrived()), 120)
+            wait_for(lambda: waking <= set(arrived()), 120 + len(waking))
         counts = arrived()
         return [counts[name] for name in waking]
 
