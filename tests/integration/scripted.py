@@ -145,6 +145,13 @@ def _turn_off_transactions():
     task.AIOKafkaProducer = PlainProducer
     Cluster.consumer = consumer
 
+    def send(self, topic, *record, send=Outbox.send, **more):
+        """A position that went out with the results would itself save them from doubling."""
+        if not topic.name.endswith(".positions"):
+            send(self, topic, *record, **more)
+
+    Outbox.send = send
+
 
 def _obey_traps(trap):
     """The file names a topic and a signal, which strikes between sending there and committing."""
