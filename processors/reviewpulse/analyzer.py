@@ -15,7 +15,6 @@ from reviewpulse.effort import DEFAULT_EFFORT, Effort
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.memory import return_free_memory
 from reviewpulse.pipeline import Pipeline
-from reviewpulse.privacy import mask_results
 from reviewpulse.reading.reader import Reader
 from reviewpulse.records.result import FOLLOW_UP, OTHER, Result
 from reviewpulse.records.review import Review
@@ -151,7 +150,6 @@ class Analyzer:
         for review, result in zip(reviews, results, strict=True):
             if review.follow_up:
                 result.flags.append(FOLLOW_UP)
-        mask_results(reviews, results)
         return results, all_documents
 
 

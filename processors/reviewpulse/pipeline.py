@@ -17,6 +17,7 @@ from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.aspects.verdicts import find_verdicts
 from reviewpulse.bundle.folder import Bundle
 from reviewpulse.bundle_files import BundleFiles
+from reviewpulse.privacy import mask_results
 from reviewpulse.reading.reader import Reader, Reading
 from reviewpulse.records.result import OTHER, Category, Result, Sentiment
 from reviewpulse.records.review import Review
@@ -107,6 +108,7 @@ class Pipeline:
             phrases.opinions[:, 0],
             tagged[:-1],
             categories,
+            mask_results(reviews, results),
         )
 
     def _fill_sentiment(

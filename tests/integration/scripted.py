@@ -36,7 +36,7 @@ DANGERS = {"hurt": ("burn", "harm"), "fire": ("fire", "hazard"), "rash": ("react
 class ScriptedAnalyzer:
     bundle = SimpleNamespace(version="scripted", digest="scripted", topics=b"", associations={})
     taxonomy = SimpleNamespace(digest="scripted", groups={}, problems={})
-    reader = SimpleNamespace(digest="scripted")
+    reader = SimpleNamespace(digest="scripted", careful_seconds=0)
     effort = "fast"
 
     def __init__(self):

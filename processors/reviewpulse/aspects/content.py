@@ -8,14 +8,14 @@ from reviewpulse.aspects.extractor import Extraction
 from reviewpulse.aspects.intensity import NEGATION
 from reviewpulse.aspects.rules import COMPOUND
 from reviewpulse.jit import kernel
-from reviewpulse.privacy import mask
 from reviewpulse.scoring.heads import ADJECTIVE, NOUN, VERB
 from reviewpulse.text.characters import HAN, LATIN
 from reviewpulse.text.lexicon import code_points
-from reviewpulse.text.normalise import Normalised
+from reviewpulse.text.segment import Segmented
 from reviewpulse.text.vocabulary import FIRST_WORD, Encoded
 from reviewpulse.topics.documents import Documents, Role
 
+_STAR = ord("*")
 _COMMON_VERBS = 500
 """Verbs among this many commonest words (有, 买, get) say nothing of a topic."""
 
@@ -59,8 +59,12 @@ def topic_documents(
     phrase_starts: Ints,
     intensities: Floats,
     categories: list[str],
+    masked: dict[int, str],
 ) -> Documents:
-    """`opinions` are the head words of the mentions, whose phrases begin at `phrase_starts`."""
+    """`opinions` are the head words of the mentions, whose phrases begin at `phrase_starts`.
+
+    `masked` has the masked text of each review that hides something.
+    """
     text, count = encoded.text, len(content)
     roles, partners = np.zeros(count, np.uint8), np.full(count, -1)
     _, wholes, parts = extraction.rule_pairs[extraction.rule_pairs[:, 0] >= COMPOUND].T
@@ -74,7 +78,7 @@ def topic_documents(
     signed[opinions] = intensities
 
     is_word = text.source.kinds[text.starts] <= LATIN
-    kept = (content | ((roles != Role.PLAIN) & is_word)) & ~_private(text.source)[text.starts]
+    kept = (content | ((roles != Role.PLAIN) & is_word)) & ~_private(text, masked)
     places = bounds_of(kept)
     return Documents(
         language=text.language,
@@ -108,10 +112,12 @@ def _negated(encoded: Encoded, heads: Ints, phrase_starts: Ints) -> dict[int, st
     return found
 
 
-def _private(source: Normalised) -> Bools:
-    """The characters of e-mail addresses, phone numbers and the like."""
-    private = np.zeros(len(source.codes), bool)
-    for start, end in source.spans().tolist():
-        if (masked := mask(text := source.text[start:end])) is not text:
-            private[start:end] = code_points(masked) != source.codes[start:end]
+def _private(text: Segmented, masked: dict[int, str]) -> Bools:
+    """The words that start in an e-mail address, a phone number or the like."""
+    private, bounds = np.zeros(len(text.starts), bool), text.review_word_bounds
+    for review, starred in masked.items():
+        words = slice(bounds[review], bounds[review + 1])
+        private[words] = (
+            code_points(starred + " ")[text.source.origins[text.starts[words]]] == _STAR
+        )
     return private

@@ -92,16 +92,22 @@ def mask(text: str) -> str:
     return "".join(characters)
 
 
-def mask_results(reviews: Iterable[Review], results: Iterable[Result]) -> None:
-    """Mask the words that results copy from their reviews, as the whole text would have them."""
-    for review, result in zip(reviews, results, strict=True):
-        if not result.mentions or (masked := mask(review.text)) is review.text:
+def mask_results(reviews: Iterable[Review], results: Iterable[Result]) -> dict[int, str]:
+    """Mask the words that results copy from their reviews, as the whole text would have them.
+
+    Returns the masked text of each review that has something to hide, by its index.
+    """
+    changed = {}
+    for index, (review, result) in enumerate(zip(reviews, results, strict=True)):
+        if (masked := mask(review.text)) is review.text:
             continue
+        changed[index] = masked
         for mention in result.mentions:
             for field in ("aspect", "opinion"):
                 start, end = getattr(mention, f"{field}_span") or (0, 0)
                 if masked[start:end] != review.text[start:end]:
                     setattr(mention, field, masked[start:end])
+    return changed
 
 
 def _signs(text: str) -> list[str]:

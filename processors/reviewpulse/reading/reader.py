@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -105,6 +106,8 @@ class Reader:
         )
         self.prototypes = self._array(BundleFiles.READER_PROTOTYPES)
         """A unit vector for each of `labels.classes`."""
+        self.careful_seconds = 0.0
+        """About how much of its CPU time so far `fast` effort would have saved."""
 
     @cached_property
     def digest(self) -> str:
@@ -133,7 +136,10 @@ class Reader:
             return reading
         chosen = doubtful[rows_of(pieces.sentence_bounds)]
         bounds = bounds_of(np.diff(pieces.sentence_bounds)[doubtful])
+        in_fast = _doubtful(text, reading, *DOUBTS["fast"])[rows_of(pieces.sentence_bounds)]
+        started = time.thread_time()
         reading.outputs[chosen] = run(self.encoder, pieces.ids[chosen], bounds)
+        self.careful_seconds += (time.thread_time() - started) * (1 - in_fast[chosen].mean())
         return Reading(pieces, reading.outputs, reading.dangers)
 
     def verify(self) -> None:
