@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,16 +13,36 @@ ROOT = Path(__file__).resolve().parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
+def uv(*arguments):
+    subprocess.run([sys.executable, "-m", "uv", "--quiet", *arguments], check=True)
+
+
+def lend_compiled_kernels(packages):
+    """Spares compiling them again. numba takes its cache if the source's size and time match."""
+    checkout = ROOT / "processors"
+    for compiled in checkout.rglob("*.nb[ic]"):
+        place = compiled.relative_to(checkout)
+        source = place.parents[1] / f"{place.name.partition('.')[0]}.py"
+        if (checkout / source).exists():
+            (packages / place).parent.mkdir(exist_ok=True)
+            shutil.copy(compiled, packages / place)
+            shutil.copystat(checkout / source, packages / source)
+
+
 def test_the_wheel_runs_the_demo_without_torch_or_java(tmp_path):
     programs = tmp_path / "venv" / "bin"
-    subprocess.run([sys.executable, "-m", "build", "-w", "-o", tmp_path, ROOT], check=True)
-    subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
+    uv("build", "--wheel", "--out-dir", tmp_path, ROOT)
     (wheel,) = tmp_path.glob("*.whl")
-    subprocess.run([programs / "pip", "install", "-q", wheel], check=True)
-    assert not list(programs.parent.glob("lib/*/site-packages/torch"))
+    assert wheel.stat().st_size < 80e6
+    uv("venv", "--python", sys.executable, programs.parent)
+    uv("pip", "install", "--link-mode", "copy", "--python", programs / "python", wheel)
+    (packages,) = programs.parent.glob("lib/*/site-packages")
+    assert not (packages / "torch").exists()
+    lend_compiled_kernels(packages)
 
     def reviewpulse(*arguments):
-        command, bare = [programs / "reviewpulse", *arguments], os.environ | {"PATH": str(programs)}
+        command = [programs / "reviewpulse", *arguments]
+        bare = os.environ | {"PATH": str(programs), "PYTHONPATH": ""}
         return subprocess.run(command, cwd=tmp_path, env=bare, capture_output=True, text=True)
 
     demo = reviewpulse("demo", "--once")

@@ -1,5 +1,6 @@
 import json
-import subprocess
+import re
+import shutil
 import zlib
 
 import pytest
@@ -12,7 +13,7 @@ from reviewpulse.records.review import LabelledMention
 from reviewpulse.topics import storage
 from reviewpulse_train.evaluation.gate import compare
 from reviewpulse_train.evaluation.scores import Evaluation, Figure, score
-from tests.training.shop import ADDRESS, NAME, PHONE, PROGRAM, command, shop_reviews, write_reviews
+from tests.training.shop import ADDRESS, NAME, PHONE, command, shop_reviews, write_reviews
 
 MEASURES = ("sentiment_accuracy", "star_accuracy", "category_accuracy", "aspect_f1")
 
@@ -26,7 +27,7 @@ def test_train_learns_each_label_and_carries_the_other_language_over(analyzer, t
     assert model.bundle.files_of("en") == analyzer.bundle.files_of("en")
     assert model.analyze(["物流很快"])[0].model.startswith("custom-")
     assert "壶嘴" in json.loads(model.bundle.files["zh/vocabulary.json"])["words"]
-    assert sorted(path.name for path in trained.iterdir()) == ["model", "reviews.jsonl"]
+    assert [path.name for path in trained.glob("model*")] == ["model"]
 
 
 def test_other_products_are_not_forgotten(analyzer, trained):
@@ -54,16 +55,12 @@ def test_no_review_or_personal_detail_gets_into_a_bundle(trained):
         assert secret.encode() not in everything
 
 
-def test_a_killed_run_goes_on_and_gives_the_same_bundle(trained, base_options, tmp_path):
-    arguments = ["train", str(trained / "reviews.jsonl"), "-o", str(tmp_path / "model")]
-    arguments += base_options
-    with subprocess.Popen([*PROGRAM, *arguments], stderr=subprocess.PIPE, text=True) as first:
-        assert any("zh sentiment, epoch 1 " in line for line in first.stderr)
-        first.kill()
-    assert not (tmp_path / "model").exists()
-    second = command(*arguments)
+def test_a_killed_run_goes_on_and_gives_the_same_bundle(trained, tmp_path):
+    shutil.copytree(trained / "stopped", tmp_path / "model.unfinished")
+    options = "--base", trained / "base", "-o", tmp_path / "model", "--effort", "fast"
+    second = command("train", trained / "reviews.jsonl", *options)
     assert second.returncode == 0, second.stderr
-    assert "mentions, epoch" not in second.stderr and "sentiment, epoch 1 " not in second.stderr
+    assert re.search(r" ([\w ]+, epoch \d)", second.stderr)[1] == "small reader, epoch 2"
     assert Bundle.load(tmp_path / "model").version == Bundle.load(trained / "model").version
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 

@@ -17,6 +17,7 @@ from reviewpulse.reading.labels import SEVERITY
 from reviewpulse_train.data.splits import SeenTexts, side_of
 from reviewpulse_train.evaluation.chance import labels_at_chance
 from reviewpulse_train.evaluation.gate import compare, speed
+from reviewpulse_train.evaluation.gate import verdict as verdict_module
 from reviewpulse_train.evaluation.gate.accuracy import Comparison, _paired
 from reviewpulse_train.evaluation.gate.check_set import check_reviews
 from reviewpulse_train.fitting.work import array_bytes
@@ -24,6 +25,23 @@ from reviewpulse_train.networks.export import export, restore
 from reviewpulse_train.networks.readers import SmallReader
 from reviewpulse_train.starter.sources import Sources
 from tests.training.shop import shop_reviews
+
+
+@pytest.fixture(autouse=True, scope="module")
+def quick_gate():
+    """A bundle reads the same reviews only once, and speed is left to the tests of its own."""
+    known, analyze = {}, Analyzer.analyze
+
+    def remembered(self, reviews):
+        key = self.bundle.digest, self.taxonomy.digest, self.effort, msgspec.json.encode(reviews)
+        if key not in known:
+            known[key] = analyze(self, reviews)
+        return known[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Analyzer, "analyze", remembered)
+        patch.setattr(verdict_module, "compare_speed", lambda *given: speed.Speed(given[2], 1, 1))
+        yield
 
 
 def altered(analyzer, name, change):
