@@ -19,7 +19,7 @@ from reviewpulse_train.data.corpus import segment_reviews
 from reviewpulse_train.data.plan import Part
 from reviewpulse_train.networks.att_tcnn import AttTCNN
 from reviewpulse_train.networks.attention_bilstm import SentenceLSTM
-from reviewpulse_train.networks.embeddings import train_word2vec, unit_rows
+from reviewpulse_train.networks.embeddings import centred_unit_rows, train_word2vec
 from reviewpulse_train.networks.export import export, restore
 from reviewpulse_train.networks.tagger import Tagger
 
@@ -47,7 +47,7 @@ def with_new_words(
     if not (added := _new_words(text, known)):
         return {}
     vocabulary = Vocabulary(known.words + added, known.characters)
-    vectors = unit_rows(train_word2vec(text, vocabulary, epochs=10, seed=seed))
+    vectors = centred_unit_rows(train_word2vec(text, vocabulary, epochs=10, seed=seed))
     changed = {BundleFiles.VOCABULARY: msgspec.json.encode(vocabulary)}
     for part, (name, kind) in _NETWORKS.items():
         network = restore(kind, files[name])

@@ -27,7 +27,7 @@ def train_word2vec(text: Segmented, vocabulary: Vocabulary, epochs: int, seed: i
     return vectors
 
 
-def unit_rows(vectors: Floats) -> Floats:
+def centred_unit_rows(vectors: Floats) -> Floats:
     """Centre the rows that are not zero, and give them length 1."""
     known = np.count_nonzero(vectors, axis=1) > 0
     centred = (vectors - vectors[known].mean(axis=0)) * known[:, None]
@@ -37,7 +37,7 @@ def unit_rows(vectors: Floats) -> Floats:
 
 def initialise(embedding: nn.Embedding, vectors: Floats) -> None:
     """Start from the principal components of `vectors`. Rows of zeros keep a small random start."""
-    vectors = unit_rows(vectors)
+    vectors = centred_unit_rows(vectors)
     _, axes = np.linalg.eigh(vectors.T @ vectors)
     reduced = vectors @ axes[:, ::-1][:, : embedding.embedding_dim]
     known = np.count_nonzero(vectors, axis=1) > 0

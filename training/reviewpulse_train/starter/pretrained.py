@@ -9,7 +9,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from reviewpulse.arrays import Floats
 from reviewpulse.text.vocabulary import FIRST_CHARACTER, FIRST_WORD, Vocabulary
-from reviewpulse_train.networks.embeddings import unit_rows
+from reviewpulse_train.networks.embeddings import centred_unit_rows
 
 ENCODERS = {"zh": "google-bert/bert-base-chinese", "en": "FacebookAI/roberta-base"}
 PARSERS = {"zh": "zh_core_web_md", "en": "en_core_web_sm"}
@@ -49,5 +49,5 @@ def pretrained_vectors(
     if general.vectors_length:
         views.append(np.zeros((vocabulary.word_count, general.vectors_length), np.float32))
         views[-1][FIRST_WORD:] = [general.get_vector(word) for word in vocabulary.words]
-    words = np.hstack([unit_rows(view) for view in views])
+    words = np.hstack([centred_unit_rows(view) for view in views])
     return words, from_encoder(list(vocabulary.characters), FIRST_CHARACTER)

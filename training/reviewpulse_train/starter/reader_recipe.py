@@ -25,7 +25,7 @@ from reviewpulse_train.fitting.reading.targets import (
     taught_targets,
 )
 from reviewpulse_train.fitting.work import Files, WorkFolder, array_bytes, read_array
-from reviewpulse_train.networks.embeddings import initialise, unit_rows
+from reviewpulse_train.networks.embeddings import centred_unit_rows, initialise
 from reviewpulse_train.networks.export import export, restore
 from reviewpulse_train.networks.readers import EncoderReader, ReaderNetwork, SmallReader
 from reviewpulse_train.starter.danger_frames import framed_dangers
@@ -88,7 +88,8 @@ class ReaderRecipe:
             texts = [self._text(corpus, 0.5) for corpus in READER.taught]
             vocabulary = self._pretrained.vocabulary(texts)
             meanings = self._pretrained.meanings(vocabulary)
-            views = [unit_rows(self._pretrained.embeddings(vocabulary)), unit_rows(meanings)]
+            embeddings = self._pretrained.embeddings(vocabulary)
+            views = [centred_unit_rows(embeddings), centred_unit_rows(meanings)]
             short = weighted_meanings(meanings, count_pieces(vocabulary, texts))
             steps = np.rint(127 * (short / np.quantile(abs(short), 0.9999)).clip(-1, 1))
             return {
