@@ -16,7 +16,7 @@ SCHEDULE = Schedule(epochs=4, learning_rate=5e-3, batch_size=1024, weight_decay=
 if __name__ == "__main__":
     recipe = ReaderRecipe(*map(Path, sys.argv[1:3]))
     texts = recipe.labelled("train", written=False)
-    for count in (len(texts) // part for part in (16, 8, 4, 2, 1)):
+    for count in (len(texts) // part for part in (27, 9, 3, 1)):
         network, train = recipe.new_small(), recipe.targets(random.Random(0).sample(texts, count))
         fit_reader(f"{count:,}", network, recipe.labels, train, recipe.held_out, SCHEDULE)
         figures = measure(network, recipe.labels, recipe.held_out)
