@@ -104,7 +104,7 @@ def check(folder, inputs, *firing, rules=RULES, step=1, messages=()):
         json.dumps({"rule_files": files, "evaluation_interval": f"{interval}ms", "tests": [test]})
     )
     command = [program("promtool"), "test", "rules", path]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = subprocess.run(command, env={"GOGC": "800"}, capture_output=True, text=True)
     assert done.returncode == 0, (done.stdout + done.stderr)[:3000]
 
 
