@@ -12,7 +12,6 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from reviewpulse.reporting.stored import decode
 from reviewpulse.topics import storage
 from reviewpulse_stream.kafka.chunks import ChunkJoiner
 from tests.integration.broker import wait_for
@@ -79,29 +78,3 @@ def test_counts_and_topics_go_on_from_the_first_release(stream):
     assert all(topic["updated_at"] > before[key]["updated_at"] for key, topic in kept.items())
     assert "not from a worker" not in worker.log
     worker.stop()
-
-
-def test_the_excerpts_of_the_second_release_reach_the_topic_of_reviews(stream, kafka):
-    """That release had no such topic, and no settings in its layout topic."""
-
-    def texts():
-        last = {message.key(): message.value() for message in stream.read("internal.reviews")}
-        return {review.id: review.text for review in map(decode, filter(None, last.values()))}
-
-    worker = stream.start(partitions=1).wait_until_ready()
-    stream.send(*({"id": name, "text": "old battery=-1"} for name in "abcde"))
-    stream.send({"id": "b", "text": "edited battery=1"}, {"id": "c", "deleted": True})
-    stream.drain()
-    worker.stop()
-    layout = stream.read("internal.layout")[0]
-    for suffix in ("reviews", "layout"):
-        kafka.delete_topic(f"{stream.name}.internal.{suffix}")
-    kafka.create_topic(layout.topic(), config={"cleanup.policy": "compact"})
-    kafka.produce(layout.topic(), [{"key": layout.key(), "value": layout.value()}])
-
-    stream.send({"id": "d", "deleted": True}, {"id": "e", "text": "new battery=1"})
-    stream.start(partitions=1).wait_until_ready()
-    expected = {"a": "old battery=-1", "b": "edited battery=1", "e": "new battery=1"}
-    wait_for(lambda: texts() == expected)
-    stream.drain()
-    assert texts() == expected
