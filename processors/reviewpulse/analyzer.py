@@ -94,6 +94,10 @@ class Analyzer:
         parts = [self.reader.vectors([r.text for r in chunk]) for chunk in _chunks(texts)]
         return np.concatenate(parts or [self.reader.vectors([])])
 
+    def word_vectors(self, texts: Sequence[str]) -> Floats:
+        """The same from the words alone, which is ten times faster. Reports cluster by these."""
+        return self.reader.word_vectors(texts)
+
     def languages(self, reviews: list[Review]) -> list[str]:
         """Each review's language, or the flag that says why it cannot be scored."""
         source = normalise([customer_words(review.text) for review in reviews])

@@ -45,10 +45,10 @@ class ScriptedAnalyzer:
     def warm_up(self):
         pass
 
-    def vectors(self, texts):
+    def word_vectors(self, texts):
         """Mentions are alike if they start with the same word."""
         rows = [zlib.crc32(re.split(r"[\W_]", text)[0].encode()) % 64 for text in texts]
-        return np.eye(64, dtype=np.float32)[rows] * [["=" in text] for text in texts]
+        return np.eye(64, dtype=np.float32)[rows] * np.float32([["=" in t] for t in texts])
 
     def analyze_for_learning(self, reviews):
         reviews = [Review(text=item) if isinstance(item, str) else item for item in reviews]

@@ -14,6 +14,7 @@ from reviewpulse.arrays import Bytes, Floats, Ints
 from reviewpulse.jit import kernel
 from reviewpulse.text.characters import HAN, SPACE
 from reviewpulse.text.lexicon import EMPTY_DIGEST, MISSING, Lexicon, extend_digest, slot_of
+from reviewpulse.text.normalise import Normalised
 from reviewpulse.text.segment import Segmented
 
 PAD, UNKNOWN, START, FIRST_PIECE = range(4)
@@ -62,6 +63,11 @@ class PieceVocabulary(msgspec.Struct, dict=True):
         ranges[:, 0] += ids.take(ranges[:, 0], mode="clip") == START
         ranges[:, 1] = ranges.max(1)
         return Pieces(ids, starts, bounds, ranges)
+
+    def cut_whole(self, source: Normalised) -> tuple[Ints, Ints]:
+        """The pieces of texts that each count as one sentence, and each text's range of them."""
+        ids, _, bounds = _cut(source.codes, source.kinds, source.spans(), *self._tables)
+        return ids, np.column_stack([bounds[:-1] + 1, bounds[1:]])
 
 
 @kernel

@@ -35,6 +35,8 @@ from reviewpulse.text.segment import Segmented, segment
 DOUBTS: dict[Effort, tuple[float, float]] = {"careful": (0.3, 0.01), "fast": (np.inf, 0.15)}
 """The small network's odds of a complaint or a danger at which the encoder reads a sentence."""
 LEANING_WEIGHT, LEANING_DECAY = 2.0, 1.5
+_COMMON_AXES = 2
+"""The first axes of the pieces' meanings follow a text's language, and not its subject."""
 
 
 @dataclass(frozen=True)
@@ -173,6 +175,12 @@ class Reader:
             ranges = np.column_stack([bounds[:-1] + 1, bounds[1:]])
             vectors[rows] = self.with_words(reading, reading.vectors(ranges, groups, signs), ranges)
         return vectors
+
+    def word_vectors(self, texts: Sequence[str]) -> Floats:
+        """A unit vector of what each short text's words mean. No network reads them."""
+        sums = sum_rows(self._meanings, *self.vocabulary.cut_whole(normalise(texts)))
+        sums[:, :_COMMON_AXES] = 0
+        return unit_rows(sums)
 
     def with_words(self, reading: Reading, vectors: Floats, ranges: Ints) -> Floats:
         """Add the words' plain meaning to verdicts' vectors, which know only the catalogue."""

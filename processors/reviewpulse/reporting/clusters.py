@@ -1,31 +1,60 @@
-"""Groups the complaints that the catalogue has no entry for, by their meaning."""
+"""Groups the complaints that the catalogue has no entry for, by the meaning of their words."""
 
 import hashlib
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 
 from reviewpulse.arrays import Floats, Ints
-from reviewpulse.reporting.questions import Questions
-from reviewpulse.reporting.quotes import width
-from reviewpulse.reporting.selection import Selection
-from reviewpulse.reporting.stored import VECTOR_SCALE, StoredMention, StoredReview
+from reviewpulse.reporting.meanings import VECTOR_SCALE, vectors_in
+from reviewpulse.reporting.quotes import Statement, width
 
 PREFIX = "cluster_"
-NEIGHBOURS = 0.80
+NEIGHBOURS = 0.70
 """The cosine at which two complaints say about the same."""
-MEMBER = 0.87
+MEMBER = 0.8
 """The cosine to a cluster's centre at which a complaint belongs to it."""
-SAME_CLUSTER = 0.85
+SAME_CLUSTER = 0.65
+"""A centre that is this close to an earlier one is another wording of it."""
+SAME_AS_ENTRY = 0.77
+"""The cosine between a cluster and the mean complaint of a catalogue entry that it repeats."""
+LEAST_CLARITY = 0.3
+LEAST_COHERENCE = 0.68
+"""The mean cosine among a cluster's typical complaints. A looser one shares only a word."""
 LEAST_REVIEWS = 3
-MAX_CLUSTERS = 40
-SAMPLE = 1_500
+MAX_CENTRES = 48
+SAMPLE = 2_000
 """Centres are found among this many reviews. Then every complaint is compared with them."""
-_TYPICAL = 12
+TYPICAL = 12
+"""So many of the complaints nearest to a centre give it its name and quotes."""
 _EXAMPLES = 5
-_NAME_WIDTH = 36
+_NAME_WIDTH = 40
+_CONNECTIVE = re.compile(
+    r"^(?:(?:and|but|also|so|then|plus|because|however)\b,? ?"
+    r"|就是|但是?|而且|另外|不过|可是|然后)+",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Centres:
+    """The dense places among some complaints. Several may belong to one cluster."""
+
+    vectors: Floats
+    """A column for each, in whole numbers, so that products do not depend on their batch."""
+    clusters: Ints
+
+    def members(self, vectors: Floats) -> tuple[Ints, Ints, Floats]:
+        """The rows that belong to a cluster, each one's cluster, and how close it is."""
+        scores = vectors @ self.vectors
+        close = np.flatnonzero(scores >= MEMBER * VECTOR_SCALE**2) // max(1, len(self.clusters))
+        rows = close[np.diff(close, prepend=-1) > 0]
+        nearest = scores[rows].argmax(1) if len(rows) else rows
+        return rows, self.clusters[nearest], scores[rows, nearest]
 
 
 @dataclass
@@ -36,124 +65,85 @@ class Cluster:
     name: str
     group: str
     examples: list[str]
-    keys: Ints
-    """Of its reviews."""
-    typical: list[tuple[StoredReview, StoredMention]]
-    """The complaints nearest to its centre, one a review."""
+    typical: list[Statement]
 
 
-def find_clusters(ask: Questions, selection: Selection, period: Selection) -> list[Cluster]:
-    """The clusters of `selection` that have reviews in `period`, which also gives their names.
+def find_centres(vectors: Floats, owners: Ints) -> Centres:
+    """Takes the densest neighbourhood that is left, again and again, and moves to its mean.
 
-    The outcome depends on the reviews alone, and not on the order in which they came.
+    The vectors have unit length, and `owners` tells their reviews apart.
     """
-    test, values = selection.sql()
-    test += " AND unlisted > 0"
-    models = ask.cursor.execute(f"SELECT DISTINCT model FROM {ask.table} WHERE {test}", values)
-    found: list[tuple[Ints, list[tuple[int, int]]]] = []
-    # Each model has a space of its own.
-    for (model,) in sorted(models.fetchall()):
-        query = f"FROM {ask.table} WHERE {test} AND model = ?", [*values, model]
-        found += _members(ask, *query, period)
-    reviews = ask.by_key([key for _, typical in found for key, _ in typical])
-    clusters: dict[str, Cluster] = {}
-    for keys, typical in found:
-        cluster = _named(keys, [(reviews[k], reviews[k].unlisted()[at]) for k, at in typical])
-        held = clusters.setdefault(cluster.id, cluster)
-        held.keys = np.union1d(held.keys, keys) if held is not cluster else keys
-    return list(clusters.values())
-
-
-def _members(
-    ask: Questions, source: str, values: list[object], period: Selection
-) -> Iterator[tuple[Ints, list[tuple[int, int]]]]:
-    """Each cluster's reviews, and its typical complaints as a review's key and a place in it."""
-    # A key is a hash, so the lowest are a fair sample.
-    (last,) = ask.cursor.execute(
-        f"SELECT max(key) FROM (SELECT key {source} ORDER BY key LIMIT {SAMPLE})", values
-    ).fetchall()[0]
-    sample = list(_complaints(ask, f"{source} AND key <= {last} ORDER BY key", values))
-    keys, _, _, vectors = (np.concatenate(part)[: 2 * SAMPLE] for part in zip(*sample, strict=True))
-    centres = find_centres(vectors / VECTOR_SCALE, keys)
-    if not len(centres):
-        return
-    # Whole numbers make the products exact, so they do not depend on how the rows are batched.
-    whole = np.rint(centres.T * VECTOR_SCALE).astype(np.float32)
-    parts = []
-    for keys, places, times, vectors in _complaints(ask, source, values):
-        scores = vectors @ whole
-        nearest = scores.argmax(1)
-        score = scores[np.arange(len(keys)), nearest]
-        close = score >= MEMBER * VECTOR_SCALE**2
-        parts.append([each[close] for each in (keys, places, times, nearest, score)])
-    keys, places, times, nearest, score = map(np.concatenate, zip(*parts, strict=True))
-    for number in range(len(centres)):
-        own = np.flatnonzero(nearest == number)
-        members = np.unique(keys[own])
-        own = own[times[own] >= period.since] if period.since is not None else own
-        if len(members) >= LEAST_REVIEWS and len(own):
-            own = own[score[own] >= np.sort(score[own])[-4 * _TYPICAL :][0]]
-            own = own[np.lexsort((places[own], keys[own], -score[own]))][: 4 * _TYPICAL]
-            typical: dict[int, int] = {}
-            for key, place in zip(keys[own].tolist(), places[own].tolist(), strict=True):
-                typical.setdefault(key, place)
-            yield members, list(typical.items())[:_TYPICAL]
-
-
-def _complaints(
-    ask: Questions, source: str, values: list[object]
-) -> Iterator[tuple[Ints, Ints, Ints, Floats]]:
-    """In batches: each complaint's review, its place in that review, its time and its vector."""
-    rows = ask.cursor.sql(f"SELECT key, time, unlisted, vectors {source}", params=values)
-    for batch in rows.to_arrow_reader(16_384):
-        if batch.num_rows:
-            # Unlike `to_numpy`, this does not import pandas, which would take most of the time.
-            keys, times, counts = (np.from_dlpack(c).astype(np.int64) for c in batch.columns[:3])
-            owners = np.repeat(np.arange(len(keys)), counts)
-            places = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
-            blobs = batch.column(3)
-            vectors = np.frombuffer(blobs.buffers()[2], np.int8, blobs.total_values_length)
-            yield keys[owners], places, times[owners], vectors.reshape(len(owners), -1).astype("f4")
-
-
-def find_centres(vectors: Floats, owners: Ints) -> Floats:
-    """Takes the densest neighbourhood that is left, again and again, and moves to its mean."""
     near = vectors @ vectors.T >= NEIGHBOURS
     density, free = near.sum(1), np.ones(len(vectors), bool)
     centres: list[Floats] = []
-    while len(centres) < MAX_CLUSTERS and free.any():
+    clusters: list[int] = []
+    while len(centres) < MAX_CENTRES and free.any():
         seed = int(np.argmax(density * free))
         if density[seed] * free[seed] < LEAST_REVIEWS:
             break
         members = near[seed] & free
         for _ in range(2):
-            centre = vectors[members].sum(0)
-            centre /= np.linalg.norm(centre) or 1
+            centre = _direction(vectors[members])
             members = (vectors @ centre >= MEMBER) & free
-        is_new = all(centre @ other < SAME_CLUSTER for other in centres)
-        if is_new and len(set(owners[members].tolist())) >= LEAST_REVIEWS:
+        if len(set(owners[members].tolist())) >= LEAST_REVIEWS:
+            # Only a cluster's first centre draws others in, so that no chain of them forms.
+            alike = (c for c in sorted(set(clusters)) if centre @ centres[c] >= SAME_CLUSTER)
+            clusters.append(next(alike, len(centres)))
             centres.append(centre)
         members[seed] = True
         free &= ~members
         density -= near[members].sum(0)
-    return np.array(centres, np.float32)
+    columns = np.array(centres, np.float32).reshape(-1, vectors.shape[1]).T
+    return Centres(np.rint(columns * VECTOR_SCALE), np.array(clusters, np.int64))
 
 
-def _named(keys: Ints, typical: list[tuple[StoredReview, StoredMention]]) -> Cluster:
+def mean_meaning(statements: Sequence[Statement]) -> Floats:
+    return _direction(vectors_in(b"".join(mention.vector for _, mention in statements)))
+
+
+def is_worth_listing(
+    typical: Sequence[Statement], size: int, entries: Mapping[str, tuple[int, Floats]]
+) -> bool:
+    """Not if it is loose or vague, or repeats one of these entries, each a size and a meaning.
+
+    A cluster that is far larger than the entry stays, or the ranking would hide the problem.
+    """
+    vectors = vectors_in(b"".join(mention.vector for _, mention in typical)) / VECTOR_SCALE
+    cosines, meaning = (vectors @ vectors.T)[np.triu_indices(len(typical), 1)], _direction(vectors)
+    return (
+        (len(typical) == 1 or cosines.mean() >= LEAST_COHERENCE)
+        and median(mention.clarity for _, mention in typical) >= LEAST_CLARITY
+        and not any(
+            3 * reviews >= size and meaning @ other >= SAME_AS_ENTRY
+            for reviews, other in entries.values()
+        )
+    )
+
+
+def named(typical: list[Statement]) -> Cluster:
     """The name is a whole clause, so it keeps its negation: the most typical one that is short."""
-    phrases = [
-        " ".join(review.text[slice(*mention.clause_span)].split()).strip(",.;:!，。；：！、 ")
-        for review, mention in typical
-    ]
+    clauses = (" ".join(review.text[slice(*m.clause_span)].split()) for review, m in typical)
+    phrases = [(_CONNECTIVE.sub("", c) or c).strip(",.;:!，。；：！、 ") for c in clauses]
     repeats = Counter(phrase.lower() for phrase in phrases)
 
     def awkwardness(rank: int) -> float:
-        phrase, size = phrases[rank], width(phrases[rank])
-        return rank + max(0, size - _NAME_WIDTH) / 3 + max(0, 9 - size) - repeats[phrase.lower()]
+        size, mention = width(phrases[rank]), typical[rank][1]
+        length = max(0, size - _NAME_WIDTH) / 3 + max(0, 12 - size)
+        return (
+            rank
+            + length
+            + 8 * (2 - mention.confidence - mention.clarity)
+            - repeats[phrases[rank].lower()]
+        )
 
     ordered = [phrases[rank] for rank in sorted(range(len(phrases)), key=awkwardness)]
     name = ordered[0][:200]
     ((group, _),) = Counter(mention.group for _, mention in typical).most_common(1)
     digest = hashlib.blake2b(name.lower().encode(errors="replace"), digest_size=4).hexdigest()
     examples = [phrase[:500] for phrase in dict.fromkeys(ordered) if len(phrase) > 1]
-    return Cluster(PREFIX + digest, name, group, examples[:_EXAMPLES], keys, typical)
+    return Cluster(PREFIX + digest, name, group, examples[:_EXAMPLES], typical)
+
+
+def _direction(vectors: Floats) -> Floats:
+    total: Floats = vectors.sum(0)
+    return total / (np.linalg.norm(total) or 1)

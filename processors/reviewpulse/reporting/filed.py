@@ -1,134 +1,212 @@
-"""A report's working table: its complaints, filed under the catalogue's problems and clusters."""
+"""A report's complaints as arrays, filed under the catalogue's problems and under clusters.
 
+One pass over the store fills them. Every count by problem then takes no further query.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import islice
+from typing import TYPE_CHECKING, Any
 
-import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from reviewpulse.records.review import USUAL_ATTRIBUTES
-from reviewpulse.reporting.clusters import Cluster
+from reviewpulse.arrays import Bools, Floats, Ints
+from reviewpulse.reporting.clusters import LEAST_REVIEWS, SAMPLE, TYPICAL, Centres, find_centres
+from reviewpulse.reporting.meanings import VECTOR_SCALE, vectors_in
 from reviewpulse.reporting.questions import Questions
-from reviewpulse.reporting.selection import Selection
+from reviewpulse.reporting.selection import Selection, column_sql
 from reviewpulse.reporting.statistics import FEW, Ratings, star_costs
-from reviewpulse.reporting.stored import StoredReview, decode
 
-_UNFILED = ""
-"""In the fit of ratings, stands for the complaints that are neither listed nor in a cluster."""
+if TYPE_CHECKING:
+    import pyarrow
+
+_BATCH = 65_536
+_VECTOR_BATCH = 4_096
+"""Their products with the centres fit the processor's cache."""
 _MOST_FITTED = 500
-_TIES = 1 << 25
-"""Reviews of the same second are ordered by this much of their keys."""
-_MEMBERS = """SELECT name, unnest(keys) AS key FROM (
-    SELECT unnest(?::JSON::STRUCT(name VARCHAR, keys BIGINT[])[], max_depth := 2))"""
-"""The reviews of clusters, from what `_json` gives."""
+_NUMBERS = "key", "time", "rating", "unlisted"
 
 
-def _json(clusters: list[tuple[str, list[int]]]) -> str:
-    return msgspec.json.encode([{"name": name, "keys": keys} for name, keys in clusters]).decode()
+class Filed:
+    """The reviews of a selection that have a problem or another complaint. Each is a row.
+
+    Nothing that it gives depends on the order in which the store holds the reviews.
+    """
+
+    def __init__(
+        self, ask: Questions, selection: Selection, since: int, columns: Sequence[str], ids: bool
+    ) -> None:
+        """`since` starts the report's own period. `columns` are those to count problems by."""
+        import pyarrow as pa
+
+        test, values = selection.sql()
+        centres = _centres(ask, test, values)
+        others = [*map(column_sql, columns), *["id"] * ids]
+        reader = ask.cursor.sql(
+            f"""SELECT key, time, coalesce(rating, 'nan') AS rating, unlisted, problems, vectors,
+                {"".join(f"{sql} AS c{at}, " for at, sql in enumerate(others))}
+            FROM {ask.table} WHERE {test} AND (len(problems) > 0 OR unlisted > 0)""",
+            params=values,
+        ).to_arrow_reader(_BATCH)
+        kept = [*_NUMBERS, *(f"c{at}" for at in range(len(others)))]
+        batches, size = [], 0
+        listed: dict[str, list[Ints]] = defaultdict(list)
+        members: list[tuple[NDArray[Any], ...]] = [(np.zeros(0, np.int64),) * 4]
+        for batch in reader:
+            for problem, rows in _listed(batch["problems"]):
+                listed[problem].append(rows + size)
+            if len(centres.clusters):
+                members += [(rows + size, *rest) for rows, *rest in _members(batch, centres)]
+            batches.append(batch.select(kept))
+            size += batch.num_rows
+        table = pa.Table.from_batches(batches, pa.schema(map(reader.schema.field, kept)))
+
+        self.keys, self.times, self.ratings, self._unlisted = (_array(table[n]) for n in _NUMBERS)
+        self.is_current: Bools = self.times >= since
+        self.rows: dict[str, Ints] = {name: np.concatenate(listed[name]) for name in sorted(listed)}
+        """The reviews of each problem, in both periods."""
+        self._members = [np.concatenate(part) for part in zip(*members, strict=True)]
+        self._columns = {name: table[f"c{at}"] for at, name in enumerate(columns)}
+        self._ids = table.columns[-1] if ids else None
+
+    def current(self, problem: str) -> Ints:
+        rows = self.rows[problem]
+        return rows[self.is_current[rows]]
+
+    def clusters(self) -> Iterator[tuple[Ints, list[tuple[int, int]]]]:
+        """Each one's rows, and its typical complaints in the period, as a key and a place in it."""
+        rows, places, clusters, scores = self._members
+        for own in _groups(clusters).values():
+            everyone, own = np.unique(rows[own]), own[self.is_current[rows[own]]]
+            if len(everyone) >= LEAST_REVIEWS and len(own):
+                own = _highest(own, scores[own], 4 * TYPICAL)
+                own = own[np.lexsort((places[own], self.keys[rows[own]], -scores[own]))]
+                own = own[: 4 * TYPICAL]
+                typical: dict[int, int] = {}
+                for key, place in np.column_stack([self.keys[rows[own]], places[own]]).tolist():
+                    typical.setdefault(key, place)
+                yield everyone, list(typical.items())[:TYPICAL]
+
+    def file(self, problem: str, rows: Ints) -> None:
+        """Count a cluster as a problem."""
+        self.rows[problem] = np.union1d(self.rows[problem], rows) if problem in self.rows else rows
+        self._unlisted[rows] -= 1
+
+    def count_with_problem(self) -> int:
+        has_one = np.zeros(len(self.keys), bool)
+        for rows in self.rows.values():
+            has_one[rows] = True
+        return int(np.count_nonzero(has_one & self.is_current))
+
+    def trends(self, edges: Sequence[int]) -> dict[str, list[int]]:
+        """Each problem's reviews between each two edges."""
+        periods = np.searchsorted(edges, self.times, "right")
+        return {
+            problem: np.bincount(periods[rows], minlength=len(edges))[1 : len(edges)].tolist()
+            for problem, rows in self.rows.items()
+        }
+
+    def newest_keys(self, problem: str, most: int) -> list[int]:
+        rows = self.current(problem)
+        rows = _highest(rows, self.times[rows], most)
+        keys: list[int] = self.keys[self._newest_first(rows)[:most]].tolist()
+        return keys
+
+    def review_ids(self) -> dict[str, list[str]]:
+        """Each problem's reviews in the period, the newest first."""
+        assert self._ids is not None
+        ids = np.array(self._ids.to_pylist(), object)
+        return {name: ids[self._newest_first(self.current(name))].tolist() for name in self.rows}
+
+    def coded(self, column: str) -> tuple[Ints, list[Any]]:
+        """Each row's value as a number, and the values. A row without one has 0, and None."""
+        encoded = self._columns[column].dictionary_encode(null_encoding="encode").combine_chunks()
+        values = encoded.dictionary.to_pylist()
+        numbers = np.array([0 if v is None else at for at, v in enumerate(values, 1)], np.int32)
+        return numbers[np.from_dlpack(encoded.indices)], [None, *values]
+
+    def costs(self, everyone: Ratings) -> dict[str, tuple[float, float] | None]:
+        """Each problem's cost in stars and its margin, given all the period's ratings."""
+        rated = self.is_current & ~np.isnan(self.ratings)
+        own = {name: rows[rated[rows]] for name, rows in self.rows.items()}
+        # Rare problems and unfiled complaints are fitted too, or their reviews would pass for
+        # ones with nothing wrong.
+        own[""] = np.flatnonzero(rated & (self._unlisted > 0))
+        least = FEW if everyone.number < 2 * FEW + sum(len(r) > 0 for r in own.values()) else 1
+        names = sorted(own, key=lambda name: (-len(own[name]), name))[:_MOST_FITTED]
+        if not (names := [name for name in names if len(own[name]) >= least]):
+            return {}
+        totals = [float(self.ratings[own[name]].sum()) for name in names]
+        found = star_costs(everyone, totals, _together([own[name] for name in names]))
+        return dict(zip(names, found, strict=True))
+
+    def _newest_first(self, rows: Ints) -> Ints:
+        return rows[np.lexsort((self.keys[rows], -self.times[rows]))]
 
 
-@contextmanager
-def filed_reviews(
-    ask: Questions, selection: Selection, clusters: Sequence[Cluster], with_ids: bool
-) -> Iterator[Questions]:
-    """Questions about the reviews that have a problem, where a cluster counts as one."""
-    members = _json([(cluster.id, cluster.keys.tolist()) for cluster in clusters])
-    test, values = selection.sql()
-    query = f"""SELECT key, product_key, product, category, time, rating, attributes,
-            if(clusters IS NULL, problems, problems || clusters) AS problems, complains, endangers,
-            {", ".join(USUAL_ATTRIBUTES)}, {"id," * with_ids}
-            unlisted > coalesce(len(clusters), 0) AS unfiled
-        FROM {ask.table}
-        LEFT JOIN (SELECT key, list(name) AS clusters FROM ({_MEMBERS}) GROUP BY key) USING (key)
-        WHERE {test} AND (len(problems) > 0 OR unlisted > 0)"""
-    with ask.copied("filed", query, [members, *values]) as filed:
-        yield filed
+def _centres(ask: Questions, test: str, values: list[object]) -> Centres:
+    # A key is a hash, so the lowest are a fair sample.
+    source = f"FROM {ask.table} WHERE {test} AND unlisted > 0"
+    query = f"SELECT max(key) FROM (SELECT key {source} ORDER BY key LIMIT {SAMPLE})"
+    ((last,),) = ask.cursor.execute(query, values).fetchall()
+    query = f"SELECT key, unlisted, vectors {source} AND key <= {last or 0}"
+    sample = sorted(ask.cursor.execute(query, values).fetchall())
+    owners = np.repeat(np.arange(len(sample)), [count for _, count, _ in sample])[: 2 * SAMPLE]
+    vectors = vectors_in(b"".join(blob for _, _, blob in sample))[: len(owners)]
+    return find_centres(vectors / np.float32(VECTOR_SCALE), owners)
 
 
-def costs(
-    ask: Questions, filed: Questions, selection: Selection, period: Selection
-) -> dict[str, tuple[float, float] | None]:
-    """Each problem's cost in stars, and its margin. `period` has only the selection's dates."""
-    test, values = selection.sql()
-    everyone = ask.cursor.execute(
-        f"SELECT count(rating), sum(rating), sum(rating * rating) FROM {ask.table} WHERE {test}",
-        values,
-    ).fetchall()[0]
-    test, values = period.sql()
-    pairs = filed.cursor.execute(
-        f"""SELECT one, other, sum(size), sum(total) FROM (
-            SELECT one, unnest(own) AS other, size, total FROM (
-                SELECT unnest(own) AS one, * FROM (
-                    SELECT if(unfiled, problems || ['{_UNFILED}'], problems) AS own,
-                        count(*) AS size, sum(rating) AS total
-                    FROM {filed.table} WHERE {test} AND rating IS NOT NULL
-                    GROUP BY problems, unfiled)))
-        WHERE one <= other GROUP BY ALL""",
-        values,
-    ).fetchall()
-    # Rare problems stay in the fit, so that their reviews do not pass for ones with no problem.
-    singles = sorted((-size, one, total) for one, other, size, total in pairs if one == other)
-    singles = singles[:_MOST_FITTED]
-    if everyone[0] < 2 * FEW + len(singles):
-        singles = [each for each in singles if -each[0] >= FEW]
-    places = {one: place for place, (_, one, _) in enumerate(singles)}
-    together = np.zeros((len(places), len(places)))
-    for one, other, size, _ in pairs:
-        if one in places and other in places:
-            together[places[one], places[other]] = together[places[other], places[one]] = size
-    found = star_costs(Ratings(*everyone), [total for _, _, total in singles], together)
-    return dict(zip(places, found, strict=True))
+def _listed(problems: "pyarrow.ListArray") -> Iterator[tuple[str, Ints]]:
+    encoded = problems.flatten().dictionary_encode()
+    names, rows = encoded.dictionary.to_pylist(), np.from_dlpack(problems.value_parent_indices())
+    for code, places in _groups(np.from_dlpack(encoded.indices)).items():
+        yield names[code], rows[places]
 
 
-def newest_keys(
-    ask: Questions, selection: Selection, column: str, most: int
-) -> dict[str, list[int]]:
-    """For each problem or group that a column lists, the keys of its newest reviews."""
-    test, values = selection.sql()
-    rows = ask.cursor.execute(
-        f"""SELECT name, arg_max(key, rank, {most})
-        FROM (SELECT unnest({column}) AS name, key,
-                time // 1000 * {_TIES} + abs(key % {_TIES}) AS rank
-            FROM {ask.table} WHERE {test})
-        GROUP BY name""",
-        values,
-    )
-    return dict(rows.fetchall())
+def _members(
+    batch: "pyarrow.RecordBatch", centres: Centres
+) -> Iterator[tuple[Ints, Ints, Ints, Floats]]:
+    """Of each complaint in a cluster: its row, its place in the review, its cluster and score."""
+    counts, blobs = np.from_dlpack(batch["unlisted"]).astype(np.int64), batch["vectors"]
+    owners, firsts = np.repeat(np.arange(len(counts)), counts), np.cumsum(counts) - counts
+    data, step = memoryview(blobs.buffers()[2] or b""), _VECTOR_BATCH * len(centres.vectors)
+    for number, start in enumerate(range(0, blobs.total_values_length, step)):
+        end = min(start + step, blobs.total_values_length)
+        found, clusters, scores = centres.members(vectors_in(data[start:end]))
+        found += number * _VECTOR_BATCH
+        yield owners[found], found - firsts[owners[found]], clusters, scores
 
 
-def review_ids(filed: Questions, period: Selection) -> dict[str, list[str]]:
-    """Each problem's reviews, the newest first."""
-    test, values = period.sql()
-    rows = filed.cursor.sql(
-        f"""SELECT problem, id
-        FROM (SELECT unnest(problems) AS problem, id, time, key FROM {filed.table} WHERE {test})
-        ORDER BY problem, time DESC, key""",
-        params=values,
-    ).to_arrow_table()
-    ids, sizes = iter(rows["id"].to_pylist()), rows["problem"].value_counts().to_pylist()
-    return {each["values"]: list(islice(ids, each["counts"])) for each in sizes}
+def _groups(codes: NDArray[Any]) -> dict[int, Ints]:
+    """The places of each code. There are few codes, so a radix sort does it."""
+    order, sizes = np.argsort(codes.astype(np.uint16), kind="stable"), np.bincount(codes)
+    ends = np.cumsum(sizes).tolist()
+    return {at: order[ends[at] - size : ends[at]] for at, size in enumerate(sizes.tolist()) if size}
 
 
-def filed_in_order(
-    ask: Questions, selection: Selection, problems: Sequence[Selection]
-) -> Iterator[tuple[int, StoredReview]]:
-    """The reviews behind each of a report's problems in turn, with the problem's place."""
-    names = [problem.problem or str(at) for at, problem in enumerate(problems)]
-    members = _json(
-        [
-            (str(at), memoryview(p.keys).cast("q").tolist())
-            for at, p in enumerate(problems)
-            if p.keys
-        ]
-    )
-    test, values = selection.sql()
-    ask.cursor.execute(
-        f"""WITH own AS NOT MATERIALIZED (FROM {ask.table} WHERE {test})
-        SELECT list_position(?, problem) - 1 AS place, stored FROM own
-        JOIN (SELECT unnest(problems) AS problem, key FROM own UNION ALL {_MEMBERS}) USING (key)
-        ORDER BY place, time DESC, key""",
-        [*values, names, members],
-    )
-    while rows := ask.cursor.fetchmany(2048):
-        yield from ((place, decode(stored)) for place, stored in rows)
+def _highest(items: Ints, values: NDArray[Any], most: int) -> Ints:
+    """Those with the `most` highest values, and any that tie with the last."""
+    return items if len(items) <= most else items[values >= np.partition(values, -most)[-most]]
+
+
+def _together(sets: Sequence[Ints]) -> NDArray[np.float64]:
+    """How many rows each two of these sets share."""
+    size = len(sets)
+    pairs = np.concatenate([own << 16 | at for at, own in enumerate(sets)])
+    pairs.sort()
+    rows, owners = pairs >> 16, pairs.astype(np.uint16)
+    shared, firsts, gap = np.zeros(size * size), np.flatnonzero(rows[1:] == rows[:-1]), 1
+    while len(firsts):
+        cells = owners[firsts].astype(np.int64) * size + owners[firsts + gap]
+        shared += np.bincount(cells, minlength=size * size)
+        gap += 1
+        firsts = firsts[firsts + gap < len(rows)]
+        firsts = firsts[rows[firsts] == rows[firsts + gap]]
+    upper = shared.reshape(size, size)
+    return np.array(upper + upper.T + np.diag([len(own) for own in sets]))
+
+
+def _array(column: "pyarrow.ChunkedArray") -> NDArray[Any]:
+    # Unlike `to_numpy`, this does not import pandas, which would take most of the time.
+    chunks = column.chunks or [column.combine_chunks()]
+    return np.concatenate([np.from_dlpack(chunk) for chunk in chunks])

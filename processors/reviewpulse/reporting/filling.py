@@ -1,9 +1,9 @@
 """Fills a store from files, through the same ledger that the stream uses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
-from reviewpulse.arrays import Floats
 from reviewpulse.counting.ledger import Ledger
 from reviewpulse.counting.versions import ReviewVersion, TimePolicy
 from reviewpulse.epoch import DAY, milliseconds
@@ -11,6 +11,9 @@ from reviewpulse.records.result import Result
 from reviewpulse.records.review import Review
 from reviewpulse.reporting.store import ReviewStore
 from reviewpulse.reporting.stored import attach_stored
+
+if TYPE_CHECKING:
+    from reviewpulse.analyzer import Analyzer
 
 BATCH_CHANGES = 20_000
 BATCH_BYTES = 16 << 20
@@ -28,17 +31,14 @@ class StoreFiller:
         self._bytes = 0
 
     def versions(
-        self,
-        reviews: Sequence[Review],
-        results: Sequence[Result],
-        vectors_of: Callable[[list[str]], Floats],
+        self, reviews: Sequence[Review], results: Sequence[Result], analyzer: "Analyzer"
     ) -> list[tuple[str | None, ReviewVersion]]:
         """The slow part, which any thread may do. Every result needs an id."""
         analysed = [
             (review, result, self._policy.version_of(review, result, 0, self._policy.now))
             for review, result in zip(reviews, results, strict=True)
         ]
-        attach_stored(analysed, vectors_of)
+        attach_stored(analysed, analyzer)
         return [(result.id, version) for _, result, version in analysed]
 
     def add(self, versions: list[tuple[str | None, ReviewVersion]]) -> None:

@@ -11,6 +11,7 @@ import msgspec
 
 from reviewpulse.records.review import USUAL_ATTRIBUTES
 from reviewpulse.reporting.selection import VOTE_COLUMNS, Selection, attribute_sql, key_of
+from reviewpulse.reporting.statistics import Ratings
 from reviewpulse.reporting.stored import StoredReview, decode
 
 Order = Literal["reviews", "complaining", "dangers", "rating", "keys"]
@@ -27,6 +28,8 @@ _COLUMNS = {
     "stars": "round(rating)::INTEGER",
 }
 _LISTS = {"problem": "problems", "topic": "topics"} | VOTE_COLUMNS
+_TIES = 1 << 25
+"""Reviews of the same second are ordered by this much of their keys."""
 _ORDERS = {
     "reviews": "n DESC",
     "complaining": "bad DESC",
@@ -117,6 +120,12 @@ class Questions:
         ).fetchall()
         return [Count(row[: len(by)], *row[len(by) :]) for row in rows]
 
+    def ratings(self, selection: Selection) -> Ratings:
+        test, values = selection.sql()
+        sums = "count(rating), sum(rating), sum(rating * rating)"
+        query = f"SELECT {sums} FROM {self.table} WHERE {test}"
+        return Ratings(*self.cursor.execute(query, values).fetchall()[0])
+
     def reviews(self, selection: Selection, limit: int = 50, offset: int = 0) -> list[StoredReview]:
         """Whole and masked, the newest first. `total` says how many there are."""
         test, values = selection.sql()
@@ -127,6 +136,17 @@ class Questions:
         ).fetchall()
         found = self.by_key([key for (key,) in keys])
         return [found[key] for (key,) in keys]
+
+    def newest_praise(self, selection: Selection, most: int) -> dict[str, list[int]]:
+        """For each group, the keys of the newest reviews that praise it."""
+        test, values = selection.sql()
+        rows = self.cursor.execute(
+            f"""SELECT name, arg_max(key, time // 1000 * {_TIES} + abs(key % {_TIES}), {most})
+            FROM (SELECT unnest(praise) AS name, key, time FROM {self.table} WHERE {test})
+            GROUP BY name""",
+            values,
+        )
+        return dict(rows.fetchall())
 
     def all_reviews(self, selection: Selection) -> Iterator[StoredReview]:
         """The same with no limit, in little memory. Ask nothing else until it ends."""
@@ -155,6 +175,11 @@ class Questions:
             GROUP BY ALL"""
         ).fetchall()
         return {row[0]: Product(*row) for row in rows}
+
+    def product_ids(self, keys: Sequence[int]) -> dict[int, str]:
+        query = f"""SELECT DISTINCT product_key, product FROM {self.table}
+            WHERE product_key IN ({", ".join(map(str, keys))})"""
+        return dict(self.cursor.execute(query).fetchall()) if keys else {}
 
     def find_products(
         self, search: str, limit: int = 20, offset: int = 0, among: ProductList | None = None

@@ -3,10 +3,14 @@
 import re
 from collections.abc import Iterable
 
+from reviewpulse.arrays import Floats
 from reviewpulse.epoch import moment
 from reviewpulse.records.review import Span
+from reviewpulse.reporting.meanings import VECTOR_SCALE, vectors_in
 from reviewpulse.reporting.records import Quote
 from reviewpulse.reporting.stored import StoredMention, StoredReview
+
+Statement = tuple[StoredReview, StoredMention]
 
 QUOTES = 3
 _WIDTH = 200
@@ -19,18 +23,25 @@ def width(text: str) -> int:
     return len(text.encode(errors="replace"))
 
 
-def best_quotes(candidates: Iterable[tuple[StoredReview, StoredMention]]) -> list[Quote]:
-    """The surest mentions whose clauses are neither a bare word nor a ramble, one a review."""
+def best_quotes(candidates: Iterable[Statement], meaning: Floats | None = None) -> list[Quote]:
+    """The surest mentions whose clauses are neither a bare word nor a ramble, one a review.
 
-    def merit(candidate: tuple[StoredReview, StoredMention]) -> float:
+    A complaint should also be clear, and near to the `meaning` of its problem's others.
+    """
+
+    def merit(candidate: Statement) -> float:
         review, mention = candidate
         size = width(review.text[slice(*mention.clause_span)])
-        return mention.confidence - max(0, 18 - size) / 100 - max(0, size - 90) / 400
+        merit = mention.confidence / 2 - max(0, 21 - size) / 40 - max(0, size - 90) / 300
+        if meaning is not None and mention.vector:
+            merit += mention.clarity + float(vectors_in(mention.vector)[0] @ meaning) / VECTOR_SCALE
+            merit += 0.15 * (review.sentiment == "negative")
+        return merit
 
     quotes: list[Quote] = []
     for review, mention in sorted(candidates, key=merit, reverse=True):
         new = quote(review, mention.clause_span)
-        if all(new.id != old.id and new.text != old.text for old in quotes):
+        if all(new.id != old.id and _said(new) != _said(old) for old in quotes):
             quotes.append(new)
         if len(quotes) == QUOTES:
             break
@@ -56,3 +67,7 @@ def quote(review: StoredReview, span: Span) -> Quote:
     piece = text[low:end] + text[end:high].rstrip()
     place = start - low, end - low
     return Quote(review.id, piece, place, review.product_id, moment(review.time), review.rating)
+
+
+def _said(quote: Quote) -> str:
+    return quote.text[slice(*quote.span)].casefold()

@@ -1,6 +1,5 @@
 """Builds a report from the store."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, timedelta, tzinfo
@@ -11,11 +10,11 @@ from reviewpulse.epoch import moment
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.records.result import OTHER
 from reviewpulse.reporting.catalogue import Catalogue
-from reviewpulse.reporting.clusters import Cluster, find_clusters
-from reviewpulse.reporting.filed import costs, filed_reviews, newest_keys, review_ids
+from reviewpulse.reporting.clusters import Cluster, is_worth_listing, mean_meaning, named
+from reviewpulse.reporting.filed import Filed
 from reviewpulse.reporting.periods import edges, start_of, unit_for
 from reviewpulse.reporting.questions import Count, Periods, Questions
-from reviewpulse.reporting.quotes import best_quotes, quote
+from reviewpulse.reporting.quotes import Statement, best_quotes, quote
 from reviewpulse.reporting.records import (
     Change,
     DangerReport,
@@ -28,9 +27,9 @@ from reviewpulse.reporting.records import (
     Share,
 )
 from reviewpulse.reporting.scope import day_of, previous_start
-from reviewpulse.reporting.segments import compare, find_segments
-from reviewpulse.reporting.selection import ANY, DANGEROUS, Selection
-from reviewpulse.reporting.statistics import FEW, fisher, holm
+from reviewpulse.reporting.segments import UNITS, compare, find_segments
+from reviewpulse.reporting.selection import DANGEROUS, Selection
+from reviewpulse.reporting.statistics import FEW, real_differences
 from reviewpulse.reporting.stored import OVERALL
 
 if TYPE_CHECKING:
@@ -38,7 +37,7 @@ if TYPE_CHECKING:
 
 _SMALL_SCOPE = 50_000
 """So many reviews are copied out of the store first, which spares each question a scan."""
-_CANDIDATES, _FEWER_CANDIDATES = 30, 5
+_CANDIDATES, _FEWER_CANDIDATES = 40, 10
 """How many of a problem's newest reviews its quotes are chosen from, in a small or large scope."""
 _PRAISED, _DANGER_REPORTS, _DANGER_PRODUCTS = 10, 50, 10
 
@@ -78,8 +77,8 @@ def build_report(
         report.where.setdefault(name, []).append(value)
     own = report.selections[None] = selection.narrowed(since=since, until=until)
     for problem in report.problems:
-        if cluster := builder.clusters.get(problem.id):
-            report.selections[problem.id] = own.narrowed(keys=cluster.keys.tobytes())
+        if keys := builder.cluster_keys.get(problem.id):
+            report.selections[problem.id] = own.narrowed(keys=keys)
         else:
             report.selections[problem.id] = own.narrowed(problem=problem.id)
     return report
@@ -106,10 +105,10 @@ class _Builder:
         self.ask, self.history, self.total, self.zone = ask, history, total, zone
         self.since, self.until = span
         self.current = history.narrowed(since=self.since, until=self.until)
-        self.dates = Selection(since=self.since, until=self.until)
         self.both = self.current.narrowed(since=previous_start(*span, zone))
         self.candidates = _CANDIDATES if total.reviews <= _SMALL_SCOPE else _FEWER_CANDIDATES
         self.clusters: dict[str, Cluster] = {}
+        self.cluster_keys: dict[str, bytes] = {}
 
     def build(
         self, catalogue: Catalogue, by: str | None, language: Language | None, list_ids: bool
@@ -127,31 +126,30 @@ class _Builder:
         whole = ask.total(self.current)
         period = Period(moment(self.since), moment(self.until), whole.reviews)
         language = language or self._language()
-        self.clusters = {each.id: each for each in find_clusters(ask, self.both, self.current)}
 
-        with filed_reviews(ask, self.both, list(self.clusters.values()), list_ids) as filed:
-            trends: dict[str, list[int]] = defaultdict(lambda: [0] * (len(timeline) + 1))
-            for count in filed.count(Selection(), "problem", periods):
-                trends[count.keys[0]][periods.edges.index(count.keys[1])] = count.reviews
-            compared, changes = _changes(previous, timeline, trends)
-            problems = [
-                self._problem(name, trend[1:], whole.reviews, catalogue, language)
-                for name, trend in trends.items()
-                if any(trend[1:])
-            ]
-            problems.sort(key=lambda problem: (-problem.reviews, problem.id))
-            for problem in problems:
-                problem.change = changes.get(problem.id)
-                if problem.change and previous.reviews:
-                    problem.previous_share = problem.change.before.share
-            self._explain(filed, problems, bool(previous.reviews))
-            if list_ids:
-                ids = review_ids(filed, self.dates)
-                for problem in problems:
-                    problem.review_ids = ids[problem.id]
-            span = self.since, self.until
-            comparison = compare(ask, filed, self.current, by, span, self.zone) if by else None
-            with_problem = filed.total(self.dates.narrowed(problem=ANY)).reviews
+        columns = ask.attributes(self.both) + ["product"] * (len(self.history.products) != 1)
+        wanted = {*columns, by or "day"} - set(UNITS)
+        filed = Filed(ask, self.both, self.since, sorted(wanted), list_ids)
+        statements = self._statements(filed)
+        trends = filed.trends(periods.edges)
+        compared, changes = _changes(previous, timeline, trends)
+        problems = [
+            self._problem(name, trends[name][1:], whole.reviews, catalogue, language)
+            for name in statements
+        ]
+        problems.sort(key=lambda problem: (-problem.reviews, problem.id))
+        ids, costs = filed.review_ids() if list_ids else {}, filed.costs(ask.ratings(self.current))
+        for problem in problems:
+            problem.change = changes.get(problem.id)
+            if problem.change and previous.reviews:
+                problem.previous_share = problem.change.before.share
+            problem.star_cost, problem.star_cost_margin = costs.get(problem.id) or (None, None)
+            own = statements[problem.id]
+            problem.quotes = best_quotes(own, mean_meaning(own))
+            problem.review_ids = ids.get(problem.id, [])
+        self._place(filed, problems, columns, bool(previous.reviews))
+        span = self.since, self.until
+        comparison = compare(ask, filed, self.current, by, span, self.zone) if by else None
 
         praise, dangers = self._praise(whole.reviews), self._dangers(whole.dangers, list_ids)
         products = {*self.history.products, *dangers.products}
@@ -170,7 +168,7 @@ class _Builder:
             rated=whole.rated,
             rating=whole.rating,
             complaining=whole.complaining,
-            with_problem=with_problem,
+            with_problem=filed.count_with_problem(),
             previous=previous if previous.reviews else None,
             compared=compared,
             unit=unit,
@@ -210,33 +208,47 @@ class _Builder:
             examples=cluster.examples if cluster else [],
         )
 
-    def _explain(self, filed: Questions, problems: list[Problem], has_previous: bool) -> None:
-        """Give each problem its cost, its segment and its quotes."""
-        ask, attributes = self.ask, filed.attributes(Selection())
+    def _statements(self, filed: Filed) -> dict[str, list[Statement]]:
+        """Some of the period's complaints for each problem. This also files the clusters."""
+        newest = {problem: filed.newest_keys(problem, self.candidates) for problem in filed.rows}
+        clusters = list(filed.clusters())
+        keys = [key for own in newest.values() for key in own]
+        reviews = self.ask.by_key(keys + [key for _, typical in clusters for key, _ in typical])
+        found = {
+            problem: [
+                (reviews[k], m) for k in own for m in reviews[k].mentions if m.problem == problem
+            ]
+            for problem, own in newest.items()
+            if own
+        }
+        entries = {name: (len(filed.rows[name]), mean_meaning(own)) for name, own in found.items()}
+        for rows, places in clusters:
+            typical = [(reviews[key], reviews[key].unlisted()[place]) for key, place in places]
+            if is_worth_listing(typical, len(rows), entries):
+                cluster = named(typical)
+                filed.file(cluster.id, rows)
+                found[cluster.id] = self.clusters.setdefault(cluster.id, cluster).typical
+                self.cluster_keys[cluster.id] = filed.keys[filed.rows[cluster.id]].tobytes()
+        return found
+
+    def _place(
+        self, filed: Filed, problems: list[Problem], columns: list[str], has_previous: bool
+    ) -> None:
+        """Give each problem the segment that it gathers in."""
         tested = [problem for problem in problems if not problem.small_count]
-        segments = find_segments(ask, filed, self.current, attributes, _ids(tested), False)
+        segments = find_segments(self.ask, filed, self.current, columns, _ids(tested), False)
         # When nearly all have the new version, only the time before shows that it is to blame.
         risen = _ids([p for p in tested if p.change and p.change.verdict == "higher"])
         if has_previous:
             risen -= set(segments)
-            segments |= find_segments(ask, filed, self.both, attributes, risen, True)
-        stars = costs(ask, filed, self.current, self.dates)
-        keys = newest_keys(filed, self.dates, "problems", self.candidates)
-        reviews = ask.by_key([k for name in keys if name not in self.clusters for k in keys[name]])
+            segments |= find_segments(self.ask, filed, self.both, columns, risen, True)
         for problem in problems:
             problem.segment = segments.get(problem.id)
-            problem.star_cost, problem.star_cost_margin = stars.get(problem.id) or (None, None)
-            if cluster := self.clusters.get(problem.id):
-                problem.quotes = best_quotes(cluster.typical)
-            else:
-                own = [reviews[key] for key in keys[problem.id]]
-                pairs = ((r, m) for r in own for m in r.mentions if m.problem == problem.id)
-                problem.quotes = best_quotes(pairs)
 
     def _praise(self, everyone: int) -> list[Praise]:
         counts = self.ask.count(self.current, "positive")
         counts = [count for count in counts if count.keys[0] not in (OVERALL, OTHER)][:_PRAISED]
-        keys = newest_keys(self.ask, self.current, "praise", self.candidates)
+        keys = self.ask.newest_praise(self.current, self.candidates)
         reviews = self.ask.by_key([key for count in counts for key in keys[count.keys[0]]])
         praise = []
         for count in counts:
@@ -287,8 +299,8 @@ def _changes(
         for name, trend in trends.items()
     }
     tested = [each for each in changes.values() if each.before.reviews + each.after.reviews >= FEW]
-    p_values = [fisher(each.before.reviews, before, each.after.reviews, after) for each in tested]
-    for change, real in zip(tested, holm(p_values), strict=True):
+    tables = [(each.before.reviews, before, each.after.reviews, after) for each in tested]
+    for change, real in zip(tested, real_differences(tables), strict=True):
         rose = change.after.share > change.before.share
         change.verdict = "unclear" if not real else "higher" if rose else "lower"
     first, middle = periods[0 if previous.reviews else 1].since, periods[cut].since

@@ -1,17 +1,22 @@
 """Where problems gather, and how they differ between attribute values, products or times."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator
 from datetime import tzinfo
-from typing import get_args
+from itertools import compress
+from typing import Any, get_args
 
+import numpy as np
+
+from reviewpulse.arrays import Ints
 from reviewpulse.epoch import moment
+from reviewpulse.reporting.filed import Filed
 from reviewpulse.reporting.periods import Unit, edges
 from reviewpulse.reporting.questions import Attribute, Periods, Questions, Split
 from reviewpulse.reporting.records import Comparison, Segment, Share, Side
-from reviewpulse.reporting.selection import Selection, attribute_sql
-from reviewpulse.reporting.statistics import FALSE_CLAIMS, FEW, fisher, holm
+from reviewpulse.reporting.selection import Selection, column_sql, key_of
+from reviewpulse.reporting.statistics import FALSE_CLAIMS, FEW, fisher, real_differences
 
 UNITS: tuple[Unit, ...] = get_args(Unit)
 COLUMNS = ("product", "category")
@@ -22,75 +27,74 @@ _LABEL_LENGTHS = {"hour": 16, "day": 10, "week": 10, "month": 7, "year": 4}
 _LEAST_PART = 0.3
 """A segment holds at least this much of a problem's reviews."""
 _LEAST_RATIO = 1.5
-_RELEASE = r"^(\D*\d+\.\d+)\..*$"
+_RELEASE = re.compile(r"^(\D*\d+\.\d+)\..*$")
 """The builds 5.3.0.72 and 5.3.1.4 are also tried together, as 5.3."""
 
 
 def release_of(version: str) -> str:
-    return re.sub(_RELEASE, r"\1", version)
+    return _RELEASE.sub(r"\1", version)
 
 
 def find_segments(
     ask: Questions,
-    filed: Questions,
+    filed: Filed,
     selection: Selection,
-    attributes: Collection[str],
+    columns: Collection[str],
     problems: Collection[str],
     with_previous: bool,
 ) -> dict[str, Segment]:
     """For each of these problems that has one, the value that it most clearly gathers in."""
-    splits = [(name, attribute_sql(name)) for name in attributes]
-    if "version" in attributes:
-        splits.append(("version", f"regexp_replace(version, '{_RELEASE}', '\\1')"))
-    if len(selection.products) != 1:
-        splits.append(("product", "nullif(product, '')"))
+    rows = {name: filed.rows[name] if with_previous else filed.current(name) for name in problems}
     tried, candidates = 0, []
-    for name, expression in splits if problems else ():
-        values, cells = _cells(ask, filed, selection, expression)
-        tried += values * len(problems)
-        for problem, value, inside, outside in cells:
-            if problem in problems and outside.of and inside.share >= _LEAST_RATIO * outside.share:
-                p_value = fisher(inside.reviews, inside.of, outside.reviews, outside.of)
-                segment = Segment(name, value, inside, outside, with_previous)
-                candidates.append((p_value, -inside.reviews, len(value), value, problem, segment))
-    found: dict[str, Segment] = {}
-    for p_value, *_, problem, segment in sorted(candidates, key=lambda each: each[:4]):
+    for column, codes, values, sizes in _splits(ask, filed, selection, columns) if rows else ():
+        tried += len(rows) * sum(size >= FEW for size in sizes.values())
+        everyone = sum(sizes.values())
+        for problem, own in rows.items():
+            known = codes[own]
+            hits = np.bincount(known := known[known > 0])
+            for code in np.flatnonzero(hits >= max(FEW, _LEAST_PART * len(known))).tolist():
+                inside = Share(int(hits[code]), sizes[value := values[code]])
+                outside = Share(len(known) - inside.reviews, everyone - inside.of)
+                if outside.of and inside.share >= _LEAST_RATIO * outside.share:
+                    p_value = fisher(inside.reviews, inside.of, outside.reviews, outside.of)
+                    order = p_value, -inside.reviews, len(str(value)), str(value), column
+                    candidates.append((order, problem, value, inside, outside))
+    found: dict[str, tuple[str, Any, Share, Share]] = {}
+    for (p_value, *_, column), problem, *rest in sorted(candidates, key=lambda each: each[0]):
         # Only the upper tail is of interest. A report calls this twice, so each call risks half.
         if p_value * tried <= FALSE_CLAIMS:
-            found.setdefault(problem, segment)
-    return found
+            found.setdefault(problem, (column, *rest))
+    ids = ask.product_ids([value for column, value, *_ in found.values() if column == "product"])
+    return {
+        problem: Segment(column, ids.get(value, value), inside, outside, with_previous)
+        for problem, (column, value, inside, outside) in found.items()
+    }
 
 
-def _cells(
-    ask: Questions, filed: Questions, selection: Selection, expression: str
-) -> tuple[int, Iterator[tuple[str, str, Share, Share]]]:
-    """How many values could be a segment, and each that holds much of some problem."""
-    test, values = selection.sql()
-    dates, times = Selection(since=selection.since, until=selection.until).sql()
-    rows = ask.cursor.execute(
-        f"""WITH sizes AS (
-            SELECT value, count(*) AS size
-            FROM (SELECT {expression} AS value FROM {ask.table} WHERE {test})
-            WHERE value IS NOT NULL GROUP BY ALL),
-        cells AS (
-            SELECT problem, value, count(*) AS hits
-            FROM (SELECT unnest(problems) AS problem, {expression} AS value
-                FROM {filed.table} WHERE {dates})
-            WHERE value IS NOT NULL GROUP BY ALL),
-        totals AS (SELECT problem, sum(hits) AS all_hits FROM cells GROUP BY ALL)
-        SELECT tried, problem, value, hits, size, all_hits - hits, everyone - size
-        FROM (SELECT count(*) FILTER (size >= {FEW}) AS tried, sum(size) AS everyone FROM sizes)
-        LEFT JOIN (FROM cells JOIN totals USING (problem) JOIN sizes USING (value)
-            WHERE hits >= {FEW} AND hits >= {_LEAST_PART} * all_hits) ON true""",
-        [*values, *times],
-    ).fetchall()
-    cells = ((row[1], row[2], Share(*row[3:5]), Share(*row[5:])) for row in rows if row[1])
-    return rows[0][0], cells
+def _splits(
+    ask: Questions, filed: Filed, selection: Selection, columns: Collection[str]
+) -> Iterator[tuple[str, Ints, list[Any], dict[Any, int]]]:
+    """Each column, as `Filed.coded` gives it, and how many reviews have each of its values."""
+    test, parameters = selection.sql()
+    for column in columns:
+        codes, values = filed.coded(column)
+        query = f"SELECT {column_sql(column)}, count(*) FROM {ask.table} WHERE {test} GROUP BY 1"
+        sizes = dict(ask.cursor.execute(query, parameters).fetchall())
+        sizes.pop(None, 0)
+        yield column, codes, values, sizes
+        if column == "version":
+            totals: Counter[str] = Counter()
+            for version, size in sizes.items():
+                totals[release_of(version)] += size
+            if totals.keys() != sizes.keys():
+                places = {release: at for at, release in enumerate(totals, 1)}
+                recoded = np.array([places.get(release_of(v or ""), 0) for v in values])
+                yield column, recoded[codes], [None, *totals], totals
 
 
 def compare(
     ask: Questions,
-    filed: Questions,
+    filed: Filed,
     selection: Selection,
     by: str,
     span: tuple[int, int],
@@ -105,13 +109,20 @@ def compare(
         counts.sort(key=lambda count: selection.products.index(count.keys[0]))
     known = sum(count.reviews for count in counts if count.keys[0] != "")
     shown = {count.keys[0]: count for count in counts[:MAX_SIDES]}
-    hits: dict[object, dict[str, int]] = defaultdict(dict)
-    totals: Counter[str] = Counter()
-    for cell in filed.count(Selection(since=span[0], until=span[1]), split, "problem"):
-        value, problem = cell.keys
-        totals[problem] += cell.reviews * (value != "")
-        if value in shown:
-            hits[value][problem] = cell.reviews
+    if isinstance(split, Periods):
+        codes, values = np.searchsorted(split.edges, filed.times, "right"), [None, *split.edges]
+    else:
+        codes, values = filed.coded(by)
+    places = {value: code for code, value in enumerate(values) if value is not None}
+    own_codes = {v: places.get(key_of(v.encode()) if by == "product" else v) for v in shown}
+    hits: dict[object, dict[str, int]] = {value: {} for value in shown}
+    totals: dict[str, int] = {}
+    for problem in filed.rows:
+        cells = np.bincount(codes[filed.current(problem)], minlength=len(values))
+        totals[problem] = int(cells[1:].sum())
+        for value, code in own_codes.items():
+            if (code or value == "") and cells[code or 0]:
+                hits[value][problem] = int(cells[code or 0])
 
     sides = {}
     for value, count in shown.items():
@@ -121,16 +132,16 @@ def compare(
         sides[value] = Side(label, count.reviews, count.rating, hits[value], {})
     tested = [side for value, side in sides.items() if value != "" and side.reviews >= FEW]
     mirrored = len(tested) == 2 and sum(side.reviews for side in tested) == known
-    tests = []
-    for side in tested[:1] if mirrored else tested:
-        for problem, total in totals.items():
-            own = side.problems.get(problem, 0)
-            if total >= FEW and known > side.reviews:
-                p_value = fisher(own, side.reviews, total - own, known - side.reviews)
-                tests.append((p_value, side, problem, own * known > total * side.reviews))
-    for (_, side, problem, higher), real in zip(tests, holm([t[0] for t in tests]), strict=True):
-        if real:
-            side.verdicts[problem] = "higher" if higher else "lower"
-            if mirrored:
-                tested[1].verdicts[problem] = "lower" if higher else "higher"
+    tests = [
+        (side, problem, (own, side.reviews, total - own, known - side.reviews))
+        for side in (tested[:1] if mirrored else tested)
+        for problem, total in totals.items()
+        if total >= FEW and known > side.reviews
+        for own in [side.problems.get(problem, 0)]
+    ]
+    for side, problem, table in compress(tests, real_differences([test[2] for test in tests])):
+        higher = table[0] * table[3] > table[2] * table[1]
+        side.verdicts[problem] = "higher" if higher else "lower"
+        if mirrored:
+            tested[1].verdicts[problem] = "lower" if higher else "higher"
     return Comparison(by, list(sides.values()), len(counts) - len(shown))

@@ -116,5 +116,11 @@ def attribute_sql(name: str) -> str:
     return f"attributes[decode(unhex('{name.encode(errors='replace').hex()}'))]"
 
 
+def column_sql(name: str) -> str:
+    """What reviews are split by: an attribute, the category, or the product's key. Null if none."""
+    known = {"product": f"nullif(product_key, {key_of(b'')})", "category": "category"}
+    return known.get(name) or attribute_sql(name)
+
+
 def key_of(name: bytes) -> int:
     return int.from_bytes(blake2b(name, digest_size=8).digest(), signed=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-FALSE_CLAIMS = 0.02
+FALSE_CLAIMS = 0.03
 """The chance that a report claims any false change. Differences and segments each have theirs."""
 FEW = 5
 """A problem with fewer reviews is marked as a small count, and gets no test or cost."""
@@ -16,7 +16,11 @@ _RIDGE = 0.01
 
 
 def fisher(hits: int, size: int, other_hits: int, other_size: int) -> float:
-    """The two-sided p-value that two shares are equal: twice the smaller tail of Fisher's test."""
+    """The two-sided p-value that two shares are equal: twice the smaller tail of Fisher's test.
+
+    The observed table counts half (the mid-p value). With few reviews the whole would make the
+    test several times stricter than it claims to be.
+    """
     if hits * other_size < other_hits * size:
         hits, size, other_hits, other_size = other_hits, other_size, hits, size
     both = hits + other_hits
@@ -26,21 +30,36 @@ def fisher(hits: int, size: int, other_hits: int, other_size: int) -> float:
     steps = np.arange(min(size - hits, other_hits, 20 + 10 * math.isqrt(both)), dtype=float)
     ratios = (size - hits - steps) * (other_hits - steps)
     ratios /= (hits + steps + 1) * (other_size - other_hits + steps + 1)
-    return min(1.0, 2 * math.exp(first) * (1 + float(np.cumprod(ratios).sum())))
+    return min(1.0, 2 * math.exp(first) * (0.5 + float(np.cumprod(ratios).sum())))
 
 
 def _log_choose(total: int, chosen: int) -> float:
     return math.lgamma(total + 1) - math.lgamma(chosen + 1) - math.lgamma(total - chosen + 1)
 
 
-def holm(p_values: Sequence[float]) -> list[bool]:
-    """Which tests pass when all of them are allowed for (Holm, 1979)."""
-    passed = [False] * len(p_values)
-    for rank, index in enumerate(np.argsort(p_values, kind="stable").tolist()):
-        if p_values[index] * (len(p_values) - rank) > FALSE_CLAIMS:
+def real_differences(tables: Sequence[tuple[int, int, int, int]]) -> list[bool]:
+    """Which pass `fisher` when all are allowed for, by Holm's method (1979).
+
+    A table with so few hits that it could never pass is not counted as tried (Tarone, 1990).
+    """
+    p_values, least = [fisher(*table) for table in tables], [_least_p(*t) for t in tables]
+    ordered = sorted(least)
+    tried = next((n for n in range(1, len(least)) if ordered[n] * n > FALSE_CLAIMS), len(least))
+    passed = [False] * len(tables)
+    testable = [at for at, p in enumerate(least) if p * tried <= FALSE_CLAIMS]
+    for rank, index in enumerate(sorted(testable, key=p_values.__getitem__)):
+        if p_values[index] * (len(testable) - rank) > FALSE_CLAIMS:
             break
         passed[index] = True
     return passed
+
+
+def _least_p(hits: int, size: int, other_hits: int, other_size: int) -> float:
+    """If all the hits were on the smaller side."""
+    (size, other_size), both = sorted((size, other_size)), hits + other_hits
+    most = min(both, size)
+    ways = _log_choose(size, most) + _log_choose(other_size, both - most)
+    return math.exp(ways - _log_choose(size + other_size, both))
 
 
 class Ratings(NamedTuple):

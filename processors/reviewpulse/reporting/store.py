@@ -34,7 +34,7 @@ _COLUMNS = f"""
     {" VARCHAR, ".join(USUAL_ATTRIBUTES)} VARCHAR,
     language VARCHAR, sentiment VARCHAR, problems VARCHAR[], complaints VARCHAR[],
     neutrals VARCHAR[], praise VARCHAR[], danger VARCHAR, severity VARCHAR, topics INTEGER[],
-    complains BOOLEAN, endangers BOOLEAN, model VARCHAR, unlisted TINYINT, folded VARCHAR,
+    complains BOOLEAN, endangers BOOLEAN, unlisted TINYINT, folded VARCHAR,
     vectors BLOB USING COMPRESSION uncompressed, stored BLOB USING COMPRESSION uncompressed
 """
 _TABLES = f"""
@@ -226,6 +226,7 @@ def _rows(values: Mapping[int, bytes]) -> "pyarrow.Table":
     products = [review.product_id or "" for review in reviews]
     product_keys = {product: key_of(product.encode()) for product in set(products)}
     others = [[a for a in r.attributes.items() if a[0] not in USUAL_ATTRIBUTES] for r in reviews]
+    unlisted = [review.unlisted() for review in reviews]
     columns = {
         "key": (list(values), pa.int64()),
         "id": ([r.id for r in reviews], text),
@@ -247,9 +248,8 @@ def _rows(values: Mapping[int, bytes]) -> "pyarrow.Table":
         "danger": ([r.danger and r.danger.kind for r in reviews], text),
         "severity": ([r.danger and r.danger.severity for r in reviews], text),
         "topics": ([r.topics for r in reviews], pa.list_(pa.int32())),
-        "model": ([r.model for r in reviews], text),
-        "unlisted": ([len(r.unlisted()) if r.vectors else 0 for r in reviews], pa.int8()),
-        "vectors": ([r.vectors or None for r in reviews], pa.binary()),
+        "unlisted": (list(map(len, unlisted)), pa.int8()),
+        "vectors": ([b"".join([m.vector for m in own]) for own in unlisted], pa.binary()),
         "folded": (folded([r.text for r in reviews]).texts(), text),
         "stored": (list(values.values()), pa.binary()),
     }

@@ -1,35 +1,29 @@
 """One analysed review with its masked text, as it travels to the store."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
-from typing import Literal
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
-import numpy as np
 
-from reviewpulse.arrays import Floats
 from reviewpulse.counting.versions import FUTURE, ReviewVersion, votes_of
 from reviewpulse.epoch import milliseconds
 from reviewpulse.privacy import mask
 from reviewpulse.records.result import Mention, Result
 from reviewpulse.records.review import Polarity, Review, Span
+from reviewpulse.reporting.meanings import Complaint, measure
+
+if TYPE_CHECKING:
+    from reviewpulse.analyzer import Analyzer
 
 OVERALL = "overall"
 """The group of verdicts on the whole product. They say that something is wrong, but not what."""
 
 MAX_MENTIONS = 1_000
 """Further ones count, but their places in the text are not kept."""
-MAX_VECTORS = 8
-VECTOR_SCALE = 127
-_LONGEST_CLAUSE = 300
-_VAGUE = {
-    "a plea": ["please fix it", "please change it back", "希望改进", "赶紧修复"],
-    "a verdict": ["it is terrible", "very disappointed", "so annoying", "太差了", "很失望"],
-    "a warning": ["do not buy it", "waste of money", "大家不要买", "差评"],
-    "what they did": ["I returned it", "I will use another brand", "已经退货了", "再也不来了"],
-}
-"""Remarks that name no fault. Complaints that mean about the same are not clustered."""
-_VAGUE_COSINE = 0.8
+MAX_VECTORS = 24
+"""So many complaints of a review get a vector."""
+_LONG_CLAUSE = 100
+"""In bytes. A longer one is about several things, so only a mention's own words stand for it."""
 
 
 class StoredMention(msgspec.Struct, array_like=True, gc=False):
@@ -42,11 +36,10 @@ class StoredMention(msgspec.Struct, array_like=True, gc=False):
     aspect_span: Span | None
     opinion_span: Span
     clause_span: Span
-
-    @property
-    def is_unlisted(self) -> bool:
-        """Whether this is a complaint that the catalogue has no entry for."""
-        return self.polarity == "negative" and self.problem is None and self.group != OVERALL
+    vector: bytes = b""
+    """The meaning of a complaint's words, in one signed byte a dimension."""
+    clarity: float = 0.0
+    """How plainly it says what is wrong: see `meanings.measure`."""
 
 
 class StoredDanger(msgspec.Struct, array_like=True, gc=False):
@@ -81,16 +74,10 @@ class StoredReview(msgspec.Struct, array_like=True, kw_only=True, gc=False):
     danger: StoredDanger | None
     topics: list[int]
     model: str
-    vectors: bytes
-    """The meaning of each of its first unlisted complaints, in one signed byte a dimension.
-
-    A vague one has zeros.
-    """
 
     def unlisted(self) -> list[StoredMention]:
-        """The complaints that `vectors` stand for: one for each clause."""
-        by_clause = {m.clause_span: m for m in reversed(self.mentions) if m.is_unlisted}
-        return [by_clause[span] for span in sorted(by_clause)[:MAX_VECTORS]]
+        """The complaints that can be clustered."""
+        return [mention for mention in self.mentions if mention.vector and not mention.problem]
 
 
 encode = msgspec.msgpack.Encoder().encode
@@ -98,8 +85,7 @@ decode = msgspec.msgpack.Decoder(StoredReview).decode
 
 
 def attach_stored(
-    analysed: Sequence[tuple[Review, Result, ReviewVersion]],
-    vectors_of: Callable[[list[str]], Floats] | None,
+    analysed: Sequence[tuple[Review, Result, ReviewVersion]], analyzer: "Analyzer | None"
 ) -> None:
     """Give each version that counts its `stored` form, which the ledger passes on if it wins."""
     pairs = [
@@ -107,25 +93,30 @@ def attach_stored(
         for review, result, version in analysed
         if not review.deleted and FUTURE not in result.flags
     ]
-    clauses = [
-        [stored.text[slice(*m.clause_span)][:_LONGEST_CLAUSE] for m in stored.unlisted()]
-        for _, stored in pairs
-    ]
-    distinct = list(dict.fromkeys(clause for own in clauses for clause in own))
-    vectors: dict[str, bytes] = {}
-    if distinct and vectors_of:
-        meanings = vectors_of(distinct)
-        specific = (meanings @ _vague_vectors(vectors_of).T).max(1, keepdims=True) < _VAGUE_COSINE
-        rows = np.rint(meanings * specific * VECTOR_SCALE).astype(np.int8)
-        vectors = dict(zip(distinct, map(bytes, rows), strict=True))
-    for (version, stored), own in zip(pairs, clauses, strict=True):
-        stored.vectors = b"".join([vectors.get(clause, b"") for clause in own])
+    complaints = [(stored, mention) for _, stored in pairs for mention in _complaints(stored)]
+    if complaints and analyzer:
+        found = measure(analyzer, [_words(stored.text, mention) for stored, mention in complaints])
+        for (_, mention), (vector, clarity) in zip(complaints, found, strict=True):
+            mention.vector, mention.clarity = vector, clarity
+    for version, stored in pairs:
         version.stored = encode(stored)
 
 
-@lru_cache(maxsize=1)
-def _vague_vectors(vectors_of: Callable[[list[str]], Floats]) -> Floats:
-    return vectors_of([remark for remarks in _VAGUE.values() for remark in remarks])
+def _complaints(stored: StoredReview) -> list[StoredMention]:
+    """One for each problem of a clause, or else for the clause."""
+    found: dict[tuple[Span, str | None], StoredMention] = {}
+    for mention in stored.mentions:
+        if mention.polarity == "negative" and mention.group != OVERALL:
+            found.setdefault((mention.clause_span, mention.problem), mention)
+    listed = {span for span, problem in found if problem}
+    return [m for m in found.values() if m.problem or m.clause_span not in listed][:MAX_VECTORS]
+
+
+def _words(text: str, mention: StoredMention) -> Complaint:
+    clause, opinion = text[slice(*mention.clause_span)], text[slice(*mention.opinion_span)]
+    if mention.aspect_span and len(clause.encode(errors="replace")) > _LONG_CLAUSE:
+        clause = f"{text[slice(*mention.aspect_span)]} {opinion}"
+    return Complaint(clause, opinion, mention.problem)
 
 
 def _stored(review: Review, result: Result, version: ReviewVersion) -> StoredReview:
@@ -151,7 +142,6 @@ def _stored(review: Review, result: Result, version: ReviewVersion) -> StoredRev
         danger=StoredDanger(danger.kind, danger.severity, danger.span) if danger else None,
         topics=[topic.id for topic in result.topics],
         model=result.model,
-        vectors=b"",
     )
 
 

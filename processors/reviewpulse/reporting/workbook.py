@@ -1,13 +1,15 @@
 """A report as a workbook that holds the reviews behind each number, or as one CSV table."""
 
+from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
+import msgspec
+
 from reviewpulse.epoch import moment
-from reviewpulse.reporting.filed import filed_in_order
 from reviewpulse.reporting.questions import Questions
 from reviewpulse.reporting.records import Language, Report
-from reviewpulse.reporting.selection import DANGEROUS
-from reviewpulse.reporting.stored import StoredReview
+from reviewpulse.reporting.selection import DANGEROUS, Selection
+from reviewpulse.reporting.stored import StoredReview, decode
 from reviewpulse.reporting.wording import ARROWS, Wording
 from reviewpulse.spreadsheets import Column, Sheet, open_workbook, write_csv
 
@@ -145,7 +147,7 @@ def _reviews(book: Any, say: Wording, ask: Questions) -> None:
 
     behind = Sheet(book, say("behind"), _columns(say, rank=7, problem=34) + common)
     selections = [report.behind(problem.id) for problem in report.problems]
-    for rank, review in filed_in_order(ask, selection, selections):
+    for rank, review in _filed_in_order(ask, selection, selections):
         behind.add([rank + 1, say.name(report.problems[rank]), *cells(review)])
 
     dangers = Sheet(book, say("dangers"), _columns(say, danger=20, severity=18, quote=50) + common)
@@ -161,3 +163,28 @@ def _reviews(book: Any, say: Wording, ask: Questions) -> None:
         votes = review.votes.items()
         groups = [", ".join(say.group(g) for g, vote in votes if vote * s > 0) for s in (-1, 1)]
         everyone.add([*cells(review), *groups])
+
+
+def _filed_in_order(
+    ask: Questions, selection: Selection, problems: Sequence[Selection]
+) -> Iterator[tuple[int, StoredReview]]:
+    """The reviews behind each of a report's problems in turn, with the problem's place."""
+    names = [problem.problem or str(at) for at, problem in enumerate(problems)]
+    clusters = [
+        {"name": str(at), "keys": memoryview(problem.keys).cast("q").tolist()}
+        for at, problem in enumerate(problems)
+        if problem.keys
+    ]
+    test, values = selection.sql()
+    ask.cursor.execute(
+        f"""WITH own AS NOT MATERIALIZED (FROM {ask.table} WHERE {test})
+        SELECT list_position(?, problem) - 1 AS place, stored FROM own
+        JOIN (SELECT unnest(problems) AS problem, key FROM own
+            UNION ALL SELECT name, unnest(keys) FROM (
+                SELECT unnest(?::JSON::STRUCT(name VARCHAR, keys BIGINT[])[], max_depth := 2))
+        ) USING (key)
+        ORDER BY place, time DESC, key""",
+        [*values, names, msgspec.json.encode(clusters).decode()],
+    )
+    while rows := ask.cursor.fetchmany(2048):
+        yield from ((place, decode(stored)) for place, stored in rows)

@@ -93,7 +93,7 @@ def _read_files(
             for review in batch
         ]
         results = analyzer.analyze(batch)
-        versions = filler.versions(batch, results, analyzer.vectors)
+        versions = filler.versions(batch, results, analyzer)
         return versions, sum(FUTURE in result.flags for result in results)
 
     for batch, (versions, ahead) in in_order(analyse, reviews.batches()):

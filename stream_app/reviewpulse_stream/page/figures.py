@@ -65,9 +65,7 @@ def worst_products(ask: Questions, selection: Selection, group: str | None) -> R
     ).fetchall()[0]
     ranking = _empty_ranking(selection, first, last)
     if ranking and (by_key := worst_groups(totals)):
-        keys = ", ".join(map(str, by_key))
-        query = f"SELECT DISTINCT product_key, product FROM reviews WHERE product_key IN ({keys})"
-        ids = dict(ask.cursor.execute(query).fetchall())
+        ids = ask.product_ids(list(by_key))
         worst = {ids[key]: aspect for key, aspect in by_key.items()}
         own = selection.narrowed(products=tuple(worst))
         cells = _cells(ask, own, ranking, "product")

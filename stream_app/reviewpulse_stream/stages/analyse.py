@@ -94,7 +94,7 @@ class Analysis:
             published.append((review, result, version))
             versions[self._context.shard(result.id)].append((result.id, version))
 
-        attach_stored(published, self._serving.analyzer.vectors)
+        attach_stored(published, self._serving.analyzer)
         for shard, items in versions.items():
             outbox.send_packed(self._topics.versions, shard, items)
         self._measure(published, outbox)

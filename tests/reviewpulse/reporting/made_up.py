@@ -27,7 +27,7 @@ def at(day):
 def fill(store, reviews):
     filler = StoreFiller(store, NOW)
     results = [scripted_result(each) for each in reviews]
-    filler.add(filler.versions(reviews, results, ScriptedAnalyzer().vectors))
+    filler.add(filler.versions(reviews, results, ScriptedAnalyzer()))
     filler.flush()
 
 

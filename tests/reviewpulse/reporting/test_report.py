@@ -13,7 +13,7 @@ from reviewpulse.reporting.records import Period
 from reviewpulse.reporting.report import _changes, build_report
 from reviewpulse.reporting.scope import previous_start, read_time
 from reviewpulse.reporting.selection import Selection
-from reviewpulse.reporting.statistics import fisher, holm
+from reviewpulse.reporting.statistics import fisher, real_differences
 from reviewpulse.reporting.store import ReviewStore
 from tests.integration.scripted import ScriptedAnalyzer
 from tests.reviewpulse.reporting.made_up import START, at, fill, report_on, review, simulated
@@ -109,7 +109,7 @@ def test_few_reports_on_unchanged_products_claim_a_change():
         _, changes = _changes(before, [after], dict(enumerate(counts)))
         claims += any(change.verdict in ("higher", "lower") for change in changes.values())
     print(claims, "of 500 claim a change")
-    assert claims <= 15
+    assert claims <= 20
 
 
 def test_a_shops_report_names_the_product_and_two_products_stand_side_by_side():
@@ -140,8 +140,14 @@ def test_fishers_test_equals_scipys():
         hits, others = (min(n, round(n * rate * chance.uniform(0.8, 1.2))) for n in (size, other))
         law = hypergeom(size + other, hits + others, size)
         tail = law.sf(hits - 1) if hits * other >= others * size else law.cdf(hits)
-        assert fisher(hits, size, others, other) == pytest.approx(min(1, 2 * tail), rel=1e-6)
-    assert holm([0.011, 0.005, 0.5]) == [False, True, False]
+        expected = min(1, 2 * tail - law.pmf(hits))
+        assert fisher(hits, size, others, other) == pytest.approx(expected, rel=1e-6)
+
+
+def test_only_tests_that_could_pass_count_as_tried():
+    rise, rare, common = (7, 72, 0, 87), (2, 72, 3, 87), (20, 72, 25, 87)
+    assert real_differences([rise, *[rare] * 30]) == [True] + [False] * 30
+    assert not any(real_differences([rise, *[common] * 30]))
 
 
 def test_clusters_are_found_among_noise():
@@ -151,7 +157,7 @@ def test_clusters_are_found_among_noise():
     points = np.array([*points, *chance.normal(size=(200, 128))], np.float32)
     points /= np.linalg.norm(points, axis=1, keepdims=True)
     centres = find_centres(points, np.arange(len(points)))
-    assert sorted((centres @ planted.T).argmax(1)) == [0, 1, 2]
+    assert sorted((planted @ centres.vectors).argmax(0)) == [0, 1, 2]
 
 
 def test_the_previous_period_follows_the_calendar():

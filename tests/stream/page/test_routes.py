@@ -53,7 +53,7 @@ def test_its_report_is_that_of_the_command(shop, reviews, scope, tmp_path, capfd
     analyzer, kept = ShopAnalyzer(), tmp_path / "kept.duckdb"
     with ReviewStore(kept) as store:
         filler = StoreFiller(store)
-        filler.add(filler.versions(reviews, analyzer.analyze(reviews), analyzer.vectors))
+        filler.add(filler.versions(reviews, analyzer.analyze(reviews), analyzer))
         filler.flush()
     shown = shop.ask("report", days=7, **scope)["report"]
     options = scope | {name: shown["period"][name] for name in ("since", "until")}
