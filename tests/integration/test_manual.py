@@ -27,8 +27,13 @@ def without_comments(lines):
     return [line.partition("#")[0].strip() for line in lines]
 
 
-def test_both_readmes_give_the_same_commands():
+def figures(page):
+    return re.findall(r"^\| (`\w+`)[^|]*(\| \d.*)", (ROOT / page).read_text(), re.M)
+
+
+def test_both_readmes_give_the_same_commands_and_figures():
     assert without_comments(commands("README.zh.md")) == without_comments(commands("README.md"))
+    assert figures("README.zh.md") == figures("README.md") != []
 
 
 def test_the_examples_lead_to_counts_and_an_alert(stream, kafka, tmp_path):
