@@ -28,6 +28,7 @@ from reviewpulse_stream.settings import Settings
 from reviewpulse_stream.stages.alert import alerts_stage
 from reviewpulse_stream.stages.analyse import analyse_stage
 from reviewpulse_stream.stages.count import ledger_stage, windows_stage
+from reviewpulse_stream.stages.detect import detect_stage
 from reviewpulse_stream.stages.learn import follow_snapshots, learn_stage
 from reviewpulse_stream.stages.notify import notify_stage
 from reviewpulse_stream.stages.old_excerpts import copy_old_excerpts
@@ -59,7 +60,8 @@ def all_stages(context: StageContext, serving: Serving) -> list[Stage]:
         analyse_stage(context, serving),
         ledger_stage(context),
         windows_stage(context),
-        alerts_stage(context, serving),
+        detect_stage(context, serving),
+        alerts_stage(context),
         learn_stage(context, serving),
         # Only the workers that can send share this one.
         *([notify_stage(context, serving)] if context.settings.notify else []),

@@ -61,11 +61,11 @@ def test_alerts_and_their_metrics_outlive_a_worker(stream):
     def total(name, **labels):
         return sum(one.metric(f"reviewpulse_{name}", **labels) for one in (first, second))
 
-    wait_for(lambda: total("tasks") == 14 and not total("tasks_waiting"))
+    wait_for(lambda: total("tasks") == 18 and not total("tasks_waiting"))
     assert total("alert_firing") == 2
     assert total("votes", group="battery", polarity="negative") == 15
     first.stop()
-    wait_for(lambda: second.metric("reviewpulse_tasks") == 14)
+    wait_for(lambda: second.metric("reviewpulse_tasks") == 18)
     assert second.metric("reviewpulse_alert_firing", id=shift["id"], product_id="p") == 1
     assert second.metric("reviewpulse_product_votes", product_id="calm") == 3
 

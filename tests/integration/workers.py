@@ -14,7 +14,13 @@ from tests.integration.broker import free_port, wait_for
 
 SCRIPTED = [str(Path(__file__).with_name("scripted.py"))]
 REAL = ["-m", "reviewpulse_stream", "run"]
-STAGES = ("", ".internal.ballots", ".internal.changes", ".internal.sightings")
+STAGES = (
+    "",
+    ".internal.ballots",
+    ".internal.changes",
+    ".internal.review_changes",
+    ".internal.sightings",
+)
 
 
 class WorkerProcess:

@@ -104,7 +104,15 @@ class MemoryPipeline:
         """Give each task what waits for it, if anything, in the order of the flow."""
         if self._store is None:
             self._start()
-        for stage, partition, state, process in self._tasks:
+        tasks = self._tasks
+        while tasks:
+            self._run(tasks)
+            # The stages of the alerts also send to those before them.
+            places = (((task[0].source.name, task[1]), task) for task in self._tasks)
+            tasks = [task for at, task in places if self._positions[at] < len(self.logs[at])]
+
+    def _run(self, tasks):
+        for stage, partition, state, process in tasks:
             place = stage.source.name, partition
             records, outbox = (
                 self.logs[place][self._positions[place] :],

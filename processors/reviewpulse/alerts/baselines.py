@@ -4,6 +4,7 @@ It leans on the other products of its category. After the reading has changed, i
 earlier rates, raised by as much as a better model could explain.
 """
 
+from collections import defaultdict
 from math import sqrt
 
 from reviewpulse.alerts.changepoint import FIRST_REVIEWS
@@ -20,6 +21,7 @@ from reviewpulse.alerts.traits import (
     known_rate,
     rate_named,
 )
+from reviewpulse.epoch import DAY
 from reviewpulse.records.alert import ALL_CATEGORIES
 from reviewpulse.state.base import State
 from reviewpulse.state.keys import AlertKeys
@@ -30,7 +32,7 @@ _LEAST_POOL = 5
 _UNPOOLED = 24
 """The newest reviews may be the start of a rise, so the category does not learn from them yet."""
 _POOLED_AT = frozenset([4, 8, 16, 32, 48, 64, 96, 128, 192, 256, 384])
-"""A product updates the pools at these counts of reviews, and then at every 256."""
+"""A product updates the pools at these counts of reviews, and then at every 256, once a day."""
 _SEGMENT_STRENGTH = 100
 _CARRIED_STRENGTH = 100
 _NEVER = 1e-9
@@ -39,10 +41,13 @@ _POOLS = Table(AlertKeys.READING_POOLS, CategoryPools)
 
 
 class Baselines:
-    """Keeps the categories' pools, and gives each test its priors."""
+    """Keeps an engine's copy of every category's pools, and gives each test its priors."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, is_shared: bool) -> None:
         self.pools = CachedTable(state, _POOLS)
+        self.now = 0
+        self._is_shared = is_shared
+        self._changes: dict[str, CategoryPools] = defaultdict(CategoryPools)
 
     def learn(self, subject: Subject, reading: str) -> None:
         """Call it after each scored review of a product."""
@@ -50,9 +55,11 @@ class Baselines:
         read = history.bits(READING + reading)
         count = read.bit_count()
         if subject.reviews == 1:
-            pools = self._open(subject, subject.category, reading)
+            pools = self._open(subject.category, reading)
             subject.newcomer = pools.pool(known_rate(NEGATIVE)).established
         if count not in _POOLED_AT and (count < 256 or subject.reviews % 256):
+            return
+        if count > max(_POOLED_AT) and subject.pooled > self.now - DAY:
             return
         self.forget(subject)
         read &= first(max(0, read.bit_length() - min(_UNPOOLED, count // 2)))
@@ -66,20 +73,26 @@ class Baselines:
                 for trait in known
                 if trait == READ or ((rate := rate_named(trait)) and rate.among == READ)
             }
-        own = subject.contribution = Contribution(
-            subject.category, reading, subject.seen, counts, expected
-        )
-        for category in {own.category, ALL_CATEGORIES}:
-            self._open(subject, category, reading).count(own, 1)
+        subject.contribution = Contribution(subject.category, reading, counts, expected)
+        subject.pooled = self.now
+        self._count(subject.contribution, 1)
 
     def forget(self, subject: Subject) -> None:
         """Take back what a product has told the pools."""
-        if own := subject.contribution:
-            for category in {own.category, ALL_CATEGORIES}:
-                pools = self._open(subject, category, own.reading)
-                if pools.pools and pools.created <= own.time:  # Or else it has expired since.
-                    pools.count(own, -1)
+        if subject.contribution:
+            self._count(subject.contribution, -1)
         subject.contribution = None
+
+    def take_changes(self) -> list[tuple[str, CategoryPools]]:
+        """What the other engines have yet to add to their pools."""
+        changes = list(self._changes.items())
+        self._changes.clear()
+        return changes
+
+    def add_change(self, name: str, change: CategoryPools) -> None:
+        reading, _, category = name.partition(" ")
+        for each in {category, ALL_CATEGORIES}:
+            self._open(each, reading).add(change)
 
     def rough_mean(self, subject: Subject, rate: Rate, reading: str) -> float:
         """For the quick look."""
@@ -95,6 +108,12 @@ class Baselines:
         level = self._carried(subject.history, rate, reading, pools, own)
         early, later = pools.pool(rate, own).priors(rate.measure, newcomer and level is None)
         return early if level is None else Prior(level, _CARRIED_STRENGTH, _NEVER, _NEVER), later
+
+    def _count(self, own: Contribution, times: int) -> None:
+        for category in {own.category, ALL_CATEGORIES}:
+            self._open(category, own.reading).count(own, times)
+        if self._is_shared:
+            self._changes[f"{own.reading} {own.category}"].count(own, times)
 
     def _carried(
         self,
@@ -132,17 +151,15 @@ class Baselines:
         if subject.product_id is None:
             return CategoryPools(), None
         category, own = subject.category, subject.contribution
-        pools = self._open(subject, category, reading)
+        pools = self._open(category, reading)
         if rate.among not in pools.pools or pools.pools[rate.among].products < _LEAST_POOL:
-            pools = self._open(subject, category := ALL_CATEGORIES, reading)
+            pools = self._open(category := ALL_CATEGORIES, reading)
         is_in = own and own.reading == reading and category in (own.category, ALL_CATEGORIES)
-        return pools, own if own and is_in and pools.created <= own.time else None
+        return pools, own if is_in else None
 
-    def _open(self, subject: Subject, category: str, reading: str) -> CategoryPools:
+    def _open(self, category: str, reading: str) -> CategoryPools:
         pools = self.pools.open(f"{reading} {category}")
-        if not pools.seen:
-            pools.created = subject.seen
-        pools.seen = max(pools.seen, subject.seen)
+        pools.seen = self.now
         return pools
 
 

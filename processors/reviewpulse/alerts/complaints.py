@@ -15,7 +15,7 @@ from reviewpulse.state.base import State
 from reviewpulse.state.keys import AlertKeys
 from reviewpulse.state.tables import Table
 
-_QUOTES = 3
+QUOTES = 3
 _QUOTE_LENGTH = 200
 _PHRASE_LENGTH = 80
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
@@ -28,11 +28,8 @@ class Complaint(msgspec.Struct, array_like=True, gc=False):
     product_id: str | None
     category: str
     excerpt: Excerpt
-
-    @property
-    def scope(self) -> str:
-        """Words are counted for each language and category."""
-        return f"{self.excerpt.language} {self.category}"
+    in_event: bool = False
+    """Its product had an open shift when it came."""
 
     @property
     def checksum(self) -> int:
@@ -61,6 +58,8 @@ class Complaint(msgspec.Struct, array_like=True, gc=False):
 
 
 COMPLAINTS = Table(AlertKeys.COMPLAINT, Complaint)
+CATEGORY_COMPLAINTS = Table(AlertKeys.CATEGORY_COMPLAINT, Complaint)
+"""The copies that a category's engine keeps."""
 
 
 class _Grounds(NamedTuple):
@@ -73,21 +72,18 @@ class _Grounds(NamedTuple):
 class Complaints:
     """The stored complaints, by review key."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, table: Table[Complaint]) -> None:
         self._state = state
+        self._table = table
 
-    def put(self, review_key: ReviewKey, complaint: Complaint) -> None:
-        COMPLAINTS.set(self._state, review_key, complaint)
+    def put(self, review_key: ReviewKey, encoded: bytes) -> None:
+        self._state[self._table.prefix + review_key] = encoded
 
     def get(self, review_key: ReviewKey) -> Complaint | None:
-        return COMPLAINTS.get(self._state, review_key)
+        return self._table.get(self._state, review_key)
 
-    def take(self, review_key: ReviewKey, review_id: str | None) -> Complaint | None:
-        complaint = self.get(review_key)
-        if complaint is None or complaint.id != review_id:
-            return None
-        COMPLAINTS.delete(self._state, review_key)
-        return complaint
+    def delete(self, review_key: ReviewKey) -> None:
+        self._table.delete(self._state, review_key)
 
     def quotes(
         self, kept: list[ReviewKey], others: list[ReviewKey], alert: Alert, rate: Rate | None
@@ -97,12 +93,12 @@ class Complaints:
         Without a rate, they are reports of a danger.
         """
         found = self._quotable(kept, alert, rate)
-        if len(found) < _QUOTES:
+        if len(found) < QUOTES:
             more = self._quotable([key for key in others[::-1] if key not in kept], alert, rate)
             found += sorted(more, key=lambda each: -each[0])
         texts = [quote.text for _, _, quote in found]
         repeats_last = sorted(enumerate(found), key=lambda one: texts.index(texts[one[0]]) < one[0])
-        return {key: quote for _, (_, key, quote) in repeats_last[:_QUOTES]}
+        return {key: quote for _, (_, key, quote) in repeats_last[:QUOTES]}
 
     def _quotable(
         self, review_keys: list[ReviewKey], alert: Alert, rate: Rate | None

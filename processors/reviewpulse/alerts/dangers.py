@@ -64,7 +64,8 @@ class DangerDetector:
         if reported is not None and self._should_wake(subject, version, open_alert, is_copy):
             open_alert = self._open(key, subject, complaint, review_key, reported, open_alert)
             record.woken_at, record.woken_at_harms = subject.dangers, record.harms
-            record.settled, totals.last_danger = False, open_alert.alert.id
+            record.settled = False
+            self._subjects.note_waking(subject, open_alert.alert.id)
             if version.danger != "harm":
                 hold_if_muted(open_alert, subject, self._open_alerts.now)
         elif reported is not None and open_alert is None and record.resolved:
@@ -195,7 +196,7 @@ class DangerDetector:
         if earlier:
             self._open_alerts.resolve(earlier, "superseded", reported)
             alert.absorbed = [earlier.alert.id] * earlier.woke
-        open_alert = self._open_alerts.create(key, alert, review_key)
+        open_alert = self._open_alerts.create(key, alert, review_key, subject.next_serial())
         open_alert.review_keys = [review_key]
         return open_alert
 
@@ -244,7 +245,7 @@ class DangerDetector:
         alert.dangers = {version.danger_kind: 1} if version.danger_kind else {}
         observe(alert, 1, 1)
         expect(alert, category.dangers - 1, category.reviews - 1)
-        open_alert = open_alerts.create(key, alert, review_key)
+        open_alert = open_alerts.create(key, alert, review_key, category.next_serial())
         category.danger_alerts = recent = {
             known: name
             for known, name in category.danger_alerts.items()

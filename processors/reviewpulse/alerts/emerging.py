@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from reviewpulse.alerts.changepoint import LEAST_RISE
 from reviewpulse.alerts.complaints import Complaint, Complaints
 from reviewpulse.alerts.diagnosis import Finding, are_dangers, common_problems, gathering
 from reviewpulse.alerts.history import History, first
@@ -60,20 +61,24 @@ class NewWord(NamedTuple):
     product_id: str | None
     """The product that most of them are about, if there is one."""
 
-    def finding(self, history: History | None) -> Finding:
-        """Given its product's history, it is counted among that product's reviews."""
-        if history is None:
-            return Finding([self.signal], list(self.complaints), {}, [], False)
-        keys = [key for key, one in self.complaints.items() if one.product_id == self.product_id]
-        signal, start = self.signal, history.start_of(min(keys)[:TIME])
-        signal.start, signal.shown.since = min(keys)[:TIME], moment_of(min(keys))
-        signal.shown.count = len(keys)
-        signal.shown.total = max(len(keys), (history.bits(READ) & ~first(start)).bit_count())
-        signal.caught_rate = len(keys) / signal.shown.total
-        hits = history.bits_of(keys)
-        segment = gathering(history, hits, start, len(history))
-        problems = common_problems(history, hits)
-        return Finding([signal], keys, segment, problems, are_dangers(history, hits))
+    def finding(self) -> Finding:
+        return Finding([self.signal], list(self.complaints), {}, [], False)
+
+
+def finding_in(history: History, signal: OpenSignal, keys: list[ReviewKey]) -> Finding | None:
+    """Counts a category's new word among one product's reviews. None if it is rare there."""
+    hits = history.bits_of(keys)
+    if not (keys := [key for key in keys if history.place_of(key) is not None]):
+        return None
+    shown, start = signal.shown, history.start_of(min(keys)[:TIME])
+    signal.start, shown.since = min(keys)[:TIME], moment_of(min(keys))
+    shown.count, shown.total = len(keys), (history.bits(READ) & ~first(start)).bit_count()
+    signal.caught_rate = share(shown.count, shown.total)
+    if signal.caught_rate < LEAST_RISE:
+        return None
+    segment = gathering(history, hits, start, len(history))
+    problems = common_problems(history, hits)
+    return Finding([signal], keys, segment, problems, are_dangers(history, hits))
 
 
 class EmergingDetector:
@@ -88,16 +93,18 @@ class EmergingDetector:
         self._familiar = lru_cache(maxsize=256)(lambda _: set[str]())
         self._familiar_until = 0
 
-    def add(self, complaint: Complaint, review: SeenReview, now: int) -> NewWord | None:
-        """Takes every review, since those without words are what the rates are taken over."""
-        excerpt, name = complaint.excerpt, complaint.scope
+    def add(self, name: str, review: SeenReview, now: int) -> NewWord | None:
+        """Takes every review, since those without words are what the rates are taken over.
+
+        Words are counted for each language and category, which `name` joins with a space.
+        """
         scope = self.scopes.open(name)
         if review.reading not in scope.models:
             # Two are kept, since workers swap one after another.
             scope.models, scope.start = [review.reading, *scope.models[:1]], scope.reviews
         scope.seen = now
         place = scope.reviews = scope.reviews + 1
-        if not excerpt.words:
+        if not review.words:
             return None
         if now >= self._familiar_until:
             # A page that is never opened expires, and its common words would be new again.
@@ -105,7 +112,7 @@ class EmergingDetector:
             self._familiar_until = now + DAY
         use, common = use_at(place, review.key), MOST_USUAL * place + LEAST_USES
         familiar, open_page, rises = self._familiar(name), self.pages.open, []
-        for word in excerpt.words:
+        for word in review.words:
             if word in familiar:
                 continue
             page = open_page(page_of(word) + name)
@@ -130,9 +137,9 @@ class EmergingDetector:
             return self._new_word(max(rises), name, scope, review.reading)
         return None
 
-    def withdraw(self, complaint: Complaint, review_key: ReviewKey) -> None:
-        for word in complaint.excerpt.words:
-            self.pages.open(page_of(word) + complaint.scope).remove(word, review_key)
+    def withdraw(self, name: str, review: SeenReview) -> None:
+        for word in review.words:
+            self.pages.open(page_of(word) + name).remove(word, review.key)
 
     def _new_word(
         self, rise: WordRise, name: str, scope: WordScope, reading: str

@@ -7,10 +7,8 @@ much worse, when ailments rise, or when a clearly separate problem begins.
 from collections import Counter
 
 from reviewpulse.alerts import changepoint, spells
-from reviewpulse.alerts.complaints import Complaint
 from reviewpulse.alerts.diagnosis import Finding, Shift, shared_attributes
 from reviewpulse.alerts.history import History, Restart
-from reviewpulse.alerts.incidents import Incidents
 from reviewpulse.alerts.open_alerts import (
     CATEGORY,
     PRODUCT,
@@ -37,10 +35,9 @@ _KINDS: dict[Measure, Kind] = {"phrase": "emerging", "ailment": "safety"}
 class Events:
     """Opens an alert for a finding or adds it to an open one, counts on, and ends it."""
 
-    def __init__(self, open_alerts: OpenAlerts, subjects: Subjects, incidents: Incidents) -> None:
+    def __init__(self, open_alerts: OpenAlerts, subjects: Subjects) -> None:
         self._open_alerts = open_alerts
         self._subjects = subjects
-        self._incidents = incidents
         self._weakened: list[OpenAlert] = []
 
     def watched(self, key: str) -> set[tuple[str, str]]:
@@ -48,16 +45,21 @@ class Events:
         alerts = self._open_alerts.about(key)
         return {(one.name, one.segment) for open_alert in alerts for one in open_alert.signals}
 
-    def count(self, key: str, review: SeenReview, complaint: Complaint | None, times: int) -> None:
-        """Add a review to the present counts of a subject's alerts, or withdraw it."""
+    def count(self, key: str, review: SeenReview, times: int) -> None:
+        """Add a review to the present counts of a subject's alerts, or withdraw it.
+
+        Its complaint must be stored meanwhile.
+        """
         for open_alert in self._open_alerts.about(key):
             counted = [signal.count(review, times) for signal in open_alert.signals]
             if not any(counted):
                 continue
             lead = open_alert.signals[0].rate
             is_hit = counted[0] and review.has(lead.counted)
-            if is_hit and complaint and open_alert.alert.copies:
-                open_alert.alert.copies += times * (complaint.checksum == open_alert.copied)
+            if is_hit and open_alert.alert.copies:
+                complaint = self._open_alerts.complaints_of(key).get(review.key)
+                if complaint and complaint.checksum == open_alert.copied:
+                    open_alert.alert.copies += times
             is_news = review.live and (is_hit or lead.measure != "phrase")
             self._open_alerts.note(open_alert, [review.key] * (is_hit and times > 0), news=is_news)
             if times < 0:
@@ -85,7 +87,7 @@ class Events:
                     self.end(open_alert, "recovered", self._last_time(history))
             elif open_alert.alert.follows:
                 self._take_over(open_alert, history, raised[0], review.reading)
-            elif not open_alert.alert.incident and self._may_wake(subject):
+            elif self._may_wake(subject):
                 for signal in raised:
                     if not (shift := spells.find_worse(history, signal, review.reading)):
                         continue
@@ -123,7 +125,7 @@ class Events:
             if spells.is_separate(history, finding, alerts):
                 self._open(key, subject, finding, review_key, event)
                 return
-            if spells.dwarfs(lead, event) and self._may_wake(subject) and not event.alert.incident:
+            if spells.dwarfs(lead, event) and self._may_wake(subject):
                 self.escalate(subject, event, finding, review_key)
                 return
         added = [one for one in finding.signals if (one.name, one.segment) not in known]
@@ -164,7 +166,7 @@ class Events:
                     present = signal.shown.count, signal.shown.total
                     counts = present if reason in ("lasted", "false") else signal.before
                     history.restart(signal.rate, signal.reading, Restart(history.floor, *counts))
-        self._incidents.resolve(open_alert, reason, time)
+        self._open_alerts.resolve(open_alert, reason, time)
 
     def _open(
         self,
@@ -190,28 +192,34 @@ class Events:
             since=lead.since,
             danger="ailment" if kind == "safety" else None,
         )
-        open_alert = open_alerts.create(key, alert, review_key)
+        open_alert = open_alerts.create(key, alert, review_key, subject.next_serial())
         open_alert.signals, open_alert.problems = finding.signals, finding.problems
         alert.words = _words(open_alert)
         open_alerts.note(open_alert, finding.review_keys)
         if kind == "emerging":
             open_alert.quoted = finding.review_keys[:1]
-        self._count_copies(open_alert, finding.review_keys)
+        self._read_complaints(open_alert, finding.review_keys)
         if earlier and earlier.alert.reason:
             alert.severity, alert.absorbed = "critical", [earlier.alert.id]
         elif finding.is_danger and (danger := self._danger_of(subject.key)):
             alert.follows = danger
-        elif not self._incidents.gather(open_alert):
+        else:
             hold_if_muted(open_alert, subject, open_alerts.now)
         open_alerts.publish(open_alert)
         if alert.wake:
             subject.wakings = [*subject.wakings, open_alerts.now][-MOST_WAKINGS:]
 
-    def _count_copies(self, open_alert: OpenAlert, review_keys: list[ReviewKey]) -> None:
-        complaints = filter(None, map(self._open_alerts.complaints.get, review_keys))
+    def _read_complaints(self, open_alert: OpenAlert, review_keys: list[ReviewKey]) -> None:
+        """For its products, and for copies of one text."""
+        stored, alert = self._open_alerts.complaints_of(open_alert.subject), open_alert.alert
+        complaints = list(filter(None, map(stored.get, review_keys)))
+        products = {one.product_id: one.excerpt.product_name for one in complaints}
+        if alert.product_id is not None:
+            products = {alert.product_id: alert.product_name}
+        open_alert.products = {one: name for one, name in products.items() if one is not None}
         for checksum, copies in Counter(one.checksum for one in complaints).most_common(1):
             if copies >= _LEAST_COPIES and 2 * copies >= len(review_keys):
-                open_alert.copied, open_alert.alert.copies = checksum, copies
+                open_alert.copied, alert.copies = checksum, copies
 
     def _take_over(
         self, open_alert: OpenAlert, history: History, signal: OpenSignal, reading: str

@@ -112,11 +112,11 @@ class History(msgspec.Struct, array_like=True, gc=False):
         """The place of the first review after that time."""
         return bisect_right(range(len(self)), second, key=self._second_at) if second else 0
 
-    def add(self, review: SeenReview, *, is_edit: bool = False) -> int | None:
+    def add(self, review: SeenReview) -> int | None:
         """Returns its place, or None if it is older than those that are kept one by one."""
         if len(self) >= MOST_REVIEWS:
             self._settle()
-        key, keys = review.key, self.keys
+        key, keys, is_edit = review.key, self.keys, review.is_edit
         free = (at for at in self._places(key) if not self._has(ALL, at))
         place = next(free, None) if is_edit else None
         if place is None:

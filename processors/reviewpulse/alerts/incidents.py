@@ -2,19 +2,22 @@
 
 from copy import copy
 from datetime import timedelta
+from itertools import chain, zip_longest
 from math import exp
 
 import msgspec
 
-from reviewpulse.alerts.open_alerts import INCIDENT, OpenAlert, OpenAlerts, OpenSignal, share
-from reviewpulse.alerts.traits import GROUP, NEGATIVE, PROBLEM
+from reviewpulse.alerts.complaints import QUOTES
+from reviewpulse.alerts.open_alerts import AlertUpdate, complete, new_id, share
+from reviewpulse.alerts.published import PublishedAlert, PublishedAlerts
+from reviewpulse.alerts.traits import GROUP, NEGATIVE, PROBLEM, known_rate
 from reviewpulse.aspects.taxonomy import OVERALL
 from reviewpulse.epoch import DAY
-from reviewpulse.records.alert import ALL_CATEGORIES, Affected, Alert, Reason
+from reviewpulse.records.alert import ALL_CATEGORIES, Affected, Alert
 from reviewpulse.records.result import OTHER
 from reviewpulse.state.base import State
 from reviewpulse.state.keys import AlertKeys
-from reviewpulse.state.tables import CachedTable, Table
+from reviewpulse.state.tables import Table
 
 _SAME_START = timedelta(days=7)
 _BURST = 10 * DAY
@@ -44,6 +47,7 @@ class Bursts(msgspec.Struct, array_like=True, gc=False):
 
 
 _BURSTS = Table(AlertKeys.BURSTS, Bursts)
+"""By problem or group, of which a taxonomy has few, so they need not expire."""
 
 
 class Incidents:
@@ -52,126 +56,162 @@ class Incidents:
     Every shift keeps its own alert. Those in an incident name it, and wake nobody.
     """
 
-    def __init__(self, state: State, open_alerts: OpenAlerts) -> None:
-        self.bursts = CachedTable(state, _BURSTS)
-        self._open_alerts = open_alerts
+    def __init__(self, state: State, published: PublishedAlerts) -> None:
+        self._state = state
+        self._published = published
+        self._revised: set[PublishedAlert] = set()
 
-    def gather(self, shift: OpenAlert) -> bool:
+    def gather(self, shift: PublishedAlert, now: int) -> None:
         """Put a new shift in an incident, if one is open or if it reveals one."""
-        open_alerts, alert = self._open_alerts, shift.alert
-        for incident in open_alerts.about(INCIDENT + alert.group):
-            if _is_same(incident, shift):
+        published, alert = self._published, shift.alert
+        if alert.absorbed:
+            # It has become much worse. In an incident, that is no reason to wake someone again.
+            if earlier := published.open.get(alert.absorbed[0]):
+                self._replace(earlier, shift)
+            return
+        if alert.follows and not shift.update.held:
+            return
+        for incident in reversed(published.incidents()):
+            if incident.alert.group == alert.group and _is_same(incident, shift):
                 self._join(incident, shift)
-                return True
-        bursts = self.bursts.open(alert.problem or alert.group)
-        bursts.add(alert.id, open_alerts.now)
+                return
+        bursts = _BURSTS.get(self._state, alert.problem or alert.group) or Bursts()
+        bursts.add(alert.id, now)
+        _BURSTS.set(self._state, alert.problem or alert.group, bursts)
         others = {
-            other.subject: other
-            for other in open_alerts.open.values()
-            if other.alert.group == alert.group
-            and other.woke
-            and other.signals
-            and not (other.alert.incident or other.members or other.subject == shift.subject)
-            and _is_same(other, shift)
+            other.update.subject: other
+            for other in published.shifts(alert.group)
+            if other.woke and other.update.subject != shift.update.subject
+            if _is_same(other, shift)
         }
         if len(others) + 1 < bursts.needed:
-            return False
-        earlier = sorted(others.values(), key=lambda other: (other.opened, other.alert.id))
-        incident = self._create([*earlier, shift])
-        incident.alert.absorbed = [other.alert.id for other in earlier]
-        for member in (*earlier, shift):
+            return
+        earlier_ones = sorted(others.values(), key=lambda other: other.age)
+        incident = published.add(_incident_of([*earlier_ones, shift]))
+        incident.alert.absorbed = [other.alert.id for other in earlier_ones]
+        for member in (*earlier_ones, shift):
             self._join(incident, member)
-        open_alerts.publish(incident)
-        for member in earlier:
-            open_alerts.publish(member)
-        return True
+        self._publish(incident)
+        for member in earlier_ones:
+            published.emit(member)
 
-    def resolve(self, open_alert: OpenAlert, reason: Reason, time: int) -> None:
-        """Resolve a shift, and the incident that it was the last of."""
-        self._open_alerts.resolve(open_alert, reason, time)
-        if incident := self._open_alerts.open.get(open_alert.alert.incident or ""):
-            incident.members -= 1
-            if incident.members:
-                self._open_alerts.note(incident, news=False)
-            else:
-                self.resolve(incident, reason, time)
+    def follow(self, member: PublishedAlert) -> None:
+        """Bring an incident up to date with one of its shifts. It resolves with the last."""
+        published, part = self._published, member.alert
+        incident = published.open[part.incident or ""]
+        self._count(incident, member, part.signals[0].count, part.signals[0].total)
+        # One that was superseded keeps its place until the alert that replaces it comes.
+        if part.reason in (None, "superseded"):
+            return
+        published.remove(member)
+        if not published.has_members(incident):
+            whole = incident.alert
+            whole.state, whole.reason = "resolved", part.reason
+            whole.timestamp = max(whole.timestamp, part.timestamp)
+            self._publish(incident)
+            published.remove(incident)
 
-    def _create(self, members: list[OpenAlert]) -> OpenAlert:
-        last = members[-1].alert
-        leads = [member.signals[0] for member in members]
-        # The headline takes the widest name that its shifts have, short of a vague one.
-        model = max(leads, key=lambda one: (one.rate.is_specific, one.rate.measure == "group"))
-        shown = copy(model.shown)
-        shown.count = shown.total = shown.usual_count = shown.usual_total = 0
-        shown.since, shown.segment = min(member.alert.since for member in members), {}
-        shown.stars = shown.usual_stars = shown.pace = None
-        name = model.name
-        if not model.rate.is_specific:
-            name, shown.measure = NEGATIVE, "flood"
-        elif name.startswith(PROBLEM) and any(
-            one.rate.problem not in (None, shown.problem) for one in leads
-        ):
-            name = GROUP + last.group
-        alert = Alert(
-            id="",
-            kind=last.kind if all(one.alert.kind == last.kind for one in members) else "shift",
-            severity="critical",
-            product_id=None,
-            category=last.category,
-            group=last.group,
-            problem=shown.problem,
-            segment={
-                name: value
-                for name, value in last.segment.items()
-                if all(member.alert.segment.get(name) == value for member in members)
-            },
-            timestamp=last.timestamp,
-            since=shown.since,
-            words=last.words if shown.measure == "phrase" else [],
-            danger=last.danger,
-        )
-        subject = INCIDENT + last.group
-        incident = self._open_alerts.create(subject, alert, members[-1].review_keys[-1])
-        incident.signals = [OpenSignal(name, "", model.reading, shown, model.start)]
-        incident.problems = sorted({name for member in members for name in member.problems})
-        incident.tested = all(member.alert.product_id is None for member in members)
-        return incident
+    def revise(self, incident: PublishedAlert) -> None:
+        """It is published again at the end of the batch."""
+        self._revised.add(incident)
 
-    def _join(self, incident: OpenAlert, member: OpenAlert) -> None:
+    def publish_revised(self) -> None:
+        for incident in sorted(self._revised, key=lambda one: one.age):
+            self._publish(incident)
+
+    def _publish(self, incident: PublishedAlert) -> None:
+        alert, members = incident.alert, self._published.members(incident)
+        in_turn = zip_longest(*(one.alert.quotes for one in members))
+        quotes = {(one.id, one.text): one for one in chain.from_iterable(in_turn) if one}
+        alert.quotes = list(quotes.values())[:QUOTES]
+        complete(alert)
+        self._published.emit(incident, wake=not (incident.woke or alert.reason))
+        self._revised.discard(incident)
+
+    def _count(
+        self, incident: PublishedAlert, member: PublishedAlert, count: int, total: int
+    ) -> None:
+        if member.counted is not None:
+            whole = incident.alert.signals[0]
+            whole.count += count - member.counted[0]
+            whole.total += total - member.counted[1]
+            member.counted = count, total
+        self.revise(incident)
+
+    def _replace(self, earlier: PublishedAlert, shift: PublishedAlert) -> None:
+        incident = self._published.open[earlier.alert.incident or ""]
+        self._published.remove(earlier)
+        self._count(incident, earlier, 0, 0)
+        self._join(incident, shift)
+
+    def _join(self, incident: PublishedAlert, member: PublishedAlert) -> None:
         whole, part = incident.alert, member.alert
-        part.incident = whole.id
-        incident.members += 1
+        self._published.join(incident, member)
         if part.category != whole.category:
             whole.category = ALL_CATEGORIES
-        products = {part.product_id: part.product_name}
-        if part.product_id is None:
-            found = filter(None, map(self._open_alerts.complaints.get, member.review_keys))
-            products = {one.product_id: one.excerpt.product_name for one in found}
-        listed = {None, *(affected.product_id for affected in whole.products)}
+        listed = {affected.product_id for affected in whole.products}
         added = [
-            Affected(p, part.timestamp, name)
-            for p, name in products.items()
-            if p and p not in listed
+            Affected(product_id, part.timestamp, name)
+            for product_id, name in member.update.products.items()
+            if product_id not in listed
         ]
         whole.product_count += len(added)
         whole.products += added[: _MOST_LISTED - len(whole.products)]
-        total, own = incident.signals[0], member.signals[0]
+        rates = known_rate(incident.update.lead), known_rate(member.update.lead)
         # A category's reviews are also its products', and bad reviews are not one problem's.
-        is_alike = total.rate.is_specific == own.rate.is_specific and (
-            (total.rate.measure == "phrase") == (own.rate.measure == "phrase")
-        )
-        if is_alike and (part.product_id is None) == incident.tested:
-            shown = total.shown
-            usual = shown.usual_rate * shown.total + own.shown.usual_rate * own.shown.total
-            shown.usual_rate = share(usual, shown.total + own.shown.total)
-            shown.usual_count += own.shown.usual_count
-            shown.usual_total += own.shown.usual_total
-            member.in_incident = 0, 0
-        self._open_alerts.note(incident, member.review_keys)
-        self._open_alerts.note(member, news=False)
+        is_alike = len({(rate.is_specific, rate.measure == "phrase") for rate in rates}) == 1
+        total, own = whole.signals[0], part.signals[0]
+        if is_alike and (part.product_id is None) == incident.of_categories:
+            usual = total.usual_rate * total.total + own.usual_rate * own.total
+            total.usual_rate = share(usual, total.total + own.total)
+            total.usual_count += own.usual_count
+            total.usual_total += own.usual_total
+            member.counted = 0, 0
+        self._count(incident, member, own.count, own.total)
 
 
-def _is_same(earlier: OpenAlert, shift: OpenAlert) -> bool:
+def _incident_of(members: list[PublishedAlert]) -> PublishedAlert:
+    last = members[-1].alert
+    rates = [known_rate(member.update.lead) for member in members]
+    # The headline takes the widest name that its shifts have, short of a vague one.
+    rate = max(rates, key=lambda one: (one.is_specific, one.measure == "group"))
+    shown, lead = copy(members[rates.index(rate)].alert.signals[0]), rate.name
+    shown.count = shown.total = shown.usual_count = shown.usual_total = 0
+    shown.since, shown.segment = min(member.alert.since for member in members), {}
+    shown.stars = shown.usual_stars = shown.pace = None
+    if not rate.is_specific:
+        lead, shown.measure = NEGATIVE, "flood"
+    elif lead.startswith(PROBLEM) and {one.problem for one in rates} - {None, shown.problem}:
+        lead = GROUP + last.group
+    name = new_id(last.id)
+    alert = Alert(
+        id=name,
+        event=name,
+        revision=-1,
+        kind=last.kind if all(one.alert.kind == last.kind for one in members) else "shift",
+        severity="critical",
+        product_id=None,
+        category=last.category,
+        group=last.group,
+        problem=shown.problem,
+        segment={
+            name: value
+            for name, value in last.segment.items()
+            if all(member.alert.segment.get(name) == value for member in members)
+        },
+        timestamp=last.timestamp,
+        since=shown.since,
+        signals=[shown],
+        words=last.words if shown.measure == "phrase" else [],
+        danger=last.danger,
+    )
+    problems = sorted({name for member in members for name in member.update.problems})
+    update = AlertUpdate(alert, "", members[-1].update.opened, lead, problems)
+    of_categories = all(member.alert.product_id is None for member in members)
+    return PublishedAlert(update, is_incident=True, of_categories=of_categories)
+
+
+def _is_same(earlier: PublishedAlert, shift: PublishedAlert) -> bool:
     """Whether two alerts of one group are about the same problem, which began at about one time."""
     old, new = earlier.alert, shift.alert
     # A start is known only to within the time that it took to catch.
@@ -185,6 +225,6 @@ def _is_same(earlier: OpenAlert, shift: OpenAlert) -> bool:
         return True
     return (
         old.problem == new.problem
-        or old.problem in shift.problems
-        or new.problem in earlier.problems
+        or old.problem in shift.update.problems
+        or new.problem in earlier.update.problems
     )

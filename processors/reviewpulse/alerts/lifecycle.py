@@ -12,24 +12,31 @@ _QUIET_GAPS = 5
 """A slow product's shift is quiet only after so many times its usual gap between reviews."""
 LASTING = 30 * DAY
 MOST_OPEN = 20_000
+"""Over all engines."""
 
 
 class Lifecycle:
     """Resolves the alerts whose time is up, and applies what people do about alerts."""
 
     def __init__(
-        self, open_alerts: OpenAlerts, subjects: Subjects, events: Events, dangers: DangerDetector
+        self,
+        open_alerts: OpenAlerts,
+        subjects: Subjects,
+        events: Events,
+        dangers: DangerDetector,
+        engines: int,
     ) -> None:
         self._open_alerts = open_alerts
         self._subjects = subjects
         self._events = events
         self._dangers = dangers
+        self._most_open = MOST_OPEN // engines
         self._next_round: int | None = None
 
     def advance(self) -> None:
         open_alerts, now = self._open_alerts, self._open_alerts.now
         is_early = self._next_round is not None and now < self._next_round
-        if is_early and len(open_alerts.open) <= MOST_OPEN:
+        if is_early and len(open_alerts.open) <= self._most_open:
             return
         deadlines, times = [], [now + 60 * MINUTE]
         for name, open_alert in sorted(open_alerts.open.items()):
@@ -37,16 +44,14 @@ class Lifecycle:
                 self._mute(open_alert, None)
             elif until:
                 times.append(milliseconds(until))
-            # An incident ends with the last of its shifts.
-            if not open_alert.members:
-                deadlines.append((*_deadline(open_alert), name))
+            deadlines.append((*_deadline(open_alert), name))
         times += [time for time, _, _ in deadlines if time > now]
         self._next_round = max(now + 10 * MINUTE, min(times))
-        is_full = len(open_alerts.open) > MOST_OPEN
+        is_full = len(open_alerts.open) > self._most_open
         for time, reason, name in sorted(deadlines):
             if time <= now:
                 self._end(open_alerts.open[name], reason, time)
-            elif is_full and len(open_alerts.open) > MOST_OPEN * 0.9:
+            elif is_full and len(open_alerts.open) > self._most_open * 0.9:
                 self._end(open_alerts.open[name], "lasted", now)
 
     def handle(self, handling: Handling) -> None:
@@ -82,16 +87,11 @@ class Lifecycle:
         self._open_alerts.publish(open_alert)
 
     def _close(self, open_alert: OpenAlert, reason: Reason) -> None:
-        """With an incident's shifts, and with those that are about a danger's own reviews."""
-        name, everything = open_alert.alert.id, self._open_alerts.open
-        for _, other in sorted(everything.items()):
-            is_part = other.alert.incident == name or (
-                other.alert.follows == name and other.signals and not other.held
-            )
-            if is_part and other.alert.id in everything:
-                self._close(other, reason)
-        if name in everything:
-            self._end(open_alert, reason, self._open_alerts.now)
+        """With the shifts that are about a danger's own reviews."""
+        for other in self._open_alerts.about(open_alert.subject.removeprefix(SAFETY)):
+            if other.alert.follows == open_alert.alert.id and not other.held:
+                self._end(other, reason, self._open_alerts.now)
+        self._end(open_alert, reason, self._open_alerts.now)
 
     def _end(self, open_alert: OpenAlert, reason: Reason, time: int) -> None:
         owner = self._events if open_alert.signals else self._dangers

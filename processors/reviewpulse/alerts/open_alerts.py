@@ -1,31 +1,32 @@
-"""The alerts that are open, and the records that they publish."""
+"""One engine's open alerts, and the updates that it gives the publisher."""
 
 import hashlib
+from bisect import insort
 from collections.abc import Iterable
 from copy import copy
 from datetime import datetime
+from itertools import islice
 
 import msgspec
 
-from reviewpulse.alerts.complaints import Complaints
+from reviewpulse.alerts.complaints import CATEGORY_COMPLAINTS, COMPLAINTS, Complaints
 from reviewpulse.alerts.headlines import headline
 from reviewpulse.alerts.review_keys import TIME, ReviewKey, Second
 from reviewpulse.alerts.traits import AT_MOST_STARS, Rate, SeenReview, known_rate
 from reviewpulse.epoch import moment
-from reviewpulse.records.alert import Alert, Figures, Kind, Reason, Signal
+from reviewpulse.records.alert import Alert, Figures, Reason, Signal
 from reviewpulse.state.base import State
 from reviewpulse.state.keys import AlertKeys
-from reviewpulse.state.tables import StoredInteger, Table, encode
+from reviewpulse.state.tables import Table, encode
 
 MOST_SHOWN = 100
 _MOST_REVIEWS = 30
 
-# An alert's subject starts with one of these, and goes on with a product id, category or group.
+# An alert's subject starts with one of these, and goes on with a product id or a category.
 PRODUCT = "P"
 CATEGORY = "C"
 WORDS = "W"
 """A category's phrases, which are counted over all of its reviews."""
-INCIDENT = "I"
 SAFETY = "S"
 """The rest is a product's subject, or tells apart the reports that name no product."""
 
@@ -76,9 +77,8 @@ class OpenAlert(msgspec.Struct, array_like=True, eq=False):
     """The last reviews that bear it out."""
     quoted: list[ReviewKey] = []
     members: int = 0
-    """An incident's shifts that are still open."""
     tested: bool = False
-    """For an incident: it counts the shifts of categories, and not those of products."""
+    """Only release 0.2.0's incidents have these two. The first counts their shifts."""
     signals: list[OpenSignal] = []
     problems: list[str] = []
     """Those that many of its reviews had when it fired."""
@@ -90,33 +90,43 @@ class OpenAlert(msgspec.Struct, array_like=True, eq=False):
     published: int = 0
     stale: bool = False
     """Its counts have changed since."""
-    in_incident: tuple[int, int] | None = None
-    """The counts that it has added to its incident's."""
+    products: dict[str, str | None] = {}
+    """For a shift, the ids and names of the products that it was about when it fired."""
     copied: int | None = None
     """The checksum of the text that `copies` counts."""
 
 
-class AlertOverview(msgspec.Struct, array_like=True):
-    """Counts of the open alerts, so that /metrics need not read each one."""
+class AlertUpdate(msgspec.Struct, array_like=True, gc=False):
+    """A record from an alert's engine, with those fields of `OpenAlert` that incidents need."""
 
-    waking: dict[Kind, int] = {}
-    """How many are open, should wake someone, and are neither acknowledged nor muted."""
-    shown: list[str] = []
-    """The ids of the newest of those, incidents first."""
-    in_incidents: int = 0
+    alert: Alert
+    subject: str
+    opened: int
+    lead: str = ""
+    """The name of its first signal."""
+    problems: list[str] = []
+    products: dict[str, str | None] = {}
+    held: bool = False
+    paging: bool = True
+
+    @property
+    def owner(self) -> str:
+        """The product or category whose engine has the alert."""
+        subject = self.subject.removeprefix(SAFETY)
+        return subject[1:] if subject[0] == PRODUCT else self.alert.category
 
 
 OPEN_ALERTS = Table(AlertKeys.OPEN_ALERT, OpenAlert)
-OVERVIEW = Table(AlertKeys.OVERVIEW, AlertOverview)
-"""Its one entry has an empty name."""
-_SERIAL = StoredInteger(AlertKeys.ALERT_SERIAL)
+ALERTING = Table(AlertKeys.ALERTING, list[tuple[str, str]])
+"""The product and the group of an engine's newest alerts. Its one entry has an empty name."""
 
 
 class OpenAlerts:
-    """All the open alerts. It creates, revises and resolves them, and collects their records."""
+    """An engine's open alerts. It creates, revises and resolves them, and collects updates."""
 
     def __init__(self, state: State, stored: Iterable[OpenAlert], revise_every: int) -> None:
-        self.complaints = Complaints(state)
+        self.complaints = Complaints(state, COMPLAINTS)
+        self.category_complaints = Complaints(state, CATEGORY_COMPLAINTS)
         self.now = 0
         self.open: dict[str, OpenAlert] = {}
         self._state = state
@@ -127,28 +137,28 @@ class OpenAlerts:
         self._urgent: set[str] = set()
         self._stale: set[str] = set()
         self._next_revision = 0
-        self._records: list[Alert] = []
+        self.updates: list[AlertUpdate] = []
         for open_alert in sorted(stored, key=_age):
             self.add(open_alert)
         self._changed.clear()
 
     def about(self, subject: str) -> list[OpenAlert]:
         """The oldest first."""
-        return sorted(found, key=_age) if (found := self._about.get(subject)) else []
+        return found[:] if (found := self._about.get(subject)) else []
 
-    def create(self, subject: str, alert: Alert, review_key: ReviewKey) -> OpenAlert:
+    def complaints_of(self, subject: str) -> Complaints:
+        return self.category_complaints if subject[0] in (CATEGORY, WORDS) else self.complaints
+
+    def create(self, subject: str, alert: Alert, review_key: ReviewKey, serial: int) -> OpenAlert:
         """Gives the alert its id. Fill in the rest, and then `publish` it."""
-        serial = _SERIAL.get(self._state) + 1
-        _SERIAL.set(self._state, serial)
-        identity = hashlib.blake2b(encode((subject, review_key, serial)), digest_size=8)
-        alert.id, alert.revision = identity.hexdigest(), -1
+        alert.id, alert.revision = new_id(subject, review_key, serial), -1
         alert.event = alert.event or alert.id
         return self.add(OpenAlert(alert, subject, self.now, self.now))
 
     def add(self, open_alert: OpenAlert) -> OpenAlert:
         name = open_alert.alert.id
         self.open[name] = open_alert
-        self._about.setdefault(open_alert.subject, []).append(open_alert)
+        insort(self._about.setdefault(open_alert.subject, []), open_alert, key=_age)
         self._quote(open_alert, open_alert.quoted)
         self._changed.add(name)
         if open_alert.stale:
@@ -168,19 +178,13 @@ class OpenAlerts:
         self._changed.add(name)
         self._stale.add(name)
         self._next_revision = min(self._next_revision, open_alert.published + self._revise_every)
-        incident = self.open.get(open_alert.alert.incident or "")
-        if incident and open_alert.in_incident is not None:
-            whole, part = incident.signals[0].shown, open_alert.signals[0].shown
-            whole.count += part.count - open_alert.in_incident[0]
-            whole.total += part.total - open_alert.in_incident[1]
-            open_alert.in_incident = part.count, part.total
-            self.note(incident, review_keys, news=news)
 
     def publish(self, open_alert: OpenAlert) -> None:
         alert = open_alert.alert
         # A record of dangers shows its latest. Other alerts keep the quotes that still stand.
         kept = open_alert.quoted if open_alert.signals else []
-        quotes = self.complaints.quotes(kept, open_alert.review_keys, alert, _lead_rate(open_alert))
+        complaints = self.complaints_of(open_alert.subject)
+        quotes = complaints.quotes(kept, open_alert.review_keys, alert, _lead_rate(open_alert))
         alert.quotes = list(quotes.values())
         self._quote(open_alert, list(quotes))
         self._emit(open_alert)
@@ -204,6 +208,8 @@ class OpenAlerts:
 
     def revise(self, *, all_stale: bool = False) -> None:
         """Publish those that have lost a quote, and those whose new counts have waited enough."""
+        if not (self._urgent or (self._stale and (all_stale or self.now >= self._next_revision))):
+            return
         due = set(self._urgent)
         if all_stale or self.now >= self._next_revision:
             times = {name: self.open[name].published + self._revise_every for name in self._stale}
@@ -213,49 +219,33 @@ class OpenAlerts:
         for name in sorted(due):
             self.publish(self.open[name])
 
-    def flush(self) -> list[Alert]:
-        """Store what has changed, and hand over the records."""
+    def flush(self) -> list[AlertUpdate]:
+        """Store what has changed, and hand over the updates."""
         self.revise()
+        if self._changed or self.updates:
+            alerts = (one.alert for one in reversed(self.open.values()) if one.woke)
+            about = ((one.product_id, one.group) for one in alerts if one.product_id)
+            ALERTING.set(self._state, "", list(islice(about, MOST_SHOWN)))
         for name in self._changed & self.open.keys():
             OPEN_ALERTS.set(self._state, name, self.open[name])
         self._changed.clear()
-        records, self._records = self._records, []
-        if records:
-            OVERVIEW.set(self._state, "", self._overview())
-        return records
+        return self.take_updates()
 
-    def _overview(self) -> AlertOverview:
-        overview = AlertOverview()
-        ranked = sorted(self.open.values(), key=lambda one: (bool(one.members), one.opened))
-        for open_alert in reversed(ranked):
-            alert = open_alert.alert
-            overview.in_incidents += bool(alert.incident)
-            is_handled = alert.acknowledged or alert.muted_until
-            if open_alert.paging and not (alert.incident or alert.follows or is_handled):
-                count = overview.waking[alert.kind] = overview.waking.get(alert.kind, 0) + 1
-                if count <= MOST_SHOWN:
-                    overview.shown.append(alert.id)
-        return overview
+    def take_updates(self) -> list[AlertUpdate]:
+        updates, self.updates = self.updates, []
+        return updates
 
     def _emit(self, open_alert: OpenAlert) -> None:
         alert = open_alert.alert
         alert.revision += 1
-        if open_alert.signals:
-            lead = open_alert.signals[0].shown
-            observe(alert, lead.count, lead.total)
-            expect(alert, lead.usual_count, lead.usual_total, lead.usual_rate)
-        alert.at_firing = alert.at_firing or figures_of(alert, alert.timestamp)
-        alert.wake = not (open_alert.woke or alert.reason or alert.incident or alert.follows)
+        alert.wake = not (open_alert.woke or alert.reason or alert.follows)
         open_alert.woke |= alert.wake
         open_alert.published, open_alert.stale = self.now, False
         self._urgent.discard(alert.id)
         self._stale.discard(alert.id)
-        signals = [copy(signal.shown) for signal in open_alert.signals]
-        record = msgspec.structs.replace(alert, products=alert.products[:], signals=signals)
-        if signals and signals[0].measure == "phrase":
-            record.phrase = next((q.text[slice(*q.span)] for q in alert.quotes if q.span), None)
-        record.summary, record.summary_zh = headline(record, "en"), headline(record, "zh")
-        self._records.append(record)
+        update = update_of(open_alert)
+        alert.at_firing = update.alert.at_firing
+        self.updates.append(update)
 
     def _quote(self, open_alert: OpenAlert, review_keys: list[ReviewKey]) -> None:
         for review_key in open_alert.quoted:
@@ -270,6 +260,31 @@ class OpenAlerts:
 
 def _age(open_alert: OpenAlert) -> tuple[int, str]:
     return open_alert.opened, open_alert.alert.id
+
+
+def new_id(*parts: object) -> str:
+    return hashlib.blake2b(encode(parts), digest_size=8).hexdigest()
+
+
+def update_of(one: OpenAlert) -> AlertUpdate:
+    record = copy(one.alert)
+    record.signals = [copy(signal.shown) for signal in one.signals]
+    complete(record)
+    lead = one.signals[0].name if one.signals else ""
+    facts = one.problems, one.products, one.held, one.paging
+    return AlertUpdate(record, one.subject, one.opened, lead, *facts)
+
+
+def complete(record: Alert) -> None:
+    """Fill in what follows from a record's signals and quotes."""
+    if record.signals:
+        lead = record.signals[0]
+        observe(record, lead.count, lead.total)
+        expect(record, lead.usual_count, lead.usual_total, lead.usual_rate)
+        if lead.measure == "phrase":
+            record.phrase = next((q.text[slice(*q.span)] for q in record.quotes if q.span), None)
+    record.at_firing = record.at_firing or figures_of(record, record.timestamp)
+    record.summary, record.summary_zh = headline(record, "en"), headline(record, "zh")
 
 
 def figures_of(alert: Alert, timestamp: datetime) -> Figures:

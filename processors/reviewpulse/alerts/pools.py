@@ -102,7 +102,6 @@ class Contribution(msgspec.Struct, array_like=True, gc=False):
 
     category: str
     reading: str
-    time: int
     counts: dict[str, int]
     """The reviews with each trait."""
     expected: dict[str, float]
@@ -110,15 +109,32 @@ class Contribution(msgspec.Struct, array_like=True, gc=False):
 
 
 class CategoryPools(msgspec.Struct, array_like=True, gc=False):
-    """A category's usual rates under one reading."""
+    """A category's usual rates under one reading, or a change to them."""
 
     seen: int = 0
-    created: int = 0
     pools: dict[str, Pool] = {}
     """A rate's hits are under its name, and its totals under the trait that it is taken among."""
     swapped: dict[str, tuple[float, float]] = {}
     """For products that had another reading before: each trait's count, and the expected one."""
     swapped_products: int = 0
+
+    @property
+    def products(self) -> int:
+        return self.pools[READ].products if READ in self.pools else 0
+
+    def add(self, change: "CategoryPools") -> None:
+        for name, more in change.pools.items():
+            pool = self.pools.get(name) or self.pools.setdefault(name, Pool())
+            pool.products += more.products
+            pool.total += more.total
+            pool.total_squares += more.total_squares
+            pool.hits += more.hits
+            pool.hit_squares += more.hit_squares
+            pool.mostly_bad += more.mostly_bad
+        for trait, (new, old) in change.swapped.items():
+            known = self.swapped.get(trait, (0, 0))
+            self.swapped[trait] = known[0] + new, known[1] + old
+        self.swapped_products += change.swapped_products
 
     def count(self, contribution: Contribution, times: int) -> None:
         counts, pools = contribution.counts, self.pools

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from reviewpulse.alerts.engine import AlertEngine, rank_among_ties
+from reviewpulse.alerts.engine import AlertEngine, rank_of
+from reviewpulse.alerts.publisher import AlertPublisher
 from reviewpulse.counting.ledger import Ledger
 from reviewpulse.counting.versions import ReviewChange, TimePolicy
 from reviewpulse.epoch import DAY, MINUTE, milliseconds
@@ -60,7 +61,7 @@ class AlertReplay:
         self._ledger.record(versions)
         for review_change in self._ledger.take_review_changes():
             is_new = review_change.id not in self._last_change
-            rank = rank_among_ties(review_change) if is_new else _LAST
+            rank = rank_of(review_change) if is_new else _LAST
             review_change.arrived = self._arrival(review_change)
             self._review_changes.append((review_change.arrived, rank, encode(review_change)))
 
@@ -70,15 +71,18 @@ class AlertReplay:
         New counts are published once a day, where a worker would publish them every minute.
         """
         self._review_changes.sort(key=itemgetter(0, 1))
-        engine, now = AlertEngine({}, (), self._false_alerts, lambda: self._taxonomy, DAY), None
+        engine, now = AlertEngine({}, (), self._false_alerts, lambda: self._taxonomy, DAY), 0
+        publisher, open_alerts = AlertPublisher({}), engine.open_alerts
         for number, (arrived, _, packed) in enumerate(self._review_changes, 1):
             if arrived != now:
                 engine.advance(now := arrived)
             engine.see([_decode(packed)])
+            if open_alerts.updates:
+                yield from publisher.take(open_alerts.take_updates(), (), now)[0]
             if number % _BATCH == 0:
-                yield from engine.flush()
-        engine.open_alerts.revise(all_stale=True)
-        yield from engine.flush()
+                yield from publisher.take(engine.flush().updates, (), now)[0]
+        open_alerts.revise(all_stale=True)
+        yield from publisher.take(engine.flush().updates, (), now)[0]
 
     def _arrival(self, review_change: ReviewChange) -> int:
         """A change that does not say when it was made came after all that is above it."""

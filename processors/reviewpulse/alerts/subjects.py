@@ -1,5 +1,7 @@
 """What the alert engine knows of one product, or of one category."""
 
+from collections import defaultdict
+
 import msgspec
 
 from reviewpulse.alerts.history import OLDER_READINGS, History
@@ -60,6 +62,8 @@ class Subject(msgspec.Struct, array_like=True, gc=False):
     newcomer: bool = False
     """Its category was well known before its first review."""
     contribution: Contribution | None = None
+    pooled: int = 0
+    """When it made that."""
     counted_in: str | None = None
     """The category whose totals hold its reviews and dangers."""
     record: DangerRecord | None = None
@@ -68,10 +72,16 @@ class Subject(msgspec.Struct, array_like=True, gc=False):
     muted_until: int = 0
     muted_by: str | None = None
     """The alert on which the mute was set."""
+    alerts: int = 0
+    """How many it has had. This makes their ids differ."""
 
     @property
     def product_id(self) -> str | None:
         return self.key[1:] if self.key[0] == PRODUCT else None
+
+    def next_serial(self) -> int:
+        self.alerts += 1
+        return self.alerts
 
     def admit(self, category: str) -> None:
         """Predicted categories vary, so the one that most reviews have holds."""
@@ -84,7 +94,7 @@ class Subject(msgspec.Struct, array_like=True, gc=False):
 
 
 class CategoryTotals(msgspec.Struct, array_like=True, gc=False):
-    """The sums over all products of a category."""
+    """The sums over all products of a category, or a change to them."""
 
     seen: int = 0
     products: int = 0
@@ -97,12 +107,20 @@ class CategoryTotals(msgspec.Struct, array_like=True, gc=False):
     counted: tuple[int, int] = (0, 0)
     """A time, and its dangers then."""
 
+    def add(self, change: "CategoryTotals") -> None:
+        self.products += change.products
+        self.reviews += change.reviews
+        self.dangers += change.dangers
+        self.last_danger = change.last_danger or self.last_danger
+
     def age(self, now: int) -> None:
         if now - self.counted[0] > _MONTH:
             self.old_dangers = self.dangers if now - self.seen > _MONTH else self.counted[1]
             self.counted = now, self.dangers
         self.seen = now
 
+
+_NO_CHANGE = CategoryTotals()
 
 PRODUCTS = Table(AlertKeys.PRODUCT, Subject)
 CATEGORIES = Table(AlertKeys.CATEGORY, Subject)
@@ -111,14 +129,16 @@ _TOTALS = Table(AlertKeys.TOTALS, CategoryTotals)
 
 
 class Subjects:
-    """All products and categories."""
+    """An engine's products and categories, and its copy of every category's totals."""
 
-    def __init__(self, state: State, entries: Entries) -> None:
-        """`entries` must include all those of CATEGORIES."""
+    def __init__(self, state: State, entries: Entries, is_shared: bool) -> None:
+        """`entries` must include all those of CATEGORIES. `is_shared` if it has other engines."""
         self.products = CachedTable(state, PRODUCTS)
         self.categories = CachedTable(state, CATEGORIES)
         self.totals = CachedTable(state, _TOTALS)
         self.now = 0
+        self._is_shared = is_shared
+        self._changes: dict[str, CategoryTotals] = defaultdict(CategoryTotals)
         for key, value in entries:
             group, _, category = (CATEGORIES.name_in(key) or b"").decode().partition(" ")
             if group:
@@ -145,18 +165,36 @@ class Subjects:
     def count(self, subject: Subject, reviews: int, dangers: int) -> CategoryTotals:
         """Add to a subject's counts, and to its category's, which it returns."""
         if subject.counted_in != subject.category:
-            for category, sign in ((subject.counted_in, -1), (subject.category, 1)):
-                if category is not None:
-                    self._count(category, sign, sign * subject.reviews, sign * subject.dangers)
+            if subject.counted_in is not None:
+                left = CategoryTotals(0, -1, -subject.reviews, -subject.dangers)
+                self._change(subject.counted_in, left)
+            self._change(subject.category, CategoryTotals(0, 1, subject.reviews, subject.dangers))
             subject.counted_in = subject.category
         subject.reviews = max(0, subject.reviews + reviews)
         subject.dangers = max(0, subject.dangers + dangers)
-        return self._count(subject.category, 0, reviews, dangers)
+        return self._change(subject.category, CategoryTotals(0, 0, reviews, dangers))
 
-    def _count(self, category: str, products: int, reviews: int, dangers: int) -> CategoryTotals:
+    def note_waking(self, subject: Subject, alert_id: str) -> None:
+        self._change(subject.category, CategoryTotals(last_danger=alert_id))
+
+    def forget(self, subject: Subject) -> None:
+        """Its reviews and dangers stay in its category's rate."""
+        if subject.counted_in is not None:
+            self._change(subject.counted_in, CategoryTotals(products=-1))
+
+    def take_changes(self) -> list[tuple[str, CategoryTotals]]:
+        """What the other engines have yet to add to their totals."""
+        changes = list(self._changes.items())
+        self._changes.clear()
+        return changes
+
+    def _change(self, category: str, change: CategoryTotals) -> CategoryTotals:
+        if self._is_shared and change != _NO_CHANGE:
+            self._changes[category].add(change)
+        return self.add_change(category, change)
+
+    def add_change(self, category: str, change: CategoryTotals) -> CategoryTotals:
         totals = self.totals.open(category)
         totals.age(self.now)
-        totals.products += products
-        totals.reviews += reviews
-        totals.dangers += dangers
+        totals.add(change)
         return totals

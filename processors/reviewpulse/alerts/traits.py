@@ -7,9 +7,11 @@ problem=None)
 The traits are stored, so never change one.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
+
+import msgspec
 
 from reviewpulse.alerts.review_keys import ReviewKey
 from reviewpulse.aspects.taxonomy import OVERALL
@@ -64,15 +66,17 @@ class Rate(NamedTuple):
         return self.measure not in ("flood", "stars")
 
 
-class SeenReview(NamedTuple):
+class SeenReview(msgspec.Struct, array_like=True, gc=False):
     """All that the tests know of one review."""
 
     key: ReviewKey
     traits: list[str]
     reading: str = ""
-    words: Sequence[str] = ()
+    words: list[str] = []
     live: bool = False
     """It came in time to raise an alert."""
+    votes: int = 0
+    is_edit: bool = False
 
     def has(self, trait: str) -> bool:
         return trait[len(WORD) :] in self.words if trait.startswith(WORD) else trait in self.traits

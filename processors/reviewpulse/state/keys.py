@@ -34,21 +34,27 @@ class WindowKeys(CommonKeys):
 
 
 class AlertKeys(CommonKeys):
-    """Keys of the alerts stage."""
+    """Keys of the detect and alerts stages. Release 0.2.0 had them all in the latter."""
 
     OPEN_ALERT = b"a"
     BURSTS = b"b"
     CATEGORY = b"c"
+    HELD_RECORD = b"h"
+    PUBLISHED = b"l"
     POOLS = b"o"
     """Only release 0.2.0 wrote these."""
-    READING_POOLS = b"r"
-    TOTALS = b"t"
     PRODUCT = b"p"
     COMPLAINT = b"q"
+    READING_POOLS = b"r"
     WORD_SCOPE = b"s"
+    TOTALS = b"t"
+    CATEGORY_COMPLAINT = b"u"
     WORD_PAGE = b"w"
     ALERT_SERIAL = b"!alerts"
+    """Only release 0.2.0 wrote this."""
     OVERVIEW = b"!board"
+    ALERTING = b"!products"
+    HANDED_OVER = b"!handed"
 
 
 class NotifyKeys(CommonKeys):

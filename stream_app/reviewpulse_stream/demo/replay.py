@@ -80,6 +80,9 @@ class DemoReplay:
                 [topics.input],
                 [topics.versions],
                 [topics.changes, topics.review_changes],
+                # From a product's engine to its category's, and back.
+                *[[topics.review_changes]] * 2,
+                [topics.alert_updates],
             ):
                 await self._pass([t for t in self._worker.tasks if t.stage.source in sources])
             await self._page.catch_up()

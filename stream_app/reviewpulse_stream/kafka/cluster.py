@@ -38,7 +38,7 @@ class Upgrade(msgspec.Struct, frozen=True):
 
     time: int = 0
     review_changes_end: int = 0
-    """The offset up to which it wrote that queue."""
+    """The offset up to which it wrote review changes, in the queue that now has alert updates."""
 
 
 @dataclass

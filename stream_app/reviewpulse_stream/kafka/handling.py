@@ -56,7 +56,7 @@ async def send_handlings(
     options: ClientOptions, topics: PipelineTopics, handlings: Sequence[Handling]
 ) -> None:
     """Returns once Kafka has them. Workers ignore one whose alert is not open."""
-    topic = topics.review_changes.name
+    topic = topics.alert_updates.name
     try:
         async with (
             closing(AIOKafkaProducer(acks="all", **options)) as producer,

@@ -46,12 +46,13 @@ async def prepare(
                 log.warning("%s", _sentence(leak))
             await clock.set(options, topics.positions)
 
-    sharded = (topics.versions, topics.ledger, topics.changes, topics.windows, topics.reviews)
+    sharded = [topics.versions, topics.ledger, topics.changes, topics.windows, topics.reviews]
+    sharded += [topics.review_changes, topics.histories]
     shards = min(counts[topic.name] for topic in sharded)
     outputs = counts[topics.metrics.name], counts[topics.counts.name]
     proposal = PipelineLayout(FORMAT, uuid.uuid4().hex, own.window_minutes, shards, *outputs)
     if found.layout and not found.settings.values:
-        async with open_tail(options, topics.review_changes.name) as tail:
+        async with open_tail(options, topics.alert_updates.name) as tail:
             agreed = msgspec.structs.replace(
                 agreed, upgrade=Upgrade(int(clock() * 1000), max(tail.ends.values()))
             )

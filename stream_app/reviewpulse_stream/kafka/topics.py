@@ -103,7 +103,9 @@ class PipelineTopics:
         self.ledger = topic("internal.ledger", state)
         self.changes = topic("internal.changes", queue)
         self.windows = topic("internal.windows", state)
-        self.review_changes = topic("internal.sightings", queue, 1, text=True)
+        self.review_changes = topic("internal.review_changes", queue, text=True)
+        self.histories = topic("internal.histories", state, text=True)
+        self.alert_updates = topic("internal.sightings", queue, 1, text=True)
         self.alert_state = topic("internal.watch", state, 1, text=True)
         # A store that is filled from it starts again when it is two days behind.
         stored = expiring | kept(settings.history_days) | {"delete.retention.ms": str(3 * DAY)}

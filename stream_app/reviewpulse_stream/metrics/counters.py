@@ -20,7 +20,7 @@ from reviewpulse.intake.errors import Cause
 from reviewpulse.records.alert import Kind
 from reviewpulse_stream.metrics.drift import SIGNALS
 
-STAGES = ("analyse", "ledger", "windows", "alerts", "learn", "notify")
+STAGES = ("analyse", "ledger", "windows", "detect", "alerts", "learn", "notify")
 _WAITS = (0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 30, 120, 600, 3600)
 
 

@@ -14,13 +14,15 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from reviewpulse.alerts.history import Sample, newest
-from reviewpulse.alerts.open_alerts import MOST_SHOWN, OPEN_ALERTS, OVERVIEW, AlertOverview
+from reviewpulse.alerts.open_alerts import ALERTING, MOST_SHOWN
+from reviewpulse.alerts.published import PUBLISHED
+from reviewpulse.alerts.publisher import OVERVIEW, AlertOverview
 from reviewpulse.alerts.subjects import PRODUCTS
 from reviewpulse.counting.tallies import ReviewTally, add_tallies
 from reviewpulse.counting.versions import UNIT, TimePolicy
 from reviewpulse.counting.windows import category_counts, category_totals
 from reviewpulse.epoch import DAY
-from reviewpulse.records.alert import ALL_CATEGORIES, Alert, Kind
+from reviewpulse.records.alert import ALL_CATEGORIES, Kind
 from reviewpulse.records.topic import Topic
 from reviewpulse.state.base import CommittedState, State
 from reviewpulse.state.keys import LearnerKeys
@@ -138,10 +140,10 @@ def _set_review_gauges(gauges: Gauges, counts: dict[str, ReviewTally]) -> None:
         gauges.set("problem_reviews", count, category=category, problem=problem)
 
 
-def alert_gauges(state: CommittedState, watched: Sequence[str]) -> bytes:
+def alert_gauges(state: CommittedState) -> bytes:
     overview = OVERVIEW.committed(state, "") or AlertOverview()
-    found = (OPEN_ALERTS.committed(state, name) for name in overview.shown)
-    alerts = [open_alert.alert for open_alert in found if open_alert]
+    found = (PUBLISHED.committed(state, name) for name in overview.shown)
+    alerts = [known.alert for known in found if known]
     gauges = Gauges()
     for alert in alerts:
         gauges.set(
@@ -168,7 +170,12 @@ def alert_gauges(state: CommittedState, watched: Sequence[str]) -> bytes:
         gauges.set("alerts_open", count, kind=kind)
         gauges.set("alerts_hidden", max(0, count - MOST_SHOWN), kind=kind)
     gauges.set("alerts_in_incidents", overview.in_incidents)
-    for (product_id, group), votes in _shown_votes(state, watched, alerts).items():
+    return gauges.render()
+
+
+def product_gauges(states: Sequence[CommittedState], watched: Sequence[str]) -> bytes:
+    gauges = Gauges()
+    for (product_id, group), votes in _shown_votes(states, watched).items():
         start = min(islice(newest(votes.among), _RECENT_VOTES), default=0)
         periods = {"recent": votes.since(start), "usual": votes.before(start)}
         for period, (negative, total) in periods.items():
@@ -180,14 +187,16 @@ def alert_gauges(state: CommittedState, watched: Sequence[str]) -> bytes:
 
 
 def _shown_votes(
-    state: CommittedState, watched: Sequence[str], alerts: list[Alert]
+    states: Sequence[CommittedState], watched: Sequence[str]
 ) -> dict[tuple[str, str], Sample]:
     """The groups that alerts are about, and then the watched products' busiest ones."""
-    alerting = {(alert.product_id, alert.group) for alert in alerts}
     samples: dict[tuple[str, str], Sample] = {}
     ranked = []
-    for name in {*watched, *(name for name, _ in alerting if name)}:
-        if product := PRODUCTS.committed(state, name):
+    for state in states:
+        alerting = set(ALERTING.committed(state, "") or ())
+        for name in {*watched, *(name for name, _ in alerting)}:
+            if not (product := PRODUCTS.committed(state, name)):
+                continue
             groups = product.history.votes()
             busiest = sorted(groups, key=lambda group: -groups[group].among.bit_count())
             for rank, group in enumerate(busiest):

@@ -35,7 +35,7 @@ async def keep_erasing(
                     # In the stage's thread, so a task that comes back meanwhile restores after it.
                     await stage.compute(TaskState(store, name).drop_if_stale)
         await asyncio.to_thread(store.purge_if_due)
-        held = None if history_is_copied() else cluster.topics.review_changes
+        held = None if history_is_copied() else cluster.topics.alert_updates
         if not cluster.embedded:
             await _trim_queues(cluster, [task for task in group.tasks if task.stage.source != held])
 

@@ -63,15 +63,17 @@ class Outbox:
             # Readers of the public topics may lack the codec.
             batches.append(new_batch(self._producer, size, compressed=topic.internal))
 
-    def send_packed(self, topic: KafkaTopic, partition: int, items: Sequence[object]) -> None:
+    def send_packed(
+        self, topic: KafkaTopic, partition: int, items: Sequence[object], key: bytes | None = None
+    ) -> None:
         """Send many items as few records, which costs far less than a record for each."""
         value = _pack(items)
         if len(value) > min(_PACKED_BYTES, self._cluster.room(topic)) and len(items) > 1:
             half = len(items) // 2
-            self.send_packed(topic, partition, items[:half])
-            self.send_packed(topic, partition, items[half:])
+            self.send_packed(topic, partition, items[:half], key)
+            self.send_packed(topic, partition, items[half:], key)
         else:
-            self.send(topic, partition, None, value)
+            self.send(topic, partition, key, value)
 
     def touch(self, topic: KafkaTopic) -> None:
         """Give each partition in use a commit marker, which no reader sees.

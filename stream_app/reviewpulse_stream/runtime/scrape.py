@@ -9,6 +9,7 @@ from reviewpulse_stream.metrics.gauges import (
     alert_gauges,
     category_gauges,
     notify_gauges,
+    product_gauges,
     topic_gauges,
 )
 from reviewpulse_stream.runtime.context import StageContext
@@ -39,7 +40,8 @@ class _StateGauges:
     def _read(self, context: StageContext) -> None:
         started, watched = time.thread_time(), context.settings.watch_products
         parts = [category_gauges(context.time_policy(), self.states["windows"])]
-        parts += [alert_gauges(state, watched) for state in self.states["alerts"]]
+        parts += [alert_gauges(state) for state in self.states["alerts"]]
+        parts += [product_gauges(self.states["detect"], watched)]
         parts += [topic_gauges(state) for state in self.states["learn"]]
         parts += [notify_gauges(state) for state in self.states["notify"]]
         self._text = b"".join(parts)
@@ -70,7 +72,8 @@ class Scraper:
             return metrics.render() + gauges.render()
 
         shards = context.cluster.layout.shards
-        for stage, count in {"ledger": shards, "windows": shards, "alerts": 1, "learn": 1}.items():
+        counts = {"ledger": shards, "windows": shards, "detect": shards, "alerts": 1, "learn": 1}
+        for stage, count in counts.items():
             gauges.set("partitions", count, stage=stage)
         if context.settings.notify:
             gauges.set("partitions", 1, stage="notify")

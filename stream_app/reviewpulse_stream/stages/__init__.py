@@ -2,7 +2,7 @@
 
 reviews -> analyse -> versions, by review id -> ledger -> changes, by product -> windows -> metrics
               |  ^                               |
-      documents  snapshots                       review changes -> alerts
+      documents  snapshots                       review changes, by product -> detect -> alerts
               v  |
               learn -> topics
 """

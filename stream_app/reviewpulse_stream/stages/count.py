@@ -5,6 +5,7 @@ from collections import defaultdict
 import msgspec
 from aiokafka import ConsumerRecord
 
+from reviewpulse.alerts.messages import by_shard
 from reviewpulse.counting.ledger import Ledger
 from reviewpulse.counting.versions import ReviewVersion
 from reviewpulse.counting.windows import WindowChange, Windows
@@ -40,8 +41,8 @@ def ledger_stage(context: StageContext) -> Stage:
                 store_excerpt(review_id, version)
             for change in ledger.record(versions):
                 changes[context.shard(change.subject)].append(change)
-            if review_changes := ledger.take_review_changes():
-                outbox.send_packed(topics.review_changes, 0, review_changes)
+            for target, moved in by_shard(ledger.take_review_changes(), context.shard).items():
+                outbox.send_packed(topics.review_changes, target, moved)
             for review_id, old in unpack(
                 [one for one in records if one.key == COPY_KEY], _VERSIONS
             ):

@@ -70,7 +70,7 @@ def copies(context: StageContext, records: list[ConsumerRecord]) -> list[tuple[i
 
 async def copy_old_excerpts(context: StageContext, group: WorkerGroup) -> None:
     """Returns once they are all on their way. Sending one twice does no harm."""
-    queue = context.cluster.topics.review_changes
+    queue = context.cluster.topics.alert_updates
     while context.cluster.upgrade.review_changes_end:
         try:
             if any(task.stage.source == queue for task in group.tasks):
@@ -83,7 +83,7 @@ async def copy_old_excerpts(context: StageContext, group: WorkerGroup) -> None:
 async def _copy(context: StageContext) -> None:
     cluster, topics = context.cluster, context.cluster.topics
     producer = AIOKafkaProducer(acks="all", compression_type="lz4", **cluster.options)
-    async with open_tail(cluster.options, topics.review_changes.name) as tail, closing(producer):
+    async with open_tail(cluster.options, topics.alert_updates.name) as tail, closing(producer):
         await producer.start()
         async for records in tail.batches():
             old = [

@@ -77,7 +77,7 @@ def one_worker(data):
             f"{rate:,.0f} a worker CPU-second: {rate / file_rate:.0%} of analyze's {file_rate:,.0f}"
             f", and {rate / plain_rate:.1f} times the plain assembly's {plain_rate:,.0f}"
         )
-        for stage in ("analyse", "ledger", "windows", "alerts", "learn"):
+        for stage in ("analyse", "ledger", "windows", "detect", "alerts", "learn"):
             busy = worker.metric("reviewpulse_batch_seconds_sum", stage=stage)
             print(f"  {stage}: {busy / len(records) * 1e6:.0f} µs of clock time a review")
         recount(stream, records)

@@ -1,12 +1,19 @@
 """Seeded shops whose true complaint rates are known, and the score of their alerts."""
 
 import random
+import zlib
 from bisect import bisect_right
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+import msgspec
+
 from reviewpulse import Review
 from reviewpulse.alerts.engine import AlertEngine
+from reviewpulse.alerts.messages import Message, by_shard
+from reviewpulse.alerts.open_alerts import AlertUpdate
+from reviewpulse.alerts.publisher import AlertPublisher
 from reviewpulse.alerts.replay import AlertReplay
 from reviewpulse.counting.ledger import Ledger
 from reviewpulse.counting.versions import TimePolicy
@@ -129,14 +136,22 @@ def complaint(review):
 
 
 class Stream:
-    """The ledger and the alert engine as a worker runs them, on a clock that the test moves."""
+    """The ledger, engines and publisher as workers run them, on a clock that the test moves."""
 
-    def __init__(self, now=START, restarts=False):
-        self.now, self.state, self.events = now, {}, []
+    def __init__(self, now=START, restarts=False, engines=3):
+        self.now, self.events = now, []
         self.model = "scripted"
+        self.states, self.published = [{} for _ in range(engines)], {}
         self._restarts = restarts
         self._ledger = Ledger({})
-        self.engine = AlertEngine(self.state)
+        self.restart()
+
+    def restart(self):
+        self.publisher = AlertPublisher(self.published, sorted(self.published.items()))
+        self.engines = [
+            AlertEngine(state, sorted(state.items()), engines=len(self.states))
+            for state in self.states
+        ]
 
     def send(self, reviews, arrived=None, handlings=()):
         """One batch, which reached Kafka at `arrived` or just now. Returns its events."""
@@ -151,10 +166,30 @@ class Stream:
             )
         self._ledger.record(versions)
         if self._restarts:
-            self.engine = AlertEngine(self.state, self.entries())
-        events = self.engine.take(self._ledger.take_review_changes(), now, handlings)
-        self.events += events
-        return events
+            self.restart()
+        return self._run(self._ledger.take_review_changes(), handlings)
+
+    def _run(self, review_changes, handlings=()):
+        """Until no message is on its way."""
+        now, before, due = milliseconds(self.now), len(self.events), range(len(self.engines))
+        changes, inboxes = by_shard(review_changes, self._shard), defaultdict(list)
+        while due:
+            updates, mail, sent = [], [], defaultdict(list)
+            for shard in due:
+                messages = _carried(inboxes[shard], Message)
+                output = self.engines[shard].take(changes.pop(shard, ()), messages, now)
+                updates, mail = updates + output.updates, mail + output.mail
+                for other in {*range(len(self.engines))} - {shard} if output.changes else ():
+                    sent[other] += output.changes
+            events, more = self.publisher.take(_carried(updates, AlertUpdate), handlings, now)
+            self.events += events
+            for name, message in mail + more:
+                sent[self._shard(name)].append(message)
+            inboxes, due, handlings = sent, sorted(sent), ()
+        return self.events[before:]
+
+    def _shard(self, name):
+        return zlib.crc32(name.encode()) % len(self.engines)
 
     def live(self, reviews, lateness=timedelta(0)):
         """One at a time, each at its own time."""
@@ -173,5 +208,17 @@ class Stream:
         self.now += timedelta(**span)
         return self.send([])
 
-    def entries(self):
-        return sorted(self.state.items())
+    def expire(self):
+        """A sweep of all the state, with a retention of 90 days."""
+        now = milliseconds(self.now)
+        for engine, state in zip(self.engines, self.states, strict=True):
+            engine.expire(sorted(state.items()), now - 90 * DAY, now)
+        self._run([])
+
+    def stored(self):
+        return b"".join(value for one in (*self.states, self.published) for value in one.values())
+
+
+def _carried(items, kind):
+    """As a queue would."""
+    return items and msgspec.msgpack.decode(msgspec.msgpack.encode(items), type=list[kind])

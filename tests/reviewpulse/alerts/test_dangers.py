@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from reviewpulse import Review
-from reviewpulse.epoch import DAY, milliseconds
 from tests.reviewpulse.alerts.simulation import START, Stream, rehearse
 from tests.reviewpulse.alerts.stories import (
     BAD,
@@ -83,10 +82,8 @@ def test_the_record_outlives_the_retention():
     stream = Stream(restarts=True)
     stream.live(story(reports(2)))
     stream.wait(days=400)
-    now = milliseconds(stream.now)
-    stream.engine.expire(stream.entries(), now - 90 * DAY, now)
-    stream.engine.flush()
-    assert b"fire x" not in b"".join(stream.state.values())
+    stream.expire()
+    assert b"fire x" not in stream.stored()
     (record,) = stream.live(story(["fire again"], stream.now))
     assert (record.id, record.state, record.observed_count) == (stream.events[0].id, "firing", 3)
     assert not record.wake

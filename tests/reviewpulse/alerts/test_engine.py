@@ -5,10 +5,9 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from reviewpulse.alerts import engine, lifecycle
+from reviewpulse.alerts import lifecycle
 from reviewpulse.alerts.replay import AlertReplay
 from reviewpulse.counting.excerpts import complaint_words
-from reviewpulse.epoch import DAY, milliseconds
 from tests.reviewpulse.alerts.simulation import START, Stream, rehearse
 from tests.reviewpulse.alerts.stories import (
     BAD,
@@ -99,9 +98,8 @@ def test_nothing_emerges_at_a_cold_start_in_a_backfill_or_with_a_new_model():
 def test_a_word_in_daily_use_is_still_common_after_expiry_and_a_restart():
     stream = Stream()
     stream.live(story(ORDINARY * 160, gap=4 * HOUR))
-    now = milliseconds(stream.now)
-    stream.engine.expire(stream.entries(), now - 90 * DAY, now)
-    stream.engine = engine.AlertEngine(stream.state)
+    stream.expire()
+    stream.restart()
     assert stream.live(story(ORDINARY * 20, stream.now)) == []
 
 
@@ -115,7 +113,7 @@ def test_open_alerts_are_capped(monkeypatch):
     stream = Stream()
     stream.send(story([FIRE] * 200, gap=0 * HOUR, product=None))
     assert told(stream.events).count(("safety", None, "firing")) == 200
-    assert len(stream.engine.open_alerts.open) <= 50
+    assert len(stream.publisher.published.open) <= 50
 
 
 def turmoil(seed):
@@ -167,8 +165,7 @@ def test_events_hold_together_through_turmoil_and_restarts(seed):
 
     latest.update((event.id, event) for event in steady.wait(days=100))
     assert {event.state for event in latest.values()} == {"resolved"}
-    for days in (0, 100, 4000, 4100):
-        now = milliseconds(steady.now) + days * DAY
-        steady.engine.expire(steady.entries(), now - 90 * DAY, now)
-        steady.engine.flush()
-    assert [key for key in steady.state if not key.startswith(b"!")] == []
+    for days in (0, 100, 4000, 100, 100):
+        steady.wait(days=days)
+        steady.expire()
+    assert [key for state in steady.states for key in state if not key.startswith(b"!")] == []

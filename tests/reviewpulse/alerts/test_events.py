@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from reviewpulse.alerts.open_alerts import OVERVIEW
+from reviewpulse.alerts.publisher import OVERVIEW
 from tests.reviewpulse.alerts.simulation import START, Stream, rehearse
 from tests.reviewpulse.alerts.stories import (
     BAD,
@@ -41,7 +41,7 @@ def test_a_shift_in_reports_of_a_danger_follows_the_safety_alert():
     events = stream.live(story(PAST + [f"{ANGRY} fire"] * 20))
     assert [event.kind for event in waking(events)] == ["safety"]
     assert [event.kind for event in last(events) if event.follows] == ["shift"]
-    assert OVERVIEW.get(stream.state, "").waking == {"safety": 1}
+    assert OVERVIEW.get(stream.published, "").waking == {"safety": 1}
 
 
 def test_a_separate_problem_wakes_someone_again_and_one_of_the_same_customers_does_not():
@@ -86,6 +86,34 @@ def test_the_same_problem_in_many_products_wakes_someone_twice(categories):
     assert final.category == ("c0" if categories == 1 else "*")
     assert {entry.product_id for entry in final.products} == {one.product_id for one in members}
     assert final.observed_count == sum(member.observed_count for member in members)
+
+
+def test_a_product_that_gets_much_worse_within_an_incident_wakes_nobody_again():
+    texts = PAST + [BAD, CALM, CALM] * 40 + [BAD] * 60
+    events = rehearse([one for name in "ab" for one in story(texts, product=name)])
+    _, incident = waking(events)
+    members = [event for event in last(events) if event.incident]
+    assert sorted(str(one.reason) for one in members) == ["None"] * 2 + ["superseded"] * 2
+    (final,) = [event for event in last(events) if event.id == incident.id]
+    assert final.observed_count == sum(one.observed_count for one in members if not one.reason)
+
+
+def test_several_engines_raise_the_alerts_of_a_replay():
+    calm, tails = USUAL * 8, [[BAD] * 10, [BAD] * 10, ["screen=-1 green"] * 12, ["fire"], []]
+    reviews = [
+        one
+        for n, tail in enumerate(tails)
+        for one in story(calm + tail + [GOOD] * 20, START + n * HOUR / 9, product=f"p{n}")
+    ]
+    reviews.sort(key=lambda review: review.timestamp)
+
+    def gists(events):
+        return [(one.id, one.summary, one.incident, one.quotes) for one in last(events)]
+
+    stream = Stream()
+    stream.live(reviews)
+    stream.wait(minutes=2)
+    assert gists(stream.events) == gists(rehearse(reviews)) and len(waking(stream.events)) == 4
 
 
 def test_different_problems_of_one_group_are_no_incident():
@@ -162,7 +190,7 @@ def test_an_acknowledged_alert_stays_open_and_leaves_prometheus():
     stream, alert, _ = shifted()
     (record,) = stream.handle(alert, "acknowledge")
     assert (record.state, record.acknowledged, record.wake) == ("firing", True, False)
-    assert OVERVIEW.get(stream.state, "").shown == []
+    assert OVERVIEW.get(stream.published, "").shown == []
 
 
 @pytest.mark.parametrize(("action", "again"), [("resolve", 1), ("false", 0)])

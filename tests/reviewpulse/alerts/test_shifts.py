@@ -117,7 +117,7 @@ def test_an_edit_replaces_its_vote_and_its_quote():
 def test_it_resolves_when_its_reviews_are_withdrawn(change):
     stream, wave = shifted()
     assert told(stream.send(map(change, wave))) == [("shift", "p", "withdrawn")]
-    assert b"n=" not in b"".join(stream.state.values())
+    assert b"n=" not in stream.stored()
 
 
 @pytest.mark.parametrize("dated", [True, False])

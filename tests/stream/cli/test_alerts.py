@@ -55,7 +55,7 @@ def test_an_action_becomes_a_record_only_if_every_alert_is_open(command, broker)
     assert "wide  recorded" in command(*words, "--broker", broker).err
 
     consumer = Consumer({"bootstrap.servers": broker, "group.id": "test"})
-    consumer.assign([TopicPartition(TOPICS.review_changes.name, 0, 0)])
+    consumer.assign([TopicPartition(TOPICS.alert_updates.name, 0, 0)])
     record = consumer.poll(30)
     consumer.close()
     sent = msgspec.convert(json.loads(record.value()), Handling)

@@ -77,13 +77,13 @@ def test_categories_show_the_last_day(state):
 
 
 def test_a_flood_of_one_kind_shows_its_size_and_hides_no_other_kind(state):
-    stream = Stream(START + 24 * HOUR)
+    stream = Stream(START + 24 * HOUR, engines=1)
     stream.send(story(USUAL * 10 + [BAD] * 12, gap=HOUR / 60, product=AWKWARD))
     for number in range(250):
         stream.send(story(["fire"], product=f"p{number}"))
-    state.save(stream.state, 0)
+    state.save(stream.published | stream.states[0], 0)
     state[b"!board"] = b"not committed"
-    text = gauges.alert_gauges(state, ["never seen"])
+    text = gauges.alert_gauges(state) + gauges.product_gauges([state], [AWKWARD, "never seen"])
 
     def by_kind(name):
         return {sample.labels["kind"]: sample.value for sample in samples(text, name)}

@@ -40,14 +40,14 @@ def test_a_mute_quiets_the_notifier_and_prometheus_until_there_is_harm(pipeline,
         pipeline.settle(minutes=2)
 
     def firing():
-        shown = alert_gauges(pipeline.states["alerts", 0], []).decode()
+        shown = alert_gauges(pipeline.states["alerts", 0]).decode()
         return re.findall(r'^reviewpulse_alert_firing{.*\bid="(\w+)"', shown, re.M)
 
     report(0, "fire")
     (first,) = ids(webhook)
     assert firing() == [first]
     mute = Handling(alert=first, action="mute", timestamp=START, until=START + timedelta(3))
-    pipeline.append(pipeline.topics.review_changes.name, 0, HANDLING_KEY, msgspec.json.encode(mute))
+    pipeline.append(pipeline.topics.alert_updates.name, 0, HANDLING_KEY, msgspec.json.encode(mute))
     for number in range(1, 12):
         report(number, f"{'abcdefghijkl'[number] * 9} fire")
     assert (ids(webhook), firing()) == ([first], [])

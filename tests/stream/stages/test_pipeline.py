@@ -68,7 +68,7 @@ def test_counts_equal_a_recount_through_edits_deletions_and_restarts(pipeline, s
 def test_an_alert_resolves_by_the_clock_alone(pipeline):
     pipeline.send(review("a", "battery=-1 fire"))
     pipeline.wait(days=1)
-    assert samples(gauges.alert_gauges(pipeline.states["alerts", 0], []), "alert_firing")
+    assert samples(gauges.alert_gauges(pipeline.states["alerts", 0]), "alert_firing")
     pipeline.wait(days=40)
     events = [(event["kind"], event["state"]) for event in pipeline.read("alerts")]
     assert events == [("safety", "firing"), ("safety", "resolved")]
@@ -79,7 +79,7 @@ def test_what_a_person_does_reaches_the_alert_and_a_broken_record_is_passed_over
     (alert,) = pipeline.read("alerts")
     handling = {"alert": alert["id"], "action": "false", "timestamp": START.isoformat()}
     for value in (b"{", json.dumps(handling).encode()):
-        pipeline.append(pipeline.topics.review_changes.name, 0, HANDLING_KEY, value)
+        pipeline.append(pipeline.topics.alert_updates.name, 0, HANDLING_KEY, value)
     pipeline.run()
     assert [one["reason"] for one in pipeline.read("alerts")] == [None, "false"]
 

@@ -26,6 +26,7 @@ from reviewpulse.alerts import (
     emerging,
     incidents,
     open_alerts,
+    publisher,
     subjects,
     upgrade,
     word_counts,
@@ -40,7 +41,7 @@ from reviewpulse.topics import storage
 from reviewpulse.topics.online import messages
 from reviewpulse.verification import load_verified
 from reviewpulse_stream.kafka.chunks import ChunkJoiner
-from reviewpulse_stream.kafka.cluster import PipelineLayout
+from reviewpulse_stream.kafka.cluster import PipelineLayout, Upgrade
 from reviewpulse_stream.metrics import gauges
 from tests.integration.recount import differences, recount_results
 from tests.stream.memory_pipeline import MemoryPipeline
@@ -58,7 +59,7 @@ STORED_BY_POSITION = {
     tallies.Tally: "positive neutral negative intensity",
     complaints.Complaint: "id product_id category excerpt",
     open_alerts.OpenAlert: "alert subject opened heard review_keys quoted members tested",
-    open_alerts.AlertOverview: "waking shown in_incidents",
+    publisher.AlertOverview: "waking shown in_incidents",
     upgrade.ReleasedSeries: "review_keys signs blocks negative total base_negative base_total",
     subjects.Subject: "seen category margin reviews dangers danger_alerts sampled packed",
     word_counts.WordPage: "seen earlier uses starts",
@@ -100,7 +101,11 @@ def pipeline(tmp_path, published):
         for name, records in stored()["topics"].items():
             for record in records:
                 pipeline.append(f"reviews.{name}", *record)
-        pipeline.wait(minutes=1)
+        pipeline.cluster.upgrade = Upgrade(1, len(stored()["topics"]["internal.sightings"]))
+        for _ in range(3):
+            pipeline.wait(seconds=20)
+            pipeline.restart()
+        pipeline.run()
         yield pipeline
 
 
@@ -159,7 +164,7 @@ def test_open_alerts_stay_open_and_only_unread_news_fires(pipeline):
     fired = [(e["kind"], e["product_id"]) for e in events if e["id"] not in released_alerts()]
     assert set(fired) == {("safety", "waiting")}
     assert {event["state"] for event in events} == {"firing"}
-    shown = samples(gauges.alert_gauges(pipeline.states["alerts", 0], []), "alert_firing")
+    shown = samples(gauges.alert_gauges(pipeline.states["alerts", 0]), "alert_firing")
     assert {"drained", "smoking", "waiting"} <= {sample.labels["product_id"] for sample in shown}
 
 

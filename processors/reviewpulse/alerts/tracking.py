@@ -1,0 +1,69 @@
+"""Puts a review in a product's or a category's history, and runs the tests that it calls for."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from reviewpulse.alerts.baselines import Baselines
+from reviewpulse.alerts.complaints import Complaints
+from reviewpulse.alerts.diagnosis import Finding, Shift, explain
+from reviewpulse.alerts.events import Events
+from reviewpulse.alerts.headlines import names_of
+from reviewpulse.alerts.review_keys import TIME
+from reviewpulse.alerts.shifts import ShiftDetector
+from reviewpulse.alerts.subjects import Subject
+from reviewpulse.alerts.traits import SeenReview
+
+if TYPE_CHECKING:
+    from reviewpulse.aspects.taxonomy import Taxonomy
+
+_LEAST_PRODUCTS = 5
+
+
+class Tracker:
+    """Hands the shifts that each review reveals to the events."""
+
+    def __init__(
+        self,
+        baselines: Baselines,
+        events: Events,
+        category_complaints: Complaints,
+        false_alerts_per_million: float,
+        taxonomy: Callable[[], "Taxonomy | None"],
+    ) -> None:
+        self._baselines = baselines
+        self._events = events
+        self._category_complaints = category_complaints
+        self._shifts = ShiftDetector(baselines, false_alerts_per_million)
+        self._taxonomy = taxonomy
+
+    def add(self, subject: Subject, review: SeenReview) -> None:
+        events, history = self._events, subject.history
+        place = history.add(review)
+        votes = max(1, review.votes)
+        subject.votes_a_review += (votes - subject.votes_a_review) / min(len(history), 50)
+        events.count(subject.key, review, 1)
+        if place is None or not review.live:
+            return
+        if worse := events.end_or_escalate(subject, review):
+            events.escalate(subject, worse[0], self._explain(subject, worse[1]), review.key)
+        watched = events.watched(subject.key)
+        for shift in self._shifts.find(subject, review, place, watched):
+            finding = self._explain(subject, shift)
+            if subject.product_id is None and not self._is_widespread(finding):
+                history.floor = review.key[:TIME]
+                return
+            events.report(subject.key, subject, finding, review.key)
+            watched |= events.watched(subject.key)
+
+    def _explain(self, subject: Subject, shift: Shift) -> Finding:
+        taxonomy = self._taxonomy()
+        return explain(subject, shift, self._baselines, lambda rate: names_of(taxonomy, rate))
+
+    def _is_widespread(self, finding: Finding) -> bool:
+        """Whether a category's shift is more than a few products' own."""
+        complaints = filter(None, map(self._category_complaints.get, finding.review_keys))
+        products = Counter(complaint.product_id for complaint in complaints)
+        if products.pop(None, 0) >= products.total():
+            return True
+        return len(products) >= _LEAST_PRODUCTS and 3 * max(products.values()) <= products.total()
