@@ -12,6 +12,7 @@ from reviewpulse_train.data.written import read_written
 from reviewpulse_train.evaluation.gate import compare
 from reviewpulse_train.evaluation.gate.check_set import check_reviews, check_sentences
 from reviewpulse_train.evaluation.scores import score
+from reviewpulse_train.finetune.assemble import _without_rare_words
 from reviewpulse_train.finetune.retrain import retrain
 from reviewpulse_train.fitting.work import WorkFolder
 from tests.training.shop import shop_reviews, shuffled_stars
@@ -69,6 +70,13 @@ def test_the_paper_preset_trains_anew(analyzer, tmp_path):
     reviews = [replace(review, mentions=None) for review in shop_reviews(400, 0)]
     figures = score(trained_on(reviews, analyzer, tmp_path, "paper"), shop_reviews(100, 1))
     assert figures["sentiment_accuracy"].value > 0.95 and figures["category_accuracy"].value > 0.95
+
+
+def test_negated_opinions_keep_their_places_when_rare_words_go(analyzer):
+    rare = ["昨天邻居推荐的", "周末在商场看见", "出差带着用"]
+    texts = [f"{start}，电池不耐用" for start in rare] + ["外壳不结实"]
+    (part,) = _without_rare_words(analyzer.analyze_for_learning(texts)[1])
+    assert part.topic_words() == ["电池", "不耐用"] * 3
 
 
 def test_one_class_is_explained_and_carried_over(analyzer):

@@ -65,6 +65,7 @@ def _without_rare_words(documents: list[Documents]) -> list[Documents]:
                 intensities=part.intensities[kept],
                 sentences=part.sentences[kept],
                 clauses=part.clauses[kept],
+                negated={int(places[at]): word for at, word in part.negated.items() if kept[at]},
             )
         )
     return cleared
