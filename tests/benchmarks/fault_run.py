@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tests.integration.broker import Broker, free_port
-from tests.integration.faults import FaultRun
+from tests.integration.faults import BROKER_SETTINGS, FaultRun
 from tests.integration.workers import Pipeline
 
 FAULTS = [
@@ -44,6 +44,7 @@ def three_brokers(directory, stack):
             "transaction.state.log.replication.factor=3",
             "transaction.state.log.min.isr=2",
             "min.insync.replicas=2",
+            *BROKER_SETTINGS,
             port=port,
         )
         broker.address = ",".join(f"127.0.0.1:{port}" for port in ports)
@@ -55,6 +56,10 @@ def three_brokers(directory, stack):
     return brokers
 
 
+def show(fault, seconds):
+    print(f"{fault:22} all counted after {seconds:5.1f} s", flush=True)
+
+
 def main(seed, records, count, kinds, one_broker):
     kinds = [kind for kind in kinds if not (one_broker and kind == "lose_leader")]
     shuffle = random.Random(seed).sample
@@ -63,16 +68,12 @@ def main(seed, records, count, kinds, one_broker):
     with ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         if one_broker:
-            brokers = [stack.enter_context(Broker(directory / "kafka"))]
+            brokers = [stack.enter_context(Broker(directory / "kafka", *BROKER_SETTINGS))]
         else:
             brokers = three_brokers(directory, stack)
         stream = stack.enter_context(Pipeline(brokers[0], "reviews", directory))
         run = FaultRun(stream, brokers, seed, -(-records // len(faults)))
-        try:
-            wrong = run.run(faults)
-        finally:
-            for fault, seconds in run.seconds:
-                print(f"{fault:22} all counted after {seconds:5.1f} s")
+        wrong = run.run(faults, show)
     print(run.totals)
     print(wrong or "Nothing lost, nothing doubled, and every aggregate equals the recount.")
     return bool(wrong)

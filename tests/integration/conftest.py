@@ -26,6 +26,7 @@ def kafka(kafka_installed, tmp_path_factory):
         "log.retention.check.interval.ms=1000",
         "log.initial.task.delay.ms=0",
         "log.segment.delete.delay.ms=0",
+        "group.min.session.timeout.ms=1000",
     )
     with Broker(tmp_path_factory.mktemp("kafka"), *settings) as broker:
         yield broker

@@ -19,6 +19,8 @@ from tests.integration.workers import SCRIPTED
 from tests.receivers import Webhook
 
 MOST_WORKERS = 3
+BROKER_SETTINGS = ("group.min.session.timeout.ms=1000",)
+"""What the workers' short sessions need."""
 
 
 class FaultRun:
@@ -33,13 +35,14 @@ class FaultRun:
         self._troubles = Troubles(seed)
         self._share = records_per_fault
         self._outputs = itertools.cycle(["analyzed", "alerts", "metrics", "internal.changes"])
-        self._names = (f"state{number}" for number in itertools.count())
         self._workers = []
-        self.seconds = []
-        """For each fault, the time from its start until everything sent was counted."""
 
-    def run(self, faults):
-        """Returns what is wrong at the end, by kind. Alerts go to a webhook that often fails."""
+    def run(self, faults, report=print):
+        """Returns what is wrong at the end, by kind. Alerts go to a webhook that often fails.
+
+        `report` gets each fault, and the seconds from its start until all sent was counted.
+        """
+        self._report = report
         self._answers = itertools.cycle([503, 200, 200])
         with Webhook(lambda _: next(self._answers)) as self._webhook:
             return self._run(faults)
@@ -52,7 +55,7 @@ class FaultRun:
                 getattr(self, fault)()
                 self._sending.result()
                 self._stream.drain(300)
-                self.seconds.append((fault, time.monotonic() - started))
+                self._report(fault, time.monotonic() - started)
         return self._check()
 
     def kill(self):
@@ -150,22 +153,25 @@ class FaultRun:
         return all(len(p.isrs) == len(self._brokers) for t in topics for p in t.partitions.values())
 
     def _send(self):
-        """Returns once records are flowing. They go on for a few seconds."""
+        """Returns once records are flowing. They go on for a second or more."""
         records = self._troubles.mixed_into(list(self._history.records(self._share)))
 
         def paced():
             for number, record in enumerate(records):
                 if number % (len(records) // 30) == 0:
-                    time.sleep(0.1)
+                    time.sleep(0.05)
                 yield record
 
         self._sending = self._sender.submit(self._stream.broker.produce, self._stream.name, paced())
-        time.sleep(self._random.uniform(0.5, 2))
+        time.sleep(self._random.uniform(0.3, 1.2))
 
     def _start(self, state=None, *arguments):
-        command = [*self._command, *arguments]
-        notify = json.dumps([{"url": self._webhook.url, "per_hour": 3600}])
-        self._workers.append(self._stream.start(command, state or next(self._names), notify=notify))
+        """It takes the state folder of a worker that has stopped, however long ago."""
+        used = {worker.state_dir.name for worker in self._workers}
+        state = state or next(name for n in itertools.count() if (name := f"state{n}") not in used)
+        command = [*self._command, "--lean", *arguments]
+        notify = json.dumps([{"url": self._webhook.url, "per_hour": 900}])
+        self._workers.append(self._stream.start(command, state, notify=notify))
         return self._workers[-1]
 
     def _victim(self):
@@ -195,24 +201,17 @@ class FaultRun:
         self._workers.remove(worker)
         return self._start(worker.state_dir.name, *arguments)
 
-    def _deliveries(self, alerts):
-        """How often each alert that should wake someone has arrived, once all have."""
-        waking = {alert["id"] for alert in alerts if alert["wake"]}
-
-        def arrived():
-            # A message of its own names it in one way, and a summary in another.
-            texts = "\n".join(self._webhook.texts)
-            return Counter(re.findall(r"(?:^Alert |^• .*\()(\w+)\)?$", texts, re.M))
-
-        # A receiver gets one message a second at most, and each failure costs three seconds more.
-        self._answers = itertools.repeat(200)
-        with suppress(AssertionError):
-            wait_for(lambda: waking <= set(arrived()), 120 + len(waking))
-        counts = arrived()
-        return [counts[name] for name in waking]
+    def _undelivered(self, waking):
+        """A danger must be named. A summary with no room left may only count the other alerts."""
+        texts = "\n".join(self._webhook.texts)
+        named = set(re.findall(r"(?:^Alert |^• .*\()(\w+)\)?$", texts, re.M))
+        counted = sum(map(int, re.findall(r"^… and (\d+) more$", texts, re.M)))
+        unnamed = Counter(kind == "safety" for name, kind in waking.items() if name not in named)
+        return unnamed[True] + max(0, unnamed[False] - counted)
 
     def _check(self):
         stream, history = self._stream, self._history
+        self._answers = itertools.repeat(200)
         for worker in self._workers:
             worker.wait_until_ready()
         stream.drain()
@@ -225,14 +224,16 @@ class FaultRun:
         alerts = [json.loads(message.value()) for message in stream.read("alerts")]
         due, published = self._troubles.alerts, Counter(Troubles.gists(alerts))
         counts = history.expected() | self._troubles.expected()
-        deliveries = self._deliveries(alerts)
+        waking = {alert["id"]: alert["kind"] for alert in alerts if alert["wake"]}
+        with suppress(AssertionError):
+            wait_for(lambda: not self._undelivered(waking))
         self.totals = {
             "records": sent.total() + history.bad,
             "dead letters": dead.total(),
             "aggregates": len(aggregates),
             "alerts": len(alerts),
-            "waking alerts": len(deliveries),
-            "deliveries": sum(deliveries),
+            "waking alerts": len(waking),
+            "messages": len(self._webhook.texts),
         }
         wrong = {
             "results lost": (sent - ids).total(),
@@ -241,7 +242,7 @@ class FaultRun:
             "dead letters doubled": dead.total() - len(dead),
             "aggregates wrong": len(differences(aggregates, counts)),
             "alerts lost": (due - published).total(),
-            "alerts not delivered": deliveries.count(0),
+            "alerts not delivered": self._undelivered(waking),
             "alerts doubled or false": (published - due).total(),
         }
         return {kind: count for kind, count in wrong.items() if count}

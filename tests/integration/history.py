@@ -103,5 +103,5 @@ class History:
             "product_id": f"p{product}" if product else None,
             "category": f"c{product % 7}",
             "timestamp": (self._start + timedelta(seconds=choose.randrange(86_400))).isoformat(),
-            "text": " ".join(mentions + choose.sample(WORDS, 2)),
+            "text": " ".join(mentions + choose.sample(WORDS, 2 * (choose.random() < 0.1))),
         }

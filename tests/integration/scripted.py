@@ -5,8 +5,10 @@ an error. "battery/drains=-1" names a problem.
 "fire" is a hazard, "hurt" is harm, and "rash" is an ailment.
 With the argument --no-transactions, the worker sends and commits as separate steps.
 With --clock-ahead, its clock is two hours fast. With --short-days, it erases text every second.
+With --lean, it costs less: no reviews for the page, Python's own switch interval, a short session.
 """
 
+import asyncio
 import os
 import re
 import sys
@@ -26,7 +28,7 @@ from reviewpulse.topics.online.index import TopicIndex
 from reviewpulse_stream.cli.run import serve
 from reviewpulse_stream.kafka.cluster import Cluster
 from reviewpulse_stream.page import keeper
-from reviewpulse_stream.runtime import erasure, store, task
+from reviewpulse_stream.runtime import erasure, group, store, task
 from reviewpulse_stream.runtime.outbox import Outbox
 from reviewpulse_stream.settings import load_settings
 
@@ -83,13 +85,13 @@ def scripted_result(review):
         raise IndexError(review.text)
     mentions = []
     for word in re.finditer(r"\S+", review.text):
-        group, _, number = word[0].partition("=")
+        name, _, number = word[0].partition("=")
         if number:
             intensity = float(number)
             polarity = "positive" if intensity > 0 else "negative" if intensity < 0 else "neutral"
-            group, _, problem = group.partition("/")
-            opinion = number, word.span(), group, polarity, intensity
-            mentions.append(Mention(group, None, *opinion, 1, problem or None))
+            name, _, problem = name.partition("/")
+            opinion = number, word.span(), name, polarity, intensity
+            mentions.append(Mention(name, None, *opinion, 1, problem or None))
     dangers = (
         Danger(kind, severity, (at, at + len(word)))
         for word, (kind, severity) in DANGERS.items()
@@ -167,18 +169,26 @@ def _obey_traps(trap):
     Outbox.deliver = deliver
 
 
-if __name__ == "__main__":
+def main(arguments):
     _obey_traps(Path(f"{os.environ['REVIEWPULSE_STATE_DIR']}.trap"))
-    if "--no-transactions" in sys.argv:
+    if "--no-transactions" in arguments:
         _turn_off_transactions()
-    if "--clock-ahead" in sys.argv:
+    if "--clock-ahead" in arguments:
         time.time = lambda true=time.time: true() + 7200
-    if "--short-days" in sys.argv:
+    if "--short-days" in arguments:
         task.TOUCH_SECONDS = erasure.ROUND_SECONDS = store.PURGE_SECONDS = 1
         store.FRESH_SECONDS = 5
         keeper._TIDY_SECONDS = keeper._UNSEEN_ROUND_SECONDS = 1
         review_store.REWRITE_AFTER = 1000
+    if "--lean" in arguments:
+        group.SESSION_SECONDS = 4
+        sys.setswitchinterval = lambda _: None
+        keeper.StoreKeeper.run = lambda _: asyncio.sleep(0)
     try:
         serve(load_settings(), ScriptedAnalyzer())
     except ReviewPulseError as error:
         sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main(sys.argv)

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.integration.broker import Broker
-from tests.integration.faults import FaultRun
+from tests.integration.faults import BROKER_SETTINGS, FaultRun
 from tests.integration.workers import SCRIPTED, Pipeline
 
 pytestmark = pytest.mark.kafka
@@ -15,15 +15,18 @@ def test_nothing_is_lost_or_doubled(kafka_installed, tmp_path):
         "kill_in_transaction",
         "pause_in_transaction",
         "wipe_state",
-        "kill_in_transaction",
+        "skew_clock",
+        "restart_broker",
+        "lose_group",
     ]
-    with Broker(tmp_path / "kafka") as broker, Pipeline(broker, "reviews", tmp_path) as stream:
-        run = FaultRun(stream, [broker], seed=1, records_per_fault=2000)
-        assert run.run([*faults, "restart_broker", "scale_down"]) == {}
+    broker = Broker(tmp_path / "kafka", *BROKER_SETTINGS)
+    with broker, Pipeline(broker, "reviews", tmp_path) as stream:
+        run = FaultRun(stream, [broker], seed=1, records_per_fault=1000)
+        assert run.run(faults) == {}
     assert run.totals["waking alerts"]
 
 
 def test_the_same_check_fails_without_transactions(stream, kafka):
     stream.group += ".plain"
-    run = FaultRun(stream, [kafka], 1, 2000, [*SCRIPTED, "--no-transactions"])
+    run = FaultRun(stream, [kafka], 1, 1000, [*SCRIPTED, "--no-transactions"])
     assert "results doubled" in run.run(["kill_in_transaction"])

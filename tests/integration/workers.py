@@ -5,12 +5,15 @@ import os
 import subprocess
 import sys
 import urllib.request
+from itertools import groupby
 from pathlib import Path
 
+import msgspec
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.integration.broker import free_port, wait_for
+from tests.integration.forked import ForkedWorker
 
 SCRIPTED = [str(Path(__file__).with_name("scripted.py"))]
 REAL = ["-m", "reviewpulse_stream", "run"]
@@ -34,9 +37,12 @@ class WorkerProcess:
             f"REVIEWPULSE_{key.upper()}": str(value) for key, value in settings.items() if value
         }
         with self.log_file.open("w") as log:
-            self.process = subprocess.Popen(
-                [sys.executable, *command], env=os.environ | variables, stdout=log, stderr=log
-            )
+            if command[:1] == SCRIPTED:
+                self.process = ForkedWorker(command[1:], os.environ | variables, self.log_file)
+            else:
+                self.process = subprocess.Popen(
+                    [sys.executable, *command], env=os.environ | variables, stdout=log, stderr=log
+                )
 
     @property
     def log(self):
@@ -123,14 +129,16 @@ class Pipeline:
         """How many offsets wait at the first stage that has any. It may be too high."""
         consumer = Consumer(self.broker.client_settings | {"group.id": self.group})
         try:
-            for topic in (self.name + suffix for suffix in sources):
-                places = [TopicPartition(topic, n) for n in self.broker.partitions(topic)]
-                ends = [consumer.get_watermark_offsets(place, 20)[1] for place in places]
-                done = [max(0, place.offset) for place in consumer.committed(places, 20)]
-                if waiting := sum(max(0, end - at) for end, at in zip(ends, done, strict=True)):
+            topics = consumer.list_topics(timeout=20).topics
+            names = [self.name + suffix for suffix in sources]
+            places = [TopicPartition(name, n) for name in names for n in topics[name].partitions]
+            # Ends are read last, so that nothing can pass unseen from one stage to another.
+            for _, done in groupby(consumer.committed(places, 20), lambda place: place.topic):
+                ends = ((consumer.get_watermark_offsets(at, 20)[1], at.offset) for at in done)
+                if waiting := sum(max(0, end - max(0, offset)) for end, offset in ends):
                     return waiting
             return 0
-        except (KafkaException, TypeError):
+        except (KafkaException, KeyError, TypeError):
             return 1
         finally:
             consumer.close()
@@ -163,8 +171,8 @@ class Pipeline:
         latest, partitions = {}, {}
         for message in self.read("metrics"):
             assert partitions.setdefault(message.key(), message.partition()) == message.partition()
-            latest[message.key()] = json.loads(message.value())
-        return list(latest.values())
+            latest[message.key()] = message.value()
+        return list(map(msgspec.json.decode, latest.values()))
 
     def counts(self, scope="product"):
         """Once all is counted: the negative and positive votes of each subject and group."""

@@ -1,0 +1,14 @@
+"""Importing this does the slow part of a scripted worker's start."""
+
+import gc
+
+import apprise
+
+import reviewpulse.analyzer  # noqa: F401
+import reviewpulse_stream.app
+import reviewpulse_stream.notify.channel  # noqa: F401
+from tests.integration.scripted import ScriptedAnalyzer
+
+apprise.Apprise.instantiate("json://127.0.0.1")  # It loads all its plugins.
+ScriptedAnalyzer().analyze_for_learning(["word"])  # And numba its compiler.
+gc.freeze()
