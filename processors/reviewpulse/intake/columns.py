@@ -84,9 +84,11 @@ class ColumnChooser:
             named = name_score(field, key) if field in SCORED_FIELDS else None
             if (rank := usual_rank(field, key)) is not None:
                 named = max(named or 0, SURE) + 0.1 / (rank + 1) + _OWN_NAME * (key == field)
-            if key in used or (not column.values and (named or 0) < SURE):
+            if field in ("rating", "title") and column.is_starred:
+                scores[key] = SURE - 0.5
+            elif key in used or (not column.values and (named or 0) < SURE):
                 continue
-            if (score := judge(key, column, named)) is not None:
+            elif (score := judge(key, column, named)) is not None:
                 # A column that is empty so far is the last resort.
                 scores[key] = score if column.values or field == "text" else score / 100
         return scores
@@ -220,7 +222,11 @@ class ColumnChooser:
             return None
         if named is None and any("**" in text for text in column.texts):
             return None
-        if column.share("option") > 0.5 and not found & {"name", "title"} and "sku" in found:
+        is_variant = column.share("option") > 0.5 or column.names_colours
+        if is_variant and not found & {"name", "title"} and "sku" in found:
+            return None
+        # `Product quality` is a score.
+        if UNKNOWN in found and not found & {"id", "sku"} and column.share("number") > 0.5:
             return None
         if named is not None:
             if "sku" in found and column.share("words") > 0.5:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, time
 from decimal import Decimal
 from functools import cached_property
@@ -26,6 +26,10 @@ _OPTION = re.compile(
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[\u3400-\u9fff]{1,2}|[^\W\d\u3400-\u9fff]+")
+_COLOUR = re.compile(
+    r"[色黑白红蓝绿灰粉紫]|\b(?:black|white|red|blue|green|gr[ae]y|pink) ", re.IGNORECASE
+)
+_STARRED = re.compile(r"\s*\d(?:[.,]\d)? (?:out of 5 stars|颗星，最多 5 颗星)\s*\S")
 _SENTENCE_WORDS = 6
 _LONG_RUN = 200
 
@@ -82,6 +86,18 @@ class Column:
     def share(self, *kinds: Kind) -> float:
         """The share of the values that are of these kinds."""
         return sum(self._kinds[kind] for kind in kinds) / max(len(self.examined), 1)
+
+    def _mostly(self, test: Callable[[str], object]) -> bool:
+        return sum(bool(test(str(value))) for value in self.examined) > len(self.examined) / 2
+
+    @property
+    def names_colours(self) -> bool:
+        return self._mostly(_COLOUR.search)
+
+    @cached_property
+    def is_starred(self) -> bool:
+        """Whether it has a rating and then a title, which are one element on Amazon's pages."""
+        return self._mostly(_STARRED.match)
 
     @cached_property
     def variety(self) -> float:

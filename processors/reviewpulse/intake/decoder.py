@@ -3,6 +3,7 @@
 import codecs
 import logging
 from collections.abc import Callable
+from functools import cache, lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from reviewpulse.records.review import Review, Span
 _NORMALIZED = b'{"schema":1,"normalized":true,'
 _MAX_PLANS = 256
 _MAX_PLANNED_KEY_LENGTH = 10_000
+_SELDOM_REPEATED = ("text", "id", "timestamp", "updated_at", "mentions")
 _UNAVAILABLE = "__debezium_unavailable_value"
 
 _Reader = Callable[[Any], Any]
@@ -106,7 +108,7 @@ class ReviewDecoder:
         return self.from_row(row_of(record, self._paths), key)
 
     def from_row(self, row: Row, key: bytes | None = None) -> Review:
-        plan = self.plan(row)
+        plan = self._plans.get(tuple(row)) or self.plan(row)
         if type(row) is Change and row.deleted:
             return self._deletion(row, plan, key)
         found: dict[str, Any] = {}
@@ -171,6 +173,8 @@ class ReviewDecoder:
             read = values.read_region
         if len(keys) > 1:
             read = _joining(field, read)
+        elif field not in _SELDOM_REPEATED:
+            read = _remembering(read)
         if field in self._readers and self._is_guess(field, keys[0]):
             read = _forgiving(read)
         return field.removeprefix(ATTRIBUTE), itemgetter(*keys), read
@@ -264,6 +268,13 @@ def _joining(field: str, read: _Reader) -> _Reader:
     if field in ("timestamp", "updated_at"):
         return read_time
     return read_id if field in ("id", "product_id") else read_label
+
+
+@cache
+def _remembering(read: _Reader) -> _Reader:
+    """Products, ratings and attributes repeat, so each is read only once."""
+    known = lru_cache(8192)(read)
+    return lambda value: known(value) if type(value) is str and len(value) < 200 else read(value)
 
 
 def _forgiving(read: _Reader) -> _Reader:

@@ -26,8 +26,9 @@ from reviewpulse.intake.identity import Identities
 from reviewpulse.intake.json_files import json_items, json_lines
 from reviewpulse.intake.options import InputOptions
 from reviewpulse.intake.rows import RowDecoder
-from reviewpulse.intake.source import BUFFER_BYTES, Entry, TextSource, plain_lines
-from reviewpulse.intake.tables import SEAM, csv_records, parquet_records, xlsx_sheets
+from reviewpulse.intake.source import BUFFER_BYTES, Entry, TextSource
+from reviewpulse.intake.tables import SEAM, csv_records, parquet_records, workbook_sheets
+from reviewpulse.intake.text_files import text_records
 from reviewpulse.records.review import Review
 
 STDIN = Path("-")
@@ -38,9 +39,9 @@ _SAMPLE_CHARACTERS = 1 << 20
 _MAX_CATEGORIES = 100_000
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON_ITEMS = re.compile(r'\s*(\[\s*[{"\]]|\{[ \t]*[\r\n]+\s*")')
-_JSON_LINE = re.compile(r'^[ \t]*(\{\s*"|"\{\\")', re.MULTILINE)
-# openpyxl lets the errors of its zip and XML readers through.
-_DAMAGED = (EOFError, zlib.error, BadZipFile, KeyError, SyntaxError, ValueError)
+_JSON_LINE = re.compile(r"""^[ \t]*((\w+\()?\{\s*"|\{'\w+':|"\{\\")""", re.MULTILINE)
+_PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_DAMAGED = (EOFError, zlib.error, BadZipFile, ValueError)
 
 Placed = tuple[str, object, Review | BadRecord]
 """A record's position, its row, and the review or the reason that it is none."""
@@ -54,6 +55,16 @@ class _Contents(NamedTuple):
     parts: list[Iterator[Entry]]
     is_table: bool = True
     encoding: str = "utf-8"
+
+
+class _Spellings(dict[str, str]):
+    """Gives a name as it was first spelled, so that Kitchen and kitchen are one category."""
+
+    def __missing__(self, name: str) -> str:
+        if len(self) >= _MAX_CATEGORIES:
+            return name
+        self[name] = self.setdefault(name.casefold(), name)
+        return self[name]
 
 
 class ReviewReader:
@@ -70,7 +81,7 @@ class ReviewReader:
         """The decoder of the file or sheet that is being read."""
         self._options, self._need_times = options, need_times
         self._ids = Identities(lasting_ids)
-        self._categories: dict[str, str] = {}
+        self._categories = _Spellings()
         self._by_size: dict[int, list[Path]] = {}
         self._said = ""
 
@@ -131,7 +142,7 @@ class ReviewReader:
                 try:
                     review = self._complete(decoder.from_row(row), row, place)
                     yield place, row, review
-                    if follow_up := decoder.follow_up(row, review):
+                    if decoder.has_follow_ups and (follow_up := decoder.follow_up(row, review)):
                         yield place, row, follow_up
                 except BadRecord as error:
                     yield place, row, error
@@ -139,11 +150,8 @@ class ReviewReader:
     def _complete(self, review: Review, row: Row, place: str) -> Review:
         if (name := self._ids.of(review, row, place)) != review.id:
             review = replace(review, id=name)
-        if review.category and len(self._categories) < _MAX_CATEGORIES:
-            # Kitchen and kitchen are one category, under the spelling that came first.
-            first = self._categories.setdefault(review.category.casefold(), review.category)
-            if first != review.category:
-                review = replace(review, category=first)
+        if (category := review.category) and (first := self._categories[category]) != category:
+            review = replace(review, category=first)
         return review
 
     def _original(self, path: Path) -> Path:
@@ -219,13 +227,12 @@ def _open(path: Path, options: InputOptions, stack: ExitStack) -> _Contents:
         raw = stream = _buffered(gzip.GzipFile(fileobj=stream))
     fields = FieldFinder(options)
     magic = stream.peek()[:4]
-    if magic in (b"PK\x03\x04", b"PAR1"):
+    if magic in (_PARQUET, _ZIP, _OLD_EXCEL):
         if raw is stream or not raw.seekable():
             raw = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             shutil.copyfileobj(stream, raw)
-        return _Contents([parquet_records(raw)] if magic == b"PAR1" else xlsx_sheets(raw, fields))
-    if magic == b"\xd0\xcf\x11\xe0":
-        raise BadRecord("bad_file", "an old or encrypted Excel file; save it as xlsx or CSV")
+        parts = [parquet_records(raw)] if magic == _PARQUET else workbook_sheets(raw, fields)
+        return _Contents(parts)
     source = TextSource(stream, options)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     records, is_table = _text_records(source, suffix, fields)
@@ -246,7 +253,7 @@ def _text_records(
         return json_lines(source, text_path), False
     if find_delimiter(top[:1], fields)[1] or (len(top) > 1 and regularity(top, "\t")[0] == 1):
         return csv_records(source, fields), True
-    return plain_lines(source, text_path), False
+    return text_records(source, fields, text_path), False
 
 
 class _Filled(io.RawIOBase):

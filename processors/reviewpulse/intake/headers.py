@@ -21,7 +21,7 @@ _TOTAL = re.compile(
     r"(?:(?:grand |sub)?totals?|sum|average|合计|总计|小计|平均)[:：]?", re.IGNORECASE
 )
 _UNIT = re.compile(r"-+|[(\[（].{1,12}[)\]）]")
-_REMARK = re.compile(f"|{_TOTAL.pattern}|{_UNIT.pattern}", re.IGNORECASE)
+_REMARK = re.compile(rf"\s*(?:{_TOTAL.pattern}|{_UNIT.pattern})?\s*", re.IGNORECASE)
 _LONGEST_LINE = 20_000
 
 
@@ -39,7 +39,7 @@ def width_of(cells: Sequence[Any]) -> int:
 
 def is_remark(cells: Sequence[Any]) -> bool:
     """Whether a row only gives the units of the columns, or their totals."""
-    if not _REMARK.fullmatch(str(cells[0] or "").strip()):
+    if not _REMARK.fullmatch(str(cells[0] or "")):
         return False
     filled = [name for name in names_of(cells) if name]
     if _TOTAL.fullmatch(filled[0]):

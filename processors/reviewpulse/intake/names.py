@@ -36,7 +36,7 @@ _WORDS = {
     "changed": "updated update modified edited mtime 更新 修改",
     "purchase": "order purchase purchased experience stay stayed visit visited travel flown "
     "订单 购买 下单 入住 消费",
-    "rating": "rating star score overall grade 评分 星级 打分 分数 得分 星 評分",
+    "rating": "rating star score overall grade 评分 评级 星级 打分 分数 得分 星 評分",
     "category": "category categories cat department genre 类别 品类 类目 分类 類別",
     "version": "version ver 版本 版本号",
     "country": "region country marketplace territory storefront nationality 国家 地区 站点",
@@ -49,12 +49,12 @@ _WORDS = {
     "other": "reply replied response answer developer owner email mail phone mobile address ip "
     "count num number total avg average vote helpful useful like length len url link image img "
     "photo picture video avatar language lang type status tag label level price sentiment "
-    "scrape scraped crawl crawled added device os session brand index page row parent "
+    "scrape scraped crawl crawled imported added device os session brand index page row parent "
     "is has "
     "回复 解释 数 数量 点赞 有用 链接 图片 晒图 视频 等级 类型 状态 标签 价格 序号 情感 "
-    "爬取 采集 手机号 电话 地址 邮箱 品牌 是否 平均 天数",
+    "导入 爬取 采集 手机号 电话 地址 邮箱 品牌 是否 平均 天数",
     "": "the of and on since last main primary original raw full value data attributes "
-    "fields node im info str string 的 总体 综合 总 信息",
+    "fields node im info str string for 的 所属 总体 综合 总 信息",
 }
 _CONCEPT = {word: concept for concept, words in _WORDS.items() for word in words.split()}
 UNKNOWN = "?"
@@ -98,6 +98,7 @@ SCORED_FIELDS = tuple(_SCORES)
 SURE = 4
 """A name with this score needs no contents to back it."""
 
+_SELLER = frozenset(["seller"])
 _LONGEST_NAME = 200
 _NOISE = re.compile(r"[\s_\-\ufeff]")
 _RUN = re.compile(r"(?i:follow.?up|ip属地)|[A-Z]{2,}(?![a-z])|[A-Z]?[a-z]+|[A-Z]|[^\W\dA-Za-z_]+")
@@ -149,7 +150,8 @@ def name_score(field: str, name: str) -> float | None:
     found, scores = concepts(name), _SCORES[field]
     known = found - {UNKNOWN}
     score = scores.get(known)
-    if score is None and "review" in known and known - {"review"} in scores:
+    # `merchantComment` is the shop's reply.
+    if score is None and "review" in known and known - {"review"} in scores.keys() - {_SELLER}:
         score = scores[known - {"review"}] + 1
     if score is None or UNKNOWN not in found:
         return score

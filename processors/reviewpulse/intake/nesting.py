@@ -1,6 +1,7 @@
 """Finds the reviews inside a larger JSON object, such as a saved page of a shop's API."""
 
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 from reviewpulse.intake.envelopes import follow, row_of
@@ -30,7 +31,10 @@ def inner_reviews(record: object, text_path: str | None) -> list[_Found] | None:
     if rows := _transposed(record):
         return rows
     search = _Search(text_path)
-    found = list(search.within({"": record} if _is_table(record) else record, "", {}, _DEPTH))
+    if _is_table(record):
+        found = list(search.among(record, "", {}, False, _DEPTH))
+    else:
+        found = list(search.within(record, "", {}, _DEPTH))
     return found if search.met_a_list else None
 
 
@@ -62,9 +66,9 @@ class _Search:
                 items = dict(enumerate(value)) if isinstance(value, list) else value
                 # Lists may be filed under their products' ids.
                 owner = around | {"id": key} if any(map(str.isdecimal, key)) else around
-                yield from self._items(items, f"{path}{key}.".lstrip("."), owner, is_named, depth)
+                yield from self.among(items, f"{path}{key}.", owner, is_named, depth)
 
-    def _items(
+    def among(
         self, items: dict[Any, Any], path: str, around: dict[str, Any], is_named: bool, depth: int
     ) -> Iterator[_Found]:
         first = [item for item, _ in zip(items.values(), range(_EXAMINED), strict=False)]
@@ -84,7 +88,7 @@ class _Search:
         if self._text_path:
             return isinstance(follow(node, self._text_path), str)
         try:
-            row = row_of(node)
+            row = row_of({k: v for k, v in node.items() if not _is_table(v)})
         except BadRecord:
             return False
         # Beside a rating, a vaguer name will do. Alone, `message` is the status of an answer.
@@ -93,13 +97,23 @@ class _Search:
         return any((name_score("text", key) or 0) >= least for key in texts)
 
 
-def _is_table(node: dict[str, Any]) -> bool:
+def _is_table(node: object) -> bool:
     """Whether an object stands for a list, with a number for each item."""
-    return bool(node) and all(key.isdecimal() and type(node[key]) is dict for key in node)
+    items = node.items() if isinstance(node, dict) else ()
+    return bool(items) and all(key.isdecimal() and type(item) is dict for key, item in items)
 
 
 def _transposed(record: dict[str, Any]) -> list[_Found]:
-    """The rows of a table that pandas wrote column by column."""
+    """The rows of a table that was written column by column, or apart from its header."""
+    names, rows = record.get("columns"), record.get("data")
+    if type(names) is list is type(rows) and set(map(type, rows)) == {list}:
+        return [
+            (str(n), dict(zip(map(str, names), row, strict=False))) for n, row in enumerate(rows)
+        ]
+    if len(record) > 1 and set(map(type, record.values())) == {list}:
+        if not any(name_score("text", key) for key in record):
+            return []
+        record = {name: dict(zip(map(str, count()), record[name], strict=False)) for name in record}
     columns = list(record.values())
     if not all(type(column) is dict and column.keys() == columns[0].keys() for column in columns):
         return []

@@ -36,7 +36,7 @@ class RowDecoder(ReviewDecoder):
         """The first rows, by column."""
         self._judged: set[str] = set()
         self._unconfirmed = {}
-        self._said_unclear = self._has_follow_ups = False
+        self._said_unclear = self.has_follow_ups = False
         if not need_times:
             self._readers["timestamp"] = self._readers["updated_at"] = self._time_if_clear
 
@@ -79,7 +79,7 @@ class RowDecoder(ReviewDecoder):
 
     def follow_up(self, row: Row, review: Review) -> Review | None:
         """The later addition that some shops export in the review's own row."""
-        columns = self.plan(row).columns if self._has_follow_ups else {}
+        columns = self.plan(row).columns
         if review.deleted or "follow_up_text" not in columns:
             return None
         text = "\n".join(values.read_text(row[key]) for key in columns["follow_up_text"])
@@ -111,7 +111,7 @@ class RowDecoder(ReviewDecoder):
             if (found := tuple(name for name in names if name in keys))
             and (found == names or field not in self.fields.chosen)
         }
-        self._has_follow_ups |= "follow_up_text" in learned or "follow_up_text" in by_name
+        self.has_follow_ups |= "follow_up_text" in learned or "follow_up_text" in by_name
         used = {name for names in learned.values() for name in names}
         return {f: names for f, names in by_name.items() if used.isdisjoint(names)} | learned
 

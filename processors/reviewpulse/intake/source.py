@@ -1,11 +1,13 @@
 """A text file as numbered lines, with bounded memory whatever it holds."""
 
+import codecs
 import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
-from reviewpulse.intake.errors import BadRecord, bad_encoding, oversized
+from reviewpulse.intake.errors import bad_encoding, oversized
 from reviewpulse.intake.options import InputOptions
 
 Entry = tuple[str, object]
@@ -15,7 +17,7 @@ BUFFER_BYTES = 1 << 20
 """The encoding is told from this much of a file."""
 
 _ENCODINGS = ["utf_16", "utf_32", "gb18030", "cp1252"]
-_HEAD_LENGTH = 1 << 16
+_HEAD_BYTES = 1 << 17
 _BROKEN = re.compile("[\0\udc80-\udcff]")
 
 
@@ -24,27 +26,30 @@ class TextSource:
 
     def __init__(self, stream: io.BufferedReader, options: InputOptions) -> None:
         self.limit = options.max_record_bytes
-        self.encoding = options.encoding or _encoding_of(stream.peek(BUFFER_BYTES))
+        start = stream.peek(BUFFER_BYTES)
+        self.encoding = options.encoding or _encoding_of(start)
         self._text = io.TextIOWrapper(stream, self.encoding, errors="surrogateescape", newline="")
-        self.head = self._text.read(_HEAD_LENGTH).removeprefix("\ufeff")
+        head = codecs.getincrementaldecoder(self.encoding)("surrogateescape").decode(
+            start[:_HEAD_BYTES]
+        )
+        self.head = head.removeprefix("\ufeff")
         """The start of the file, for telling its kind."""
-        self._unread = io.StringIO(self.head + self._text.readline(self.limit + 1), newline="")
+        self.read = self._text.read
+        self.read(len(head) - len(self.head))
         self._refuse_other_encoding()
-
-    def read(self, length: int) -> str:
-        return self._unread.read(length) or self._text.read(length)
 
     def lines(self, limit: int) -> Iterator[tuple[int, str]]:
         """Lines with their endings. One past the limit is cut, and `check` then refuses it."""
-        number = 0
-        while line := self._readline(limit):
-            number += 1
-            if len(line) > limit:
-                rest = line
-                while rest and not rest.endswith(("\n", "\r")):
-                    rest = self._readline(limit)
-            # Files joined end to end have a byte order mark at each seam.
-            yield number, line.removeprefix("\ufeff") if len(line) <= limit else line
+        lines = iter(partial(self._text.readline, limit + 1), "")
+        for number, line in enumerate(lines, 1):
+            if len(line) <= limit:
+                # Files joined end to end have a byte order mark at each seam.
+                yield number, line.removeprefix("\ufeff")
+                continue
+            rest = line
+            while not rest.endswith(("\n", "\r")):
+                rest = next(lines, "\n")
+            yield number, line
 
     def check(self, record: str, limit: int | None = None) -> str:
         try:
@@ -54,10 +59,6 @@ class TextSource:
         if size > (limit or self.limit):
             raise oversized(self.limit)
         return record
-
-    def _readline(self, limit: int) -> str:
-        line = self._unread.readline()
-        return line if line.endswith(("\n", "\r")) else line + self._text.readline(limit + 1)
 
     def _refuse_other_encoding(self) -> None:
         # A few short GBK lines are valid UTF-8 by chance, and would be scored as nonsense.
@@ -70,7 +71,7 @@ class TextSource:
 
 def _encoding_of(start: bytes) -> str:
     # Whole lines, so that no character is cut in half, not even in UTF-16.
-    end = start.rfind(b"\n") if len(start) >= _HEAD_LENGTH else 0
+    end = start.rfind(b"\n") if len(start) >= _HEAD_BYTES else 0
     lines = start[:end] + b"\n" * (end % 2) if end > 0 else start
     with suppress(UnicodeError):  # Much UTF-8 is valid GB18030 too, and must not be guessed at.
         lines.decode()
@@ -79,13 +80,3 @@ def _encoding_of(start: bytes) -> str:
 
     best = from_bytes(lines, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     return best.encoding.replace("_", "-") if best else "utf-8"
-
-
-def plain_lines(source: TextSource, text_path: str | None) -> Iterator[Entry]:
-    """One review a line."""
-    for number, line in source.lines(source.limit):
-        if line.strip():
-            try:
-                yield str(number), {text_path or "text": source.check(line).rstrip("\r\n")}
-            except BadRecord as error:
-                yield str(number), error

@@ -1,12 +1,11 @@
-"""CSV, TSV, xlsx and Parquet: gives each row as a record, by the names of its columns."""
+"""CSV, TSV, workbooks and Parquet: gives each row as a record, by the names of its columns."""
 
 import csv
-import warnings
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import IO, Any
-from zipfile import ZipFile
+from zipfile import ZipFile, is_zipfile
 
 from reviewpulse.intake.errors import BadRecord
 from reviewpulse.intake.fields import USUAL_NAMES, FieldFinder
@@ -36,19 +35,26 @@ def csv_records(source: TextSource, fields: FieldFinder) -> Iterator[Entry]:
     return _Table(rows, fields, delimiter).records()
 
 
-def xlsx_sheets(stream: IO[bytes], fields: FieldFinder) -> list[Iterator[Entry]]:
+def workbook_sheets(stream: IO[bytes], fields: FieldFinder) -> list[Iterator[Entry]]:
     """The sheets that name a text column. Failing those, the widest and any like it."""
-    from openpyxl import load_workbook
+    from python_calamine import CalamineError, CalamineWorkbook
 
-    parts = ZipFile(stream).infolist()
-    if not any(part.filename.startswith("xl/") for part in parts):
-        raise BadRecord("bad_file", "a zip archive, and no xlsx workbook; unpack it first")
-    if sum(part.file_size for part in parts) > MAX_WORKBOOK_BYTES:
-        raise BadRecord("oversized", "the workbook unpacks to more than 2 GiB; save it as CSV")
-    with warnings.catch_warnings(action="ignore"):  # They are about styles.
-        sheets = load_workbook(stream, read_only=True, data_only=True).worksheets
+    if is_zipfile(stream):
+        parts = ZipFile(stream).infolist()
+        if not any(part.filename.startswith(("xl/", "mimetype")) for part in parts):
+            raise BadRecord("bad_file", "a zip archive, and no workbook; unpack it first")
+        if sum(part.file_size for part in parts) > MAX_WORKBOOK_BYTES:
+            raise BadRecord("oversized", "the workbook unpacks to more than 2 GiB; save it as CSV")
+    stream.seek(0)
+    try:
+        book = CalamineWorkbook.from_filelike(stream)
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+        ]
+    except CalamineError as error:
+        raise BadRecord("bad_file", f"a damaged or encrypted workbook: {error}") from None
     tables = [_Table(_sheet_rows(sheet, named=len(sheets) > 1), fields) for sheet in sheets]
-    widest = max((table.header for table in tables), key=len)
+    widest = max((table.header for table in tables), key=len, default=[])
     named = [table for table in tables if fit(table.header, fields)]
     return [table.records() for table in named or (t for t in tables if t.header == widest)]
 
@@ -62,12 +68,14 @@ def parquet_records(stream: IO[bytes]) -> Iterator[Entry]:
 
 
 def _sheet_rows(sheet: Any, named: bool) -> Iterator[_Row]:
-    from openpyxl.utils.escape import unescape
-
-    sheet.reset_dimensions()  # Some exporters state a size of one cell.
-    for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
-        cells = [unescape(cell) if isinstance(cell, str) else cell for cell in row]
-        yield f"{sheet.title}!{number}" if named else str(number), cells
+    margin = [""] * (sheet.start or (0, 0))[1]
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        # A sheet has only floats. From 2**53 on, they have lost digits.
+        cells = margin + [
+            int(cell) if type(cell) is float and cell.is_integer() and abs(cell) < 2**53 else cell
+            for cell in row
+        ]
+        yield f"{sheet.name}!{number}" if named else str(number), cells
 
 
 def _csv_rows(source: TextSource, delimiter: str, padded: bool) -> Iterator[_Row]:
@@ -111,7 +119,7 @@ def _csv_rows(source: TextSource, delimiter: str, padded: bool) -> Iterator[_Row
             else:
                 row = BadRecord("bad_row", 'a quote is not closed; write " inside a cell as ""')
         try:
-            source.check("".join(line for _, line in taken))
+            source.check(taken[0][1] if len(taken) == 1 else "".join(line for _, line in taken))
         except BadRecord as error:
             row = error
         yield str(taken[0][0]), row
@@ -130,7 +138,7 @@ class _Table:
         self._is_bare = bool(names) and start == len(top) - 1
         self._place = top[start][0] if top else ""
         self._rows = chain(top[start + 1 :] if names else top, rows)
-        names = names or [""] * _usual_width(cells, ragged=not delimiter)
+        names = names or [""] * _usual_width(cells)
         numbered = fields.paths()
         self.header = [
             str(number)
@@ -154,9 +162,6 @@ class _Table:
                 yield place, SEAM
             elif len(header) > 1 and is_remark(cells):
                 continue
-            elif not delimiter:
-                # A sheet leaves out the empty cells that end a row. Those beside it are notes.
-                yield place, dict(zip(header, chain(cells, [None] * len(header)), strict=False))
             elif len(cells) <= len(header) or width_of(cells) <= len(header):
                 yield place, dict(zip(header, cells, strict=False))
             elif len(header) == 1:  # Nothing to delimit, so the commas are the review's own.
@@ -168,10 +173,8 @@ class _Table:
                 yield place, BadRecord("bad_row", message)
 
 
-def _usual_width(rows: list[Sequence[Any]], ragged: bool) -> int:
+def _usual_width(rows: list[Sequence[Any]]) -> int:
     """The columns of a table without a header. Lines that disagree are one review each."""
     widths = Counter(map(len, filter(None, rows)))
-    if ragged or not widths:
-        return max(widths, default=1)
-    width, count = widths.most_common(1)[0]
+    width, count = widths.most_common(1)[0] if widths else (1, 0)
     return width if count > 0.7 * widths.total() else 1

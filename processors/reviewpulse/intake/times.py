@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from reviewpulse.intake.errors import BadRecord, excerpt
@@ -31,10 +32,15 @@ _DATE_IN_WORDS = re.compile(
     rf"|(?:{_MONTH} {_DAY}|{_DAY}[ -]{_MONTH}),?[ -]\d\d(?:\d\d)?)(?:,? (?:at )?{_CLOCK})?)(\D*)",
     re.IGNORECASE,
 )
+_MICROSOFT = re.compile(r"/Date\((\d+)(?:[-+]\d{4})?\)/")
+_RELATIVE = re.compile(r"\bago$|[秒钟时天周月年]前$|^(?:[今昨前]天|today|yesterday)", re.IGNORECASE)
+_EDITED = re.compile(r"(?<=\d)\W*(?:更新|编辑|修改|updated|edited).*", re.IGNORECASE | re.DOTALL)
+"""A second time after the review's own."""
 _ONLY_CLOCK = re.compile(_CLOCK, re.IGNORECASE)
 _LONGEST = 100
 _ORDERS = {"mdy": (2, 0, 1), "dmy": (2, 1, 0), "ymd": (0, 1, 2)}
 """Where the year, the month and the day stand."""
+_ANY = frozenset(_ORDERS)
 _US_ZONES = {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 
@@ -49,12 +55,17 @@ class TimeReader:
     def __init__(self, options: InputOptions) -> None:
         self._zone = ZoneInfo(options.timezone) if options.timezone else None
         self._format = options.time_format
-        self._orders = set(_ORDERS)
+        self._orders = _ANY
 
     def read(self, value: object) -> datetime | None:
         """The time in UTC, or None for an empty value."""
         try:
-            moment = value if isinstance(value, datetime) else self._parse(str(value).strip())
+            if isinstance(value, datetime):
+                moment: datetime | None = value
+            elif self._format:
+                moment = self._parse_formatted(str(value).strip(), self._format)
+            else:
+                moment = _parse(str(value).strip(), self._orders)
             if moment is None:
                 return None
             if moment.tzinfo is None:
@@ -76,12 +87,12 @@ class TimeReader:
 
     def settle(self, values: Iterable[object]) -> None:
         """Learn the order of day and month from a file's dates: 8/31 settles 8/12 too."""
-        orders = set(_ORDERS)
+        orders = _ANY
         for value in values:
             if isinstance(value, str) and (dates := _readings(_core(value))):
-                orders &= dates.keys()
+                orders = orders.intersection(dates)
         # A file that has both orders settles nothing.
-        self._orders = orders or set(_ORDERS)
+        self._orders = orders or _ANY
 
     def _localize(self, moment: datetime) -> datetime:
         if self._zone is None:
@@ -89,10 +100,9 @@ class TimeReader:
             self._zone = ZoneInfo("UTC")
         return moment.replace(tzinfo=self._zone)
 
-    def _parse(self, text: str) -> datetime | None:
-        if self._format:
-            with suppress(ValueError):
-                return _parse_formatted(text, self._format)
+    def _parse_formatted(self, text: str, form: str) -> datetime | None:
+        with suppress(ValueError):
+            return _parse_formatted(text, form)
         return _parse(text, self._orders)
 
 
@@ -102,7 +112,7 @@ def is_time(value: object) -> bool:
         return True
     text = str(value).strip()
     try:
-        return bool(_readings(_core(text))) or _parse(text, set(_ORDERS)) is not None
+        return bool(_readings(_core(text))) or _parse(text, _ANY) is not None
     except (ValueError, ArithmeticError, OSError):
         return False
 
@@ -118,7 +128,7 @@ def is_clock(text: str) -> bool:
     return bool(_ONLY_CLOCK.fullmatch(text))
 
 
-def _parse(text: str, orders: set[str]) -> datetime | None:
+def _parse(text: str, orders: frozenset[str]) -> datetime | None:
     if text[4:5] == "-" and not text.startswith(_ZERO_DATES):
         try:
             return datetime.fromisoformat(text)
@@ -126,6 +136,17 @@ def _parse(text: str, orders: set[str]) -> datetime | None:
             pass
     if len(text) > _LONGEST:
         raise ValueError
+    return _parse_other(text, orders)
+
+
+@lru_cache(8192)
+def _parse_other(text: str, orders: frozenset[str]) -> datetime | None:
+    """Any form but ISO 8601. These are slow to read, and a day's reviews share theirs."""
+    if found := _MICROSOFT.fullmatch(text):
+        return datetime.fromtimestamp(int(found[1]) / 1000, UTC)
+    if _RELATIVE.search(text):
+        raise _Unclear("counts from a day that is not known; export it as a date")
+    text = _EDITED.sub("", text)
     if text.lower() in _NO_TIME or text.startswith(_ZERO_DATES):
         return None
     if found := _COMPACT.fullmatch(text):
@@ -173,7 +194,7 @@ def _readings(text: str) -> dict[str, date]:
     return dates
 
 
-def _one_date(found: re.Match[str], orders: set[str]) -> date:
+def _one_date(found: re.Match[str], orders: frozenset[str]) -> date:
     readings = _readings(found[0])
     possible = [order for order in readings if order in orders] or list(readings)
     if not possible:

@@ -8,7 +8,6 @@ import math
 import re
 from datetime import date, time, timedelta
 from decimal import Decimal
-from functools import lru_cache
 from uuid import UUID
 
 import msgspec
@@ -25,12 +24,16 @@ from reviewpulse.records.review import (
 )
 
 _NULLS = {"", "-", "--", "null", "NULL", "None", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", "\\N"}
+_NULLS |= {"#NAME?", "#VALUE!", "#REF!", "#ERROR!"}  # Excel takes an id such as -xY3 for a formula.
 _EXPONENT = re.compile(r"(\d)(?:[.,](\d+))?[Ee]\+(\d{1,3})")
 _FORMATTED = re.compile(r"""(?:'|=")?(\d+|\d{1,3}(?:[,\u00a0\u202f]\d{3})+)(?:\.00?|")?""")
 """A whole number as pandas or a spreadsheet dresses it: 5501.0, 5,501 or ="5501"."""
 _RATING = re.compile(
-    r"(?:star|rated )?(\d+(?:[.,]\d+)?(?:e\+00?)?) ?(?:颗?星.*|分|stars?|/ ?\d+|(?:out )?of \d.*)?"
+    r"(?:[^\W\d][^\d,，.。]{0,15})?(\d+(?:[.,]\d+)?(?:e\+00?)?) ?"
+    r"(?:分|(?:颗?星|stars?\b|/ ?\d|(?:out )?of \d).*)?",
+    re.DOTALL,
 )
+"""A number, perhaps after a label and before its unit: `Overall5`, `4.0 out of 5 stars`."""
 _RATING_CLASS = re.compile(r".{0,40}(?:star|str)_?([1-5][05])(?: .*)?")
 """The style of the stars, as scrapers of Dianping and Douban save it: `sml-str45`."""
 _RATING_WORDS = {
@@ -45,6 +48,7 @@ _FILLER = re.compile(
 )
 _PLAIN_CODE = re.compile(r"[\w.\-()]+", re.ASCII)
 """A version or a seller's id, whose digits are no phone number."""
+_NUMBERS = (int, float, Decimal)
 _YES = {"true", "1", "1.0", "yes", "y", "t", "是"}
 _NO = {"false", "0", "0.0", "no", "n", "f", "否"} | {null.lower() for null in _NULLS}
 _POLARITY_NAMES: dict[Polarity, str] = {
@@ -112,7 +116,10 @@ def read_label(value: object) -> str | None:
     if isinstance(value, dict | list):
         return None
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-    return _label(text[: 4 * MAX_ATTRIBUTE_LENGTH])
+    label = " ".join(text[: 4 * MAX_ATTRIBUTE_LENGTH].split())
+    if not _PLAIN_CODE.fullmatch(label):
+        label = mask(label)
+    return None if label in _NULLS else label[:MAX_ATTRIBUTE_LENGTH]
 
 
 def read_region(value: object) -> str | None:
@@ -120,14 +127,6 @@ def read_region(value: object) -> str | None:
     label = read_label(value)
     is_address = label and not _PLAIN_CODE.fullmatch(label) and any(map(str.isdecimal, label))
     return None if is_address else label
-
-
-@lru_cache(4096)
-def _label(text: str) -> str | None:
-    label = " ".join(text.split())
-    if not _PLAIN_CODE.fullmatch(label):
-        label = mask(label)
-    return None if label in _NULLS else label[:MAX_ATTRIBUTE_LENGTH]
 
 
 def read_flag(value: object) -> bool:
@@ -140,13 +139,13 @@ def read_flag(value: object) -> bool:
 def read_rating(value: object) -> float | None:
     if isinstance(value, str):
         text = value.strip().lower()
-        if found := _RATING.fullmatch(text):
-            value = float(found[1].replace(",", "."))
-        elif found := _RATING_CLASS.fullmatch(text):
+        if found := _RATING_CLASS.fullmatch(text):
             value = int(found[1]) / 10
+        elif found := _RATING.fullmatch(text):
+            value = float(found[1].replace(",", "."))
         else:
             value = _RATING_WORDS.get(text) or text.count("★") or text.count("⭐") or None
-    if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
+    if isinstance(value, bool) or not isinstance(value, _NUMBERS):
         return None
     return float(value) if 0 <= value <= 100 else None
 

@@ -69,6 +69,9 @@ FILES = {
     "compact.json": json.dumps(RECORDS),
     "indented.json": json.dumps(RECORDS, indent=2),
     "objects.json": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
+    "printed-by-python.txt": "\n".join(map(repr, RECORDS)),
+    "jsonp.txt": f"fetchJSON_comment98({json.dumps({'comments': RECORDS})});",
+    "blocks.txt": "".join(f"id: {r['id']}\n评论：{r['text']}\n-----\n\n" for r in RECORDS),
     "a.csv": table(),
     "excel.CSV": "\ufeffsep=;\r\n" + table(";", ("评论ID", " 评论内容 ")) + ";\r\n\r\n",
     "title.csv": "评论\n2027年1月, 导出\n\n" + table(),
@@ -95,6 +98,52 @@ def test_one_review_a_line(read):
     reviews = read("a.txt", '[图片] 很好, 不错\r\n\r\n "so-so"\u2028ok\n{笑} 2333')
     assert outline(reviews) == ["[图片] 很好, 不错", ' "so-so"\u2028ok', "{笑} 2333"]
     assert [review.id.rpartition("/")[2] for review in reviews] == ["a.txt:1", "a.txt:3", "a.txt:4"]
+
+
+def test_named_lines_inside_reviews_do_not_make_blocks(read):
+    lines = ["内容：很好", "时间：有点长", *["物流很快"] * 8]
+    assert outline(read("a.txt", "\n".join(lines))) == lines
+
+
+@pytest.mark.parametrize("column", ["rating", "title"])
+def test_stars_and_a_title_in_one_cell_are_both_read(read, column):
+    cell = "1.0 out of 5 stars\nIt caught fire"
+    (review,) = read("a.csv", f'{column},body\n"{cell}",See the title')
+    assert (review.rating, review.text) == (1, f"See the title\n{cell}")
+
+
+@pytest.mark.parametrize("form", ["Overall{}", "s-star{}", "Arvosana {}/5", "{}.0 star rating"])
+def test_a_rating_may_have_a_label(read, form):
+    (review,) = read("a.csv", f"review_rating,text\n{form.format(4)},Good")
+    assert review.rating == 4
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"),
+    [("merchantComment", "欢迎再来"), ("Product quality", "80.00"), ("SKU", "蓝色 L")],
+)
+def test_what_only_sounds_like_a_product_is_none(read, column, cell):
+    (review,) = read("a.csv", f"{column},comment\n{cell},很好")
+    assert (review.product_id, review.attributes.get("seller")) == (None, None)
+
+
+def test_ids_that_excel_took_for_formulas_do_not_replace_each_other(read):
+    reviews = read("a.csv", "review_id,text\nxY3,a\n#NAME?,b\n#NAME?,c", id_field="review_id")
+    assert len({review.id for review in reviews}) == 3
+
+
+@pytest.mark.parametrize(
+    "written", ["/Date(1798855500000+0800)/", "2027-01-02 02:05 更新于2027-01-03 10:00"]
+)
+def test_times_as_travel_sites_write_them(read, written):
+    (review,) = read("a.csv", f"time,text\n{written},a")
+    assert review.timestamp == datetime(2027, 1, 2, 2, 5, tzinfo=UTC)
+
+
+def test_a_sheet_keeps_its_margins_and_long_numbers(read):
+    content = workbook([[], [None, "id", "评论"], [None, 1234567890123456, "很好"]])
+    (review,) = read("a.xlsx", content, text_field="3")
+    assert (review.id, review.text) == ("1234567890123456", "很好")
 
 
 def test_an_array_of_texts(read):
@@ -238,6 +287,11 @@ ITEMS = [{"id": "r0", "content": "很好"}, {"id": "r1", "content": "太差"}]
         ([{"sku": "p", "comments": ["很好", "太差"]}], "p"),
         ({"B01": ITEMS}, "B01"),
         ({"reviews": {"71": ITEMS[0], "72": ITEMS[1]}}, None),
+        ({"0": ITEMS[0], "1": ITEMS[1]}, None),
+        ({"data": {"0": ITEMS[0], "1": ITEMS[1]}}, None),
+        ({"content": ["很好", "太差"], "sku": ["p", "p"]}, "p"),
+        ([{"content": ["很好"], "sku": ["p"]}, {"content": ["太差"], "sku": ["p"]}], "p"),
+        ({"columns": ["sku", "content"], "data": [["p", "很好"], ["p", "太差"]]}, "p"),
         ({"feed": {"entry": [{"content": {"label": item["content"]}} for item in ITEMS]}}, None),
         ({"content": {"0": "很好", "1": "太差"}, "sku": {"0": "p", "1": "p"}}, "p"),
         ([item | {"replies": [{"content": "谢谢"}], "comments": []} for item in ITEMS], None),
