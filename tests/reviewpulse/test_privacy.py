@@ -60,6 +60,22 @@ GAPS = [*"/_~，—\u00a0\u2011\n\u200b一", " - ", "\r\n", "&nbsp;", "<br>"]
         ("我住在", "杭州市文三路12号", "，没送来"),
         ("My address is ", "12 N. Oak Street, Apt 4B, Springfield, IL 62704", ". It broke"),
         ("they shipped it to ", "221b baker st", " again"),
+        ("送到了", "北京市朝阳区望京西园412号楼3单元502", "，敲门没人"),
+        ("补发：", "广东省深圳市科苑路18号2单元301", ""),
+        ("They left it at ", "42 Wallaby Way, Sydney", " again"),
+        ("Address: ", "Flat 3, 14 Rose Street, London E1 6AN", ""),
+        ("联系", "王小明13912345678", ""),
+        ("Sincerely,\n", "Mary Jane Watson", ""),
+        ("The name on the order is ", "Alice Cooper", "."),
+        ("加我V：", "abc_8899", ""),
+        ("微信搜", "happy_mom88", ""),
+        ("follow me ", "@sarahbakes", "!"),
+        ("see facebook.com/", "john.smith.123", ""),
+        ("email ", "john dot smith at example dot com", "."),
+        ("email ", "jsmith(at)company.co.uk", ""),
+        ("车牌号", "京A12345", "被泄露"),
+        ("my password is ", "Hunter2!", " and it fails"),
+        ("card ", "4111 1111 1111 1111", ""),
         ('{"text": "', "\\u0031\\u0033\\u0038\\n1234\\n5678", '"'),
         ('{"text": "\\u52a0\\u5fae\\u4fe1', "lily2020", '"'),
         ('{"userName": "', "Ann Lee", '", "text": 5'),
@@ -88,10 +104,17 @@ def test_personal_details_are_starred_out_in_place(before, secret, after):
         "微信支付很方便，微信iPhone版闪退",
         "My name is on the box and my name is misspelled. Brand name: Acme",
         "It shipped to me in 2 days, the address was wrong, Instagram is broken",
+        "我是高中生，本人高度近视，住的3号楼502室很吵",
+        "This is Best Buy at its worst: it went to 3 other place and the password is wrong",
     ],
 )
 def test_product_facts_stay(text):
     assert mask(text) == text
+
+
+def test_a_weak_cue_gives_a_name_away_only_before_another_detail():
+    assert mask("我是王丽华，电话13812345678") == "我是***，电话***********"
+    assert mask("This is Mike Brown, order 48213") == "This is **********, order *****"
 
 
 @settings(derandomize=True, max_examples=200)
@@ -124,6 +147,10 @@ def test_only_stars_replace_characters(text):
         "name: ",
         "address 1 a ",
         "电话1 ",
+        "a dot ",
+        "北京市1室",
+        " at 1 A",
+        "王明13812345678 ",
     ],
 )
 def test_long_repetitive_text_is_handled(unit):

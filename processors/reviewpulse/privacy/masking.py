@@ -85,6 +85,7 @@ def mask(text: str) -> str:
     spans = [*people.find(plain, _signs(plain)), *numbers.find(plain)]
     if not spans:
         return text
+    spans += list(people.find_near(plain, spans))
     places = [at for at, character in enumerate(spelled + " ") if character != _DROPPED]
     characters = list(text)
     for start, end in spans:

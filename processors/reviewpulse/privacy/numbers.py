@@ -45,7 +45,7 @@ _AFTER_PHONE_CUE = re.compile(
     _FLAGS,
 )
 _AFTER_CODE_CUE = re.compile(
-    rf"(?:单号|订单|编号|护照|身份证|账号|卡号|(?<![a-z])(?:qq|order|tracking|passport|account)){_LINK}"
+    rf"(?:单号|订单|编号|护照|身份证|账号|卡号|加q|(?<![a-z])(?:qq|order|tracking|passport|account)){_LINK}"
     r"([a-z\d][a-z\d_\-]{4,63}+)",
     _FLAGS,
 )
@@ -110,7 +110,7 @@ def _is_private(text: str, found: re.Match[str]) -> bool:
         before = text[found.start() - 1 : found.start()]
         if longest < _PRIVATE_RUN or (before.isascii() and before.isalpha()):
             return False
-    is_laughter = len(set(digits)) <= 2  # 2333333, 6666666 and 1000000.
+    is_laughter = len(set(digits)) <= 2 and len(runs) < 4  # 2333333, 6666666 and 1000000.
     if is_laughter or _COMPACT_DATE.fullmatch(found[0]):
         return False
     return not _is_quantity(text, *found.span())
