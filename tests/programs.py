@@ -72,7 +72,9 @@ def _from_maven(name):
     with tempfile.TemporaryDirectory(dir=TOOLS) as folder:
         goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy"
         artifact = "-Dartifact=io.apicurio:apicurio-registry-app:2.3.1.Final:tar.gz:all"
-        _run(name, maven, "-qB", goal, artifact, f"-DoutputDirectory={folder}", cwd=folder)
+        project = TOOLS.parent / "deploy" / "kafka" / "pom.xml"  # The goal needs one, any one.
+        options = "--quiet", "--batch-mode", "--file", project, f"-DoutputDirectory={folder}"
+        _run(name, maven, *options, artifact, goal)
         shutil.unpack_archive(next(Path(folder).glob("*.tar.gz")), Path(folder, "all"))
         next(Path(folder).rglob(name)).parent.rename(TOOLS / "apicurio")
 
@@ -98,4 +100,4 @@ def _run(name, *command, cwd=None):
         give_up(f"{name} is not installed, and {command[0]} is not there to fetch it")
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
     if done.returncode:
-        give_up(f"could not fetch {name}: {done.stderr.strip()[-1000:]}")
+        give_up(f"could not fetch {name}: {(done.stdout + done.stderr).strip()[-1000:]}")

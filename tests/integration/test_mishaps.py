@@ -2,10 +2,14 @@
 
 import json
 import random
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from confluent_kafka import TopicPartition
 
+from reviewpulse_stream.kafka.topics import PipelineTopics
+from reviewpulse_stream.settings import Settings
+from tests.integration.broker import wait_for
 from tests.integration.workers import SCRIPTED
 from tests.stream.command import run_command
 
@@ -70,6 +74,25 @@ def test_input_that_was_removed_unread_is_counted_and_logged(stream, kafka):
     assert stream.counts() == {("p", "battery"): (3, 0)}
     assert worker.metric("reviewpulse_lost_records_total", stage="analyse") == 5
     assert f"removed up to 5 records of {stream.name}-0 before they were read" in worker.log
+
+
+def test_an_aggregate_is_kept_for_history_days_from_its_last_change(stream, kafka):
+    def write(key, days):
+        written = int((now - timedelta(days)).timestamp() * 1000)
+        kafka.produce(topic, [{"key": key, "value": "{}", "timestamp": written}])
+
+    now, topic = datetime.now(UTC), f"{stream.name}.metrics"
+    kafka.create_topic(topic, config=PipelineTopics(Settings()).metrics.config)
+    write("expired", 731)
+    wait_for(lambda: not stream.read("metrics"))
+
+    write("kept", 729)
+    stream.start(partitions=1).wait_until_ready()
+    stream.send(NAMELESS | {"timestamp": str(now - timedelta(80))})
+    stream.drain()
+    kept, *new = stream.read("metrics")
+    assert (kept.key(), len(new)) == (b"kept", 2)
+    assert all(message.timestamp()[1] >= (now.timestamp() - 1) * 1000 for message in new)
 
 
 def test_odd_headers_and_changes_from_a_database(stream, kafka, capfd, monkeypatch):
