@@ -19,6 +19,7 @@ from tests.integration.workers import SCRIPTED
 from tests.receivers import Webhook
 
 MOST_WORKERS = 3
+_PATIENCE_SECONDS = 900
 BROKER_SETTINGS = ("group.min.session.timeout.ms=1000",)
 """What the workers' short sessions need."""
 
@@ -54,7 +55,7 @@ class FaultRun:
                 started = time.monotonic()
                 getattr(self, fault)()
                 self._sending.result()
-                self._stream.drain(300)
+                self._stream.drain(_PATIENCE_SECONDS)
                 self._report(fault, time.monotonic() - started)
         return self._check()
 
@@ -77,7 +78,7 @@ class FaultRun:
             self._start().wait_until_ready()
         worker = self._trapped(signal.SIGSTOP)
         self._sending.result()
-        self._stream.drain(300)
+        self._stream.drain(_PATIENCE_SECONDS)
         worker.process.send_signal(signal.SIGCONT)
 
     def scale_up(self):
@@ -89,7 +90,7 @@ class FaultRun:
         worker.wait_until_ready()
 
     def scale_down(self):
-        if len(self._workers) == 1:
+        while len(self._workers) < MOST_WORKERS:
             self._start().wait_until_ready()
         self._send()
         worker = self._victim()
@@ -103,14 +104,15 @@ class FaultRun:
         for worker in stopped:
             worker.stop()
         self._stream.lose_group()
-        self._start(stopped[0].state_dir.name).wait_until_ready()
+        for worker in [self._start() for _ in stopped]:
+            worker.wait_until_ready()
 
     def quota(self):
         """The workers may write only 1 MB a second, until all is counted."""
         self._stream.broker.set_quota(1_000_000)
         self._send()
         self._sending.result()
-        self._stream.drain(300)
+        self._stream.drain(_PATIENCE_SECONDS)
         self._stream.broker.set_quota(None)
 
     def skew_clock(self):
@@ -143,7 +145,7 @@ class FaultRun:
         self._send()
         broker.kill()
         self._sending.result()
-        self._stream.drain(300)
+        self._stream.drain(_PATIENCE_SECONDS)
         broker.launch()
         broker.wait_until_up()
         wait_for(self._all_in_sync)

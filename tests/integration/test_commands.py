@@ -59,7 +59,7 @@ def test_check_reads_what_send_wrote_whatever_the_encoding(command, tmp_path):
 def test_dead_letters_are_listed_then_replayed_after_a_fix(command, stream):
     assert "does not exist" in command("dead-letters").err
     worker = stream.start().wait_until_ready()
-    misnamed = {"words": "battery=-1 call 13812345678", "sku": "a"}
+    misnamed = {"words": "battery=-1 call 13812345678 或１３８１２３４５６７８", "sku": "a"}
     stream.send(misnamed, b"ping from ops", {**misnamed, "id": "gone"}, partition=0)
     time.sleep(0.01)  # So that the deletion has a later Kafka time.
     stream.broker.produce(stream.name, [{"key": b"gone", "value": None, "partition": 0}])
@@ -69,7 +69,7 @@ def test_dead_letters_are_listed_then_replayed_after_a_fix(command, stream):
     listed = command("dead-letters")
     causes = [letter["cause"] for letter in listed.records]
     assert causes == ["missing_text", "malformed_json", "missing_text"]
-    assert "1381234" not in listed.out
+    assert not any(digits in listed.out for digits in ("1381234", "uff18"))  # As JSON escapes 8.
     assert command("dead-letters", "--raw").out.splitlines()[1] == "ping from ops"
     before, after = command("check"), command("check", "--field", "text=words")
     assert (before.out.count("FAIL"), after.out.count("FAIL")) == (3, 1)

@@ -282,6 +282,8 @@ class ColumnChooser:
         return tuple(clocks[:1])
 
     def _rating(self, key: str, column: Column, named: float | None) -> float | None:
+        if key.startswith("product."):  # Its mean.
+            return None
         if key == "rating" or not column.values or (named is None and not key.isdecimal()):
             return named
         ratings = [r for value in column.examined if (r := values.read_rating(value)) is not None]

@@ -36,7 +36,7 @@ _WORDS = {
     "changed": "updated update modified edited mtime 更新 修改",
     "purchase": "order purchase purchased experience stay stayed visit visited travel flown "
     "订单 购买 下单 入住 消费",
-    "rating": "rating star score overall grade 评分 评级 星级 打分 分数 得分 星 評分",
+    "rating": "rating star score overall grade 评分 评级 星级 打分 分数 得分 总分 星 評分",
     "category": "category categories cat department genre 类别 品类 类目 分类 類別",
     "version": "version ver 版本 版本号",
     "country": "region country marketplace territory storefront nationality 国家 地区 站点",
@@ -77,7 +77,7 @@ _PATTERNS = {
     "timestamp": "time 4, made 4, made time 5, review 0, changed 1, changed time 1, "
     "purchase time 0.5",
     "updated_at": "changed 4, changed time 5",
-    "rating": "rating 5, person rating 4, review product rating 4, review 1",
+    "rating": "rating 5, person rating 4, review product rating 4, purchase rating 3, review 1",
     "category": "category 5, product category 6, category name 4, product category name 5",
     "attributes.version": "version 5, product version 5, made version 4.5, version name 5.5, "
     "product version name 5.5, version id 3, product version id 3",

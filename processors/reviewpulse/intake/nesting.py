@@ -48,7 +48,7 @@ class _Search:
     def within(
         self, node: dict[str, Any], path: str, around: dict[str, Any], depth: int
     ) -> Iterator[_Found]:
-        has_text = self._has_text(node)
+        is_review, may_be_review = self._has_text(node, vaguely=False), self._has_text(node)
         about = {
             key: value
             for key, value in node.items()
@@ -57,8 +57,10 @@ class _Search:
         around = around | {key: about[key] for key in about if key not in _OF_THE_ANSWER}
         for key, value in node.items():
             is_named = concepts(key) - {UNKNOWN, "person", "product"} == {"review"}
-            # A review's own lists hold its replies and pictures.
-            if not depth or (has_text and not (is_named and "review" in key.lower())):
+            # A review's own lists hold its replies and pictures. An answer has its `data`.
+            if not depth or (is_review and not (is_named and "review" in key.lower())):
+                continue
+            if may_be_review and not is_named and concepts(key):
                 continue
             if isinstance(value, dict) and not _is_table(value):
                 yield from self.within(value, f"{path}{key}.", around, depth - 1)
@@ -84,7 +86,7 @@ class _Search:
                 if isinstance(item, dict):
                     yield from self.within(item, f"{path}{place}.", around, depth - 1)
 
-    def _has_text(self, node: dict[str, Any]) -> bool:
+    def _has_text(self, node: dict[str, Any], vaguely: bool = True) -> bool:
         if self._text_path:
             return isinstance(follow(node, self._text_path), str)
         try:
@@ -92,7 +94,7 @@ class _Search:
         except BadRecord:
             return False
         # Beside a rating, a vaguer name will do. Alone, `message` is the status of an answer.
-        least = 2 if any(name_score("rating", key) for key in row) else SURE - 1
+        least = 2 if vaguely and any(name_score("rating", key) for key in row) else SURE - 1
         texts = (key for key, value in row.items() if isinstance(value, str))
         return any((name_score("text", key) or 0) >= least for key in texts)
 

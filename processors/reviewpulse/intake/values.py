@@ -34,7 +34,7 @@ _RATING = re.compile(
     re.DOTALL,
 )
 """A number, perhaps after a label and before its unit: `Overall5`, `4.0 out of 5 stars`."""
-_RATING_CLASS = re.compile(r".{0,40}(?:star|str)_?([1-5][05])(?: .*)?")
+_RATING_CLASS = re.compile(r".{0,40}(?:star|str)_?([1-5][05]?)(?: .*)?")
 """The style of the stars, as scrapers of Dianping and Douban save it: `sml-str45`."""
 _RATING_WORDS = {
     word: stars
@@ -140,7 +140,7 @@ def read_rating(value: object) -> float | None:
     if isinstance(value, str):
         text = value.strip().lower()
         if found := _RATING_CLASS.fullmatch(text):
-            value = int(found[1]) / 10
+            value = int(found[1].ljust(2, "0")) / 10
         elif found := _RATING.fullmatch(text):
             value = float(found[1].replace(",", "."))
         else:

@@ -112,7 +112,9 @@ def test_stars_and_a_title_in_one_cell_are_both_read(read, column):
     assert (review.rating, review.text) == (1, f"See the title\n{cell}")
 
 
-@pytest.mark.parametrize("form", ["Overall{}", "s-star{}", "Arvosana {}/5", "{}.0 star rating"])
+@pytest.mark.parametrize(
+    "form", ["Overall{}", "comment-star star{}", "Arvosana {}/5", "{}.0 star rating"]
+)
 def test_a_rating_may_have_a_label(read, form):
     (review,) = read("a.csv", f"review_rating,text\n{form.format(4)},Good")
     assert review.rating == 4
@@ -287,6 +289,8 @@ ITEMS = [{"id": "r0", "content": "很好"}, {"id": "r1", "content": "太差"}]
         ([{"sku": "p", "comments": ["很好", "太差"]}], "p"),
         ({"B01": ITEMS}, "B01"),
         ({"reviews": {"71": ITEMS[0], "72": ITEMS[1]}}, None),
+        ({"msg": "成功", "data": {"comment_score": 4.6, "comments": ITEMS}}, None),
+        ([{"msg": item["content"], "score": 1, "replies": ITEMS[:1]} for item in ITEMS], None),
         ({"0": ITEMS[0], "1": ITEMS[1]}, None),
         ({"data": {"0": ITEMS[0], "1": ITEMS[1]}}, None),
         ({"content": ["很好", "太差"], "sku": ["p", "p"]}, "p"),
