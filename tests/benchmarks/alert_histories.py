@@ -55,8 +55,12 @@ def wakings(title, reviews, results, words):
     cost = (time.process_time() - started) / len(reviews) * 1e6
     print(f"{title}: {dict(Counter(one.kind for one in woken))}, {cost:.0f} µs a review")
     for alert in woken:
-        if alert.signals:
+        if alert.signals or len(woken) < 20:
             print(f"  {alert.timestamp:%Y-%m-%d} {alert.summary}", flush=True)
+            for quote in alert.quotes:
+                print(
+                    f"      {quote.text[slice(*quote.span)] if quote.span else quote.text!r:.120}"
+                )
     return woken
 
 

@@ -13,6 +13,9 @@ from statistics import median
 from tests.reviewpulse.alerts.simulation import SCRIPTED_TEXTS, Market, Shop, rehearse
 
 NEVER_PRAISED = (["overall=1"], ["overall=1 packaging/box_damaged=-0.5"])
+MARKET = Market(products=100, days=140, a_day=4)
+_VARIED = [review.text for review in replace(MARKET, products=20, days=20).reviews()]
+AMONG_OTHERS = (_VARIED, [f"{text} packaging/box_damaged=-0.5" for text in _VARIED])
 STEADY = Shop(products=100, history=1000, after=0)
 VOTES = Shop(products=100, history=100, shifted=100)
 BOXES = Shop(products=100, history=150, shifted=100, usual=0.02, risen=0.2, after=60)
@@ -28,9 +31,9 @@ SHOPS = [
         100,
         NEVER_PRAISED,
     ),
+    ("the same among 12 other aspects", BOXES, 2, AMONG_OTHERS),
     ("steady at 8%", STEADY, 2, SCRIPTED_TEXTS),
 ]
-MARKET = Market(products=100, days=140, a_day=4)
 
 
 def report(name, shop, runs, texts):
@@ -54,9 +57,12 @@ def main(words):
         if is_chosen(row[0]):
             report(*row)
     if is_chosen(name := "weekly cycles and sales"):
-        reviews = replace(MARKET, seed=101).reviews()
-        false = sum(alert.wake for alert in rehearse(reviews))
-        print(f"{name}: {false} false in {len(reviews):,} steady reviews")
+        false = total = 0
+        for seed in range(101, 104):
+            reviews = replace(MARKET, seed=seed).reviews()
+            false += sum(alert.wake for alert in rehearse(reviews))
+            total += len(reviews)
+        print(f"{name}: {false} false in {total:,} steady reviews")
 
 
 if __name__ == "__main__":

@@ -29,6 +29,8 @@ from reviewpulse.state.tables import CachedTable, Table
 
 _LEAST_POOL = 5
 """With fewer products in its category, a product leans on all products."""
+_ENOUGH_PRODUCTS = 200
+"""For the pool of all products."""
 _UNPOOLED = 24
 """The newest reviews may be the start of a rise, so the category does not learn from them yet."""
 _POOLED_AT = frozenset([4, 8, 16, 32, 48, 64, 96, 128, 192, 256, 384])
@@ -51,15 +53,14 @@ class Baselines:
 
     def learn(self, subject: Subject, reading: str) -> None:
         """Call it after each scored review of a product."""
-        history = subject.history
-        read = history.bits(READING + reading)
-        count = read.bit_count()
-        if subject.reviews == 1:
+        history, reviews = subject.history, subject.reviews
+        if reviews == 1:
             pools = self._open(subject.category, reading)
             subject.newcomer = pools.pool(known_rate(NEGATIVE)).established
-        if count not in _POOLED_AT and (count < 256 or subject.reviews % 256):
-            return
-        if count > max(_POOLED_AT) and subject.pooled > self.now - DAY:
+        read = history.bits(READING + reading)
+        count = read.bit_count()
+        is_due = count > 384 and not reviews % 256 and subject.pooled <= self.now - DAY
+        if not (is_due or count in _POOLED_AT):
             return
         self.forget(subject)
         read &= first(max(0, read.bit_length() - min(_UNPOOLED, count // 2)))
@@ -73,7 +74,10 @@ class Baselines:
                 for trait in known
                 if trait == READ or ((rate := rate_named(trait)) and rate.among == READ)
             }
-        subject.contribution = Contribution(subject.category, reading, counts, expected)
+        categories = {subject.category}
+        if self._open(ALL_CATEGORIES, reading).products < _ENOUGH_PRODUCTS:
+            categories.add(ALL_CATEGORIES)
+        subject.contribution = Contribution(sorted(categories), reading, counts, expected)
         subject.pooled = self.now
         self._count(subject.contribution, 1)
 
@@ -91,8 +95,7 @@ class Baselines:
 
     def add_change(self, name: str, change: CategoryPools) -> None:
         reading, _, category = name.partition(" ")
-        for each in {category, ALL_CATEGORIES}:
-            self._open(each, reading).add(change)
+        self._open(category, reading).add(change)
 
     def rough_mean(self, subject: Subject, rate: Rate, reading: str) -> float:
         """For the quick look."""
@@ -110,10 +113,10 @@ class Baselines:
         return early if level is None else Prior(level, _CARRIED_STRENGTH, _NEVER, _NEVER), later
 
     def _count(self, own: Contribution, times: int) -> None:
-        for category in {own.category, ALL_CATEGORIES}:
+        for category in own.categories:
             self._open(category, own.reading).count(own, times)
-        if self._is_shared:
-            self._changes[f"{own.reading} {own.category}"].count(own, times)
+            if self._is_shared:
+                self._changes[f"{own.reading} {category}"].count(own, times)
 
     def _carried(
         self,
@@ -154,7 +157,7 @@ class Baselines:
         pools = self._open(category, reading)
         if rate.among not in pools.pools or pools.pools[rate.among].products < _LEAST_POOL:
             pools = self._open(category := ALL_CATEGORIES, reading)
-        is_in = own and own.reading == reading and category in (own.category, ALL_CATEGORIES)
+        is_in = own and own.reading == reading and category in own.categories
         return pools, own if is_in else None
 
     def _open(self, category: str, reading: str) -> CategoryPools:

@@ -13,8 +13,6 @@ FIRST_REVIEWS = 30
 _WIDTHS = (6, 10, 16, 26, 42, 68, 110, 180, 300, 500, 850, 1400, 2048)
 _LEAST_ODDS = 2
 """Real rates wander. A busy product would prove each wandering, so a smaller rise is no signal."""
-_LEAST_PACE = 1.5
-"""Evidence grows only while the last few complaints come closer together than usual."""
 LEAST_RISE = 0.015
 _RARE = 0.005
 """A rate below this is taken to rise from here."""
@@ -22,8 +20,9 @@ _POOL_REVIEWS = 30
 """In the quick look, the pool's rate weighs as much as so many of a product's own reviews."""
 _OWN_REVIEWS = 200
 """With fewer before a tail, a rate above the pool's may be the rise itself, and is drawn down."""
+_POOL_HELP = 4.0
+"""The most that a pool adds to the evidence. A log likelihood ratio, as are the next."""
 _WEAK = 3.0
-"""A log likelihood ratio, as is the next."""
 _CLEARLY_WORSE = 8.0
 
 Rises = tuple[tuple[float, float], ...]
@@ -48,9 +47,12 @@ def bar(false_alerts_per_million: float, reviews: float) -> float:
     return 1e6 / false_alerts_per_million * factor * min(max(1, reviews / 1000), 4)
 
 
-def stands_out(sample: Sample, pool_mean: float, needed: float) -> bool:
-    """A quick look at a few tails, for whether the evidence could be as much as is needed."""
-    (hits, total), least_pace = sample.totals(), _LEAST_PACE
+def quick_look(sample: Sample, pool_mean: float, may_lean: bool) -> tuple[float, float]:
+    """From a few tails, the most that the log of the evidence could be, and the usual rate.
+
+    Unless it `may_lean` wholly on other reviews, a sample must also show a rise by itself.
+    """
+    (hits, total), best, best_usual = sample.totals(), 0.0, None
     for _, found, size in _tails(sample, LEAST_HITS):
         before = total - size
         usual = (hits - found + _POOL_REVIEWS * pool_mean) / (before + _POOL_REVIEWS)
@@ -58,13 +60,19 @@ def stands_out(sample: Sample, pool_mean: float, needed: float) -> bool:
             if before < FIRST_REVIEWS and size > _OWN_REVIEWS:
                 break
             usual = (usual + pool_mean) / 2
-        odds = found * (1 - usual) / (usual * (size - found) + 1e-9)
-        if odds < least_pace:
-            break
-        if odds > 1.7 and 2 * surprise(found, size, usual) > log(needed):
-            return True
-        least_pace = 1
-    return False
+        if found * (1 - usual) <= 1.7 * usual * (size - found):
+            continue
+        value = surprise(found, size, usual)
+        if value > best and not may_lean and before < _OWN_REVIEWS:
+            rate = hits / total
+            alone = surprise(found, size, rate) + surprise(before - hits + found, before, 1 - rate)
+            value = min(value, alone + (_POOL_HELP if before >= FIRST_REVIEWS else 0))
+        if value > best:
+            best, best_usual = value, usual
+    if best < _WEAK or best_usual is None:
+        best_usual = (hits + _POOL_REVIEWS * pool_mean) / (total + _POOL_REVIEWS)
+    # A rise seldom begins just where a tail does, and the evidence sums over several starts.
+    return 1.2 * best + 2.5, best_usual
 
 
 def find_rise(sample: Sample, starts: Bits, priors: tuple[Prior, Prior], rises: Rises) -> Rise:
@@ -153,7 +161,8 @@ def surprise(hits: float, total: float, usual: float) -> float:
 
 
 def log_ratio(hits: float, total: float, rate: float, other: float) -> float:
-    rate, other = (min(max(each, 1e-6), 1 - 1e-6) for each in (rate, other))
+    rate = 1e-6 if rate < 1e-6 else 0.999999 if rate > 0.999999 else rate
+    other = 1e-6 if other < 1e-6 else 0.999999 if other > 0.999999 else other
     return hits * log(rate / other) + (total - hits) * log((1 - rate) / (1 - other))
 
 
@@ -166,7 +175,7 @@ def _tails(sample: Sample, least: int) -> Iterator[tuple[int, int, int]]:
     hits, among, _, _ = sample
     end, last = hits.bit_length(), least - 1
     for width in _WIDTHS:
-        start = max(0, end - width)
+        start = end - width if end > width else 0
         tail = hits >> start
         if (found := tail.bit_count()) > last:
             start += (tail & -tail).bit_length() - 1

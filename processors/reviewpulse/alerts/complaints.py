@@ -18,6 +18,8 @@ from reviewpulse.state.tables import Table
 QUOTES = 3
 _QUOTE_LENGTH = 200
 _PHRASE_LENGTH = 80
+_TELLING_BYTES = 40
+"""About eight English words, or 13 Chinese characters."""
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 
 
@@ -30,6 +32,8 @@ class Complaint(msgspec.Struct, array_like=True, gc=False):
     excerpt: Excerpt
     in_event: bool = False
     """Its product had an open shift when it came."""
+    unhappy: int = 0
+    """From 0 to 2: one for a negative text, and one for a low rating."""
 
     @property
     def checksum(self) -> int:
@@ -136,7 +140,10 @@ def _grounds(complaint: Complaint, alert: Alert, rate: Rate | None) -> _Grounds 
         _Grounds(
             (remark.problem == alert.problem is not None)
             + (remark.group == alert.group)
-            + remark.confidence,
+            + remark.confidence
+            # An unhappy customer's whole clause tells more than a fragment, or an aside in praise.
+            + complaint.unhappy / 4
+            + min(1, len(excerpt.text[slice(*remark.passage)].encode()) / _TELLING_BYTES) / 2,
             remark.passage,
         )
         for remark in excerpt.remarks

@@ -13,12 +13,13 @@ from reviewpulse.records.result import OTHER
 
 STEPS = (1, 5, 25, 125, 625, 3125, 15_625)
 """A product wakes someone when its reports reach one of these, or its reports of harm do."""
-_COMMON_REPORTS, _COMMON_RATE = 20, 0.003
+_COMMON_REPORTS, _COMMON_RATE = 10, 0.003
 """With so many in a category's other products, one more hazard says little about its product."""
 _STANDS_OUT = 3.0
 """The log likelihood ratio of a product's rate to its category's."""
-_GRAVE = frozenset(["catches_fire", "explodes", "electric_shock"])
-"""Problems that wake someone even where hazards are common."""
+_GRAVE_KINDS = frozenset(["fire", "explosion", "shock"])
+_GRAVE_PROBLEMS = frozenset(["catches_fire", "explodes", "electric_shock"])
+_SHORT_OF_FIRE = frozenset(["sparks", "smokes", "overheats"])
 _KEPT_REPORTS = 10
 _KEPT_TEXTS = 200
 
@@ -65,6 +66,7 @@ class DangerDetector:
             open_alert = self._open(key, subject, complaint, review_key, reported, open_alert)
             record.woken_at, record.woken_at_harms = subject.dangers, record.harms
             record.settled = False
+            record.woken_for_grave |= _is_grave(version)
             self._subjects.note_waking(subject, open_alert.alert.id)
             if version.danger != "harm":
                 hold_if_muted(open_alert, subject, self._open_alerts.now)
@@ -124,7 +126,7 @@ class DangerDetector:
             if open_alert:  # Release 0.2.0 opened it.
                 subject.record.since = milliseconds(open_alert.alert.since)
                 subject.record.review_keys = open_alert.review_keys[-_KEPT_REPORTS:]
-                subject.record.woken_at = subject.dangers
+                subject.record.woken_at, subject.record.woken_for_grave = subject.dangers, True
         return subject.record
 
     def _count(
@@ -154,7 +156,7 @@ class DangerDetector:
         self, subject: Subject, version: ReviewVersion, open_alert: OpenAlert | None, is_copy: bool
     ) -> bool:
         record = self._record(subject, open_alert)
-        if record.settled or not (record.woken_at or self._is_commonplace(subject, version)):
+        if record.settled or (_is_grave(version) and not record.woken_for_grave):
             return True
         is_muted = subject.muted_until > self._open_alerts.now
         if version.danger == "harm":
@@ -163,20 +165,20 @@ class DangerDetector:
                 return True
             if not is_copy and _passes_a_step(record.woken_at_harms, record.harms):
                 return True
-        return not (is_muted or is_copy) and _passes_a_step(
-            max(1, record.woken_at), subject.dangers
-        )
+        if not record.woken_at:
+            return subject.dangers >= STEPS[1] or not self._is_ordinary(subject)
+        if is_muted or is_copy or not _passes_a_step(record.woken_at, subject.dangers):
+            return False
+        return not self._is_ordinary(subject)
 
-    def _is_commonplace(self, subject: Subject, version: ReviewVersion) -> bool:
-        """Whether it is a lesser hazard, of a product that has no more of them than its like."""
+    def _is_ordinary(self, subject: Subject) -> bool:
+        """Whether hazards are common in its category, and it has no more of them than its like."""
         totals = self._subjects.count(subject, 0, 0)
         reports = totals.dangers - subject.dangers
         rate = reports / max(1, totals.reviews - subject.reviews)
         # A wave of reports must not make itself usual.
         old = min(reports, totals.old_dangers)
         if old < max(_COMMON_REPORTS, _COMMON_RATE * totals.reviews) or totals.last_danger is None:
-            return False
-        if version.danger != "hazard" or _GRAVE & version.problems.keys():
             return False
         return subject.dangers < 2 or surprise(subject.dangers, subject.reviews, rate) < _STANDS_OUT
 
@@ -257,6 +259,14 @@ class DangerDetector:
             alert.follows = lead_id
         open_alerts.note(open_alert, [review_key])
         open_alerts.publish(open_alert)
+
+
+def _is_grave(version: ReviewVersion) -> bool:
+    """Flames, an explosion or a shock. It counts as a fire unless it is known to be less."""
+    if version.problems.keys() & _GRAVE_PROBLEMS:
+        return True
+    is_less = version.danger_kind == "fire" and version.problems.keys() & _SHORT_OF_FIRE
+    return version.danger_kind in _GRAVE_KINDS and not is_less
 
 
 def _passes_a_step(before: int, now: int) -> bool:

@@ -23,6 +23,7 @@ from reviewpulse.alerts.word_counts import (
     WordPage,
     WordRise,
     page_of,
+    span_of,
     use_at,
 )
 from reviewpulse.epoch import DAY
@@ -131,7 +132,10 @@ class EmergingDetector:
                 if len(uses) > KEPT:
                     uses, page.earlier[word] = uses[USE:], earlier + 1
                 page.uses[word] = uses
-                if len(uses) >= LEAST_USES * USE:
+                # Most words are used no more often of late than before.
+                if (count := len(uses) // USE) >= LEAST_USES and (
+                    span_of(uses, LEAST_USES, place) * (earlier + count) <= 2 * place
+                ):
                     rises.append(page.rise(word, scope.start, place))
         if rises and max(rises).surprise >= self._needed:
             return self._new_word(max(rises), name, scope, review.reading)

@@ -233,10 +233,10 @@ class AlertEngine:
         products, category = self._subjects.count(subject, 1, 0).products, subject.category
 
         stored = None
-        is_bad = version.sentiment or version.problems or COMPLAINS in traits or LOW_STARS in traits
-        if is_bad or excerpt.words or excerpt.danger:
+        unhappy = bool(version.sentiment) + (LOW_STARS in traits)
+        if unhappy or excerpt.words or excerpt.danger or COMPLAINS in traits:
             in_event = bool(self.open_alerts.about(subject.key))
-            complaint = Complaint(change.id, product_id, category, excerpt, in_event)
+            complaint = Complaint(change.id, product_id, category, excerpt, in_event, unhappy)
             self.open_alerts.complaints.put(key, stored := encode(complaint))
             if reports_danger(version, complaint):
                 reported = self._when_reported(change, version, told, time if live else None)

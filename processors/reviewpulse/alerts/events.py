@@ -17,7 +17,7 @@ from reviewpulse.alerts.open_alerts import (
     OpenAlerts,
     OpenSignal,
 )
-from reviewpulse.alerts.review_keys import ReviewKey, moment_of, second_of, time_of
+from reviewpulse.alerts.review_keys import TIME, ReviewKey, moment_of, second_of, time_of
 from reviewpulse.alerts.subjects import Subject, Subjects
 from reviewpulse.alerts.traits import WORD, SeenReview
 from reviewpulse.aspects.taxonomy import OVERALL
@@ -29,6 +29,7 @@ MOST_WAKINGS = 3
 """In a week, for the shifts of one product."""
 _MOST_SIGNALS = 24
 _LEAST_COPIES = 4
+_MOST_BETWEEN_LOOKS = 32
 _KINDS: dict[Measure, Kind] = {"phrase": "emerging", "ailment": "safety"}
 
 
@@ -45,17 +46,23 @@ class Events:
         alerts = self._open_alerts.about(key)
         return {(one.name, one.segment) for open_alert in alerts for one in open_alert.signals}
 
-    def count(self, key: str, review: SeenReview, times: int) -> None:
+    def count(self, key: str, review: SeenReview, times: int) -> bool:
         """Add a review to the present counts of a subject's alerts, or withdraw it.
 
-        Its complaint must be stored meanwhile.
+        Its complaint must be stored meanwhile. Returns whether the subject has an open alert.
         """
-        for open_alert in self._open_alerts.about(key):
-            counted = [signal.count(review, times) for signal in open_alert.signals]
-            if not any(counted):
+        if not (alerts := self._open_alerts.about(key)):
+            return False
+        traits, second = review.all_traits(), review.key[:TIME]
+        for open_alert in alerts:
+            counted = [
+                second >= signal.start and signal.count(traits, times)
+                for signal in open_alert.signals
+            ]
+            if True not in counted:
                 continue
             lead = open_alert.signals[0].rate
-            is_hit = counted[0] and review.has(lead.counted)
+            is_hit = counted[0] and lead.counted in traits
             if is_hit and open_alert.alert.copies:
                 complaint = self._open_alerts.complaints_of(key).get(review.key)
                 if complaint and complaint.checksum == open_alert.copied:
@@ -64,6 +71,7 @@ class Events:
             self._open_alerts.note(open_alert, [review.key] * (is_hit and times > 0), news=is_news)
             if times < 0:
                 self._weakened.append(open_alert)
+        return True
 
     def weigh_withdrawals(self) -> None:
         """Call it after an edit's new version, which may well say the same as the old."""
@@ -79,16 +87,21 @@ class Events:
         """End the events that a live review shows to be over. Returns one that is much worse."""
         history = subject.history
         for open_alert in self._open_alerts.about(subject.key):
+            if history.added < open_alert.next_look:
+                continue
             signals = [one for one in open_alert.signals if one.rate.measure != "phrase"]
-            raised = [one for one in signals if review.has(one.rate.counted)]
-            if not raised:
-                is_due = signals and signals[0].shown.total % 4 == 0 and not self._weakened
-                if is_due and all(spells.is_over(history, one, review.reading) for one in signals):
-                    self.end(open_alert, "recovered", self._last_time(history))
+            # The longer an event has lasted, the more reviews it takes to show that it has turned.
+            length = open_alert.signals[0].shown.total
+            open_alert.next_look = history.added + min(3 + length // 16, _MOST_BETWEEN_LOOKS)
+            self._open_alerts.store(open_alert)
+            if not signals or self._weakened:
+                continue
+            if all(spells.is_over(history, one, review.reading) for one in signals):
+                self.end(open_alert, "recovered", self._last_time(history))
             elif open_alert.alert.follows:
-                self._take_over(open_alert, history, raised[0], review.reading)
+                self._take_over(open_alert, history, signals[0], review.reading)
             elif self._may_wake(subject):
-                for signal in raised:
+                for signal in signals:
                     if not (shift := spells.find_worse(history, signal, review.reading)):
                         continue
                     if signal is not signals[0] and not spells.outgrows(

@@ -6,12 +6,13 @@ reviews are kept only as counts. A late review goes where it belongs, so a test 
 reviews and not on their arrival.
 """
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import msgspec
 
+from reviewpulse.alerts.gates import Gate
 from reviewpulse.alerts.review_keys import SIZE, TIME, ReviewKey, Second, time_of
 from reviewpulse.alerts.traits import (
     ALL,
@@ -28,8 +29,11 @@ from reviewpulse.epoch import DAY
 
 MOST_REVIEWS = 2048
 _SETTLED_AT_ONCE = 256
+_SPARE = 4
+"""A row grows by so many bytes more than it needs."""
 _MOST_ROWS = {READING: 3, ATTRIBUTE: 128}
 _HALF_LIFE = 60 * DAY
+_AFTER_ANY_KEY = b"\xff" * SIZE
 OLDER_READINGS = "-"
 
 Bits = int
@@ -80,6 +84,10 @@ class History(msgspec.Struct, array_like=True, gc=False):
     """A rise can begin only after it."""
     faded: int | None = None
     """When `earlier` was last halved. None while every review is kept."""
+    added: int = 0
+    """How many reviews it has had."""
+    gates: dict[str, Gate] = {}
+    """By a rate's name and its segment, joined."""
 
     def __len__(self) -> int:
         return len(self.keys) // SIZE
@@ -89,6 +97,14 @@ class History(msgspec.Struct, array_like=True, gc=False):
 
     def bits(self, trait: str) -> Bits:
         return int.from_bytes(self.rows.get(trait, b""), "little")
+
+    def count_last(self, reviews: int, trait: str, segment: str) -> int:
+        """How many of the last reviews have the trait, within the segment if there is one."""
+        start = max(0, len(self.keys) // SIZE - reviews)
+        bits = int.from_bytes(self.rows[trait][start >> 3 :], "little")
+        if segment:
+            bits &= int.from_bytes(self.rows.get(segment, b"")[start >> 3 :], "little")
+        return (bits >> (start & 7)).bit_count()
 
     def key_at(self, place: int) -> ReviewKey:
         return bytes(self.keys[place * SIZE : (place + 1) * SIZE])
@@ -106,36 +122,35 @@ class History(msgspec.Struct, array_like=True, gc=False):
 
     def start_of(self, second: Second) -> int:
         """The place of the first review at or after that time."""
-        return bisect_left(range(len(self)), second, key=self._second_at)
+        return self._search(second)
 
     def end_of(self, second: Second) -> int:
         """The place of the first review after that time."""
-        return bisect_right(range(len(self)), second, key=self._second_at) if second else 0
+        return self._search(second + _AFTER_ANY_KEY) if second else 0
 
     def add(self, review: SeenReview) -> int | None:
         """Returns its place, or None if it is older than those that are kept one by one."""
-        if len(self) >= MOST_REVIEWS:
+        key, keys, place = review.key, self.keys, None
+        if len(keys) >= MOST_REVIEWS * SIZE:
             self._settle()
-        key, keys, is_edit = review.key, self.keys, review.is_edit
-        free = (at for at in self._places(key) if not self._has(ALL, at))
-        place = next(free, None) if is_edit else None
+        if review.is_edit:
+            place = next((at for at in self._places(key) if not self._has(ALL, at)), None)
         if place is None:
             if key[:TIME] >= keys[-SIZE : TIME - SIZE]:
-                place = len(self)
+                place = len(keys) // SIZE
             elif key[:TIME] < keys[:TIME] and self.faded is not None:
-                if not is_edit:
+                if not review.is_edit:
                     self._count_earlier(review.reading, dict.fromkeys(review.traits, 1))
                 return None
             else:
-                place = self.end_of(key[:TIME])
-                low = first(place)
-                self._rewrite(lambda bits: bits & low | (bits & ~low) << 1)
+                self._make_room(place := self.end_of(key[:TIME]))
             keys[place * SIZE : place * SIZE] = key
-        index, bit = place >> 3, 1 << (place & 7)
+            self.added += 1
+        index, bit, rows = place >> 3, 1 << (place & 7), self.rows
         for trait in review.traits:
-            row = self.rows.get(trait) or self._new_row(trait)
+            row = rows.get(trait) or self._new_row(trait)
             if len(row) <= index:
-                row += bytes(index + 1 - len(row))
+                row += bytes(index + _SPARE - len(row))
             row[index] |= bit
         return place
 
@@ -185,12 +200,15 @@ class History(msgspec.Struct, array_like=True, gc=False):
 
     def restart(self, rate: Rate, reading: str, restart: Restart) -> None:
         self.restarts.setdefault(_scope(rate, reading), {})[rate.name] = restart
+        self.gates.clear()
 
     def _earlier(self, trait: str, readings: Iterable[str]) -> float:
         return sum(self.earlier.get(reading, {}).get(trait, 0) for reading in readings)
 
-    def _second_at(self, place: int) -> Second:
-        return bytes(self.keys[place * SIZE : place * SIZE + TIME])
+    def _search(self, start: bytes) -> int:
+        """Keys are in order of their seconds alone, so `start` must not part those of a second."""
+        keys = self.keys
+        return bisect_left(range(0, len(keys), SIZE), start, key=lambda at: keys[at : at + SIZE])
 
     def _has(self, trait: str, place: int) -> bool:
         row = self.rows.get(trait, b"")
@@ -204,9 +222,10 @@ class History(msgspec.Struct, array_like=True, gc=False):
 
     def _new_row(self, trait: str) -> bytearray:
         """Past a limit, the oldest reading or the rarest attribute value makes room."""
-        prefix = trait[:2]
-        rivals = [name for name in self.rows if name[:2] == prefix] if prefix in _MOST_ROWS else []
-        if rivals and len(rivals) >= _MOST_ROWS[prefix]:
+        if (prefix := trait[:2]) not in _MOST_ROWS:
+            return self.rows.setdefault(trait, bytearray())
+        rivals = [name for name in self.rows if name[:2] == prefix]
+        if len(rivals) >= _MOST_ROWS[prefix]:
             if prefix == READING:
                 dropped = min(rivals, key=self.bits)
             else:
@@ -217,19 +236,20 @@ class History(msgspec.Struct, array_like=True, gc=False):
                 )
             del self.rows[dropped]
         if prefix == READING:
+            self.gates.clear()
             for reading in [*self.earlier, *self.restarts]:
                 if reading != OLDER_READINGS and READING + reading not in (*self.rows, trait):
                     self._count_earlier(OLDER_READINGS, self.earlier.pop(reading, {}))
                     self.restarts.pop(reading, None)
         return self.rows.setdefault(trait, bytearray())
 
-    def _rewrite(self, change: Callable[[Bits], Bits]) -> None:
-        changed = ((trait, change(self.bits(trait))) for trait in self.rows)
-        self.rows = {
-            trait: bytearray(bits.to_bytes((bits.bit_length() + 7) // 8, "little"))
-            for trait, bits in changed
-            if bits
-        }
+    def _make_room(self, place: int) -> None:
+        """Move the reviews from this place on by one."""
+        index, kept = place >> 3, first(place & 7)
+        for row in self.rows.values():
+            if len(row) > index and (bits := int.from_bytes(row[index:], "little")):
+                bits = bits & kept | (bits & ~kept) << 1
+                row[index:] = bits.to_bytes((bits.bit_length() + 7) // 8, "little")
 
     def _count_earlier(self, reading: str, more: dict[str, float]) -> None:
         for trait, count in more.items():
@@ -252,7 +272,9 @@ class History(msgspec.Struct, array_like=True, gc=False):
         for reading, part in (parts | {OLDER_READINGS: rest}).items():
             self._count_earlier(reading, {t: (bits & part).bit_count() for t, bits in rows.items()})
         del self.keys[: _SETTLED_AT_ONCE * SIZE]
-        self._rewrite(lambda bits: bits >> _SETTLED_AT_ONCE)
+        shortened = ((trait, row[_SETTLED_AT_ONCE // 8 :]) for trait, row in self.rows.items())
+        self.rows = {trait: row for trait, row in shortened if any(row)}
+        self.gates = {name: gate for name, gate in self.gates.items() if gate.until > self.added}
 
     def _fade(self, time: int) -> None:
         """By time, not by count, so that a slow rise in a busy product still shows."""

@@ -2,7 +2,7 @@
 
 import hashlib
 from bisect import insort
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from datetime import datetime
 from itertools import islice
@@ -11,8 +11,8 @@ import msgspec
 
 from reviewpulse.alerts.complaints import CATEGORY_COMPLAINTS, COMPLAINTS, Complaints
 from reviewpulse.alerts.headlines import headline
-from reviewpulse.alerts.review_keys import TIME, ReviewKey, Second
-from reviewpulse.alerts.traits import AT_MOST_STARS, Rate, SeenReview, known_rate
+from reviewpulse.alerts.review_keys import ReviewKey, Second
+from reviewpulse.alerts.traits import AT_MOST_STARS, Rate, known_rate
 from reviewpulse.epoch import moment
 from reviewpulse.records.alert import Alert, Figures, Reason, Signal
 from reviewpulse.state.base import State
@@ -50,17 +50,19 @@ class OpenSignal(msgspec.Struct, array_like=True, gc=False):
     def rate(self) -> Rate:
         return known_rate(self.name)
 
-    def count(self, review: SeenReview, times: int) -> bool:
+    def count(self, traits: set[str], times: int) -> bool:
         """Returns whether the review is one of those that the rate is taken over."""
-        rate, shown = self.rate, self.shown
-        if review.key[:TIME] < self.start or not review.has(rate.among):
+        rate, shown = known_rate(self.name), self.shown
+        if rate.among not in traits or (self.segment and self.segment not in traits):
             return False
-        if self.segment and not review.has(self.segment):
-            return False
-        shown.count = max(0, shown.count + times * review.has(rate.counted))
-        shown.total = max(shown.count, shown.total + times)
+        shown.total += times
+        if rate.counted in traits:
+            shown.count += times
+        if times < 0:
+            shown.count = max(0, shown.count)
+            shown.total = max(shown.count, shown.total)
         if shown.stars is not None:
-            self.star_sum += times * (5 - sum(map(review.has, AT_MOST_STARS)))
+            self.star_sum += times * (5 - len(traits.intersection(AT_MOST_STARS)))
             shown.stars = round(self.star_sum / max(shown.total, 1), 2)
         return True
 
@@ -94,6 +96,8 @@ class OpenAlert(msgspec.Struct, array_like=True, eq=False):
     """For a shift, the ids and names of the products that it was about when it fired."""
     copied: int | None = None
     """The checksum of the text that `copies` counts."""
+    next_look: int = 0
+    """At this count of its subject's reviews, it is tested for having ended or become worse."""
 
 
 class AlertUpdate(msgspec.Struct, array_like=True, gc=False):
@@ -166,18 +170,24 @@ class OpenAlerts:
         return open_alert
 
     def note(
-        self, open_alert: OpenAlert, review_keys: Iterable[ReviewKey] = (), *, news: bool = True
+        self, open_alert: OpenAlert, review_keys: Sequence[ReviewKey] = (), *, news: bool = True
     ) -> None:
         """It has changed, and these reviews bear it out. It is published again before long."""
-        if review_keys := list(review_keys):
+        if review_keys:
             open_alert.review_keys = sorted({*open_alert.review_keys, *review_keys})
             del open_alert.review_keys[:-_MOST_REVIEWS]
         if news:
             open_alert.heard = self.now
         name, open_alert.stale = open_alert.alert.id, True
         self._changed.add(name)
-        self._stale.add(name)
-        self._next_revision = min(self._next_revision, open_alert.published + self._revise_every)
+        if name not in self._stale:
+            self._stale.add(name)
+            due = open_alert.published + self._revise_every
+            self._next_revision = min(self._next_revision, due)
+
+    def store(self, open_alert: OpenAlert) -> None:
+        """It has changed in a way that its records do not show."""
+        self._changed.add(open_alert.alert.id)
 
     def publish(self, open_alert: OpenAlert) -> None:
         alert = open_alert.alert

@@ -4,7 +4,7 @@ from math import exp, lgamma, log, sqrt
 
 import msgspec
 
-from reviewpulse.alerts.traits import READ, Rate, rates_among
+from reviewpulse.alerts.traits import READ, Rate, rate_named, rates_among
 from reviewpulse.records.alert import Measure
 
 _MOST_FROM_ONE = 400
@@ -37,9 +37,11 @@ class Prior:
     def given(self, hits: float, total: float) -> tuple[float, float]:
         """The log chance of these reviews in their order, and the expected rate after them."""
         rest = total - hits
-        logs = [scale + _log_beta(a + hits, b + rest) for scale, a, b in self._parts]
-        top = max(logs)
-        chance = rate = 0.0
+        logs = [
+            scale + lgamma(a + hits) + lgamma(b + rest) - lgamma(a + b + total)
+            for scale, a, b in self._parts
+        ]
+        top, chance, rate = max(logs), 0.0, 0.0
         for value, (_, a, b) in zip(logs, self._parts, strict=True):
             weight = exp(value - top)
             chance += weight
@@ -100,7 +102,8 @@ class Pool(msgspec.Struct, array_like=True, gc=False):
 class Contribution(msgspec.Struct, array_like=True, gc=False):
     """What one product has told its category's pools, kept so that it can be taken back."""
 
-    category: str
+    categories: list[str]
+    """Its own, and ALL_CATEGORIES while that pool needs more products."""
     reading: str
     counts: dict[str, int]
     """The reviews with each trait."""
@@ -138,13 +141,12 @@ class CategoryPools(msgspec.Struct, array_like=True, gc=False):
 
     def count(self, contribution: Contribution, times: int) -> None:
         counts, pools = contribution.counts, self.pools
-        rates = rates_among(counts)
-        for among in dict.fromkeys((READ, *(rate.among for rate in rates))):
-            pool = pools.get(among) or pools.setdefault(among, Pool())
-            _count_total(pool, counts.get(among, 0), times)
-        for rate in rates:
-            if hits := counts.get(rate.counted):
-                pool = pools.get(rate.name) or pools.setdefault(rate.name, Pool())
+        for name in {READ, *counts}:
+            rate, count = rate_named(name), counts.get(name, 0)
+            pool = pools.get(name) or pools.setdefault(name, Pool())
+            if rate is None or rate.among == name:
+                _count_total(pool, count, times)
+            if rate and (hits := counts.get(rate.counted)):
                 _count_hits(pool, hits, counts[rate.among], times)
         self.swapped_products += times * bool(contribution.expected)
         _count_swapped(self.swapped, contribution, times)
@@ -178,7 +180,7 @@ class CategoryPools(msgspec.Struct, array_like=True, gc=False):
 
 
 def _count_total(pool: Pool, total: float, times: int) -> None:
-    total = min(total, _MOST_FROM_ONE)
+    total = total if total < _MOST_FROM_ONE else _MOST_FROM_ONE
     pool.products += times * (total > 0)
     pool.total += times * total
     pool.total_squares += times * total * total
@@ -186,9 +188,10 @@ def _count_total(pool: Pool, total: float, times: int) -> None:
 
 def _count_hits(pool: Pool, hits: float, total: float, times: int) -> None:
     pool.mostly_bad += times * (total >= 8 and 2 * hits >= total)
-    share, total = hits / total, min(total, _MOST_FROM_ONE)
-    pool.hits += times * share * total
-    pool.hit_squares += times * share * share * total
+    share = hits / total
+    weighed = times * (hits if total < _MOST_FROM_ONE else share * _MOST_FROM_ONE)
+    pool.hits += weighed
+    pool.hit_squares += weighed * share
 
 
 def _count_swapped(swapped: dict[str, tuple[float, float]], own: Contribution, times: int) -> None:

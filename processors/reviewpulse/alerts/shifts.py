@@ -1,32 +1,39 @@
 """Tests the rates that a review raises. It needs only the product's history and its baselines."""
 
-from collections.abc import Container, Iterator
-from math import inf, sqrt
+from math import inf, log, sqrt
 
 from reviewpulse.alerts import changepoint
 from reviewpulse.alerts.baselines import Baselines, segment_priors
-from reviewpulse.alerts.changepoint import LEAST_HITS, Rises
+from reviewpulse.alerts.changepoint import FIRST_REVIEWS, LEAST_HITS, Rises
 from reviewpulse.alerts.diagnosis import Shift
+from reviewpulse.alerts.gates import Gate
 from reviewpulse.alerts.history import History, Sample, first
 from reviewpulse.alerts.pools import Prior
+from reviewpulse.alerts.review_keys import time_of
 from reviewpulse.alerts.subjects import Subject
 from reviewpulse.alerts.traits import (
+    AILMENT,
+    AT_MOST_STARS,
     ATTRIBUTE,
+    COMPLAINS,
     GROUP,
     LATE,
+    NEGATIVE,
     READ,
     VOTES,
     Rate,
     SeenReview,
+    by_precedence,
     known_rate,
+    rate_named,
     rates_among,
-    rates_raised_by,
 )
+from reviewpulse.epoch import MINUTE
 from reviewpulse.records.alert import Measure
 
 _WEIGHTS: dict[Measure, float] = {
     "votes": 1.15,
-    "group": 0.22,
+    "group": 0.3,
     "problem": 0.06,
     "ailment": 0.05,
     "flood": 0.05,
@@ -42,6 +49,11 @@ _SEGMENTS_SHARE = 0.15
 """Of a rate's share again, for its tests within all of a review's attributes."""
 _CATEGORY_SHARE = 0.1
 _LEAST_REVIEWS = 8
+_BAD = frozenset([COMPLAINS, NEGATIVE, AILMENT, AT_MOST_STARS[-1]])
+"""A review with none of these raises no rate."""
+_OUT_OF_ORDER = 60 * MINUTE
+_LEAST_LASTING, _MOST_LASTING = 24, 512
+"""A gate lasts for as many reviews as its history had, within these bounds."""
 _SELF_RELIANT = 1000
 """With so many reviews, the quick look needs no other product."""
 
@@ -57,63 +69,84 @@ class ShiftDetector:
         self._baselines = baselines
         self._false_alerts = false_alerts_per_million
 
-    def find(
-        self, subject: Subject, review: SeenReview, place: int, known: Container[tuple[str, str]]
-    ) -> Iterator[Shift]:
-        """`known` has the rates and segments that are open already. It may grow between shifts."""
-        history = subject.history
-        if len(history) < _LEAST_REVIEWS or not (rates := rates_raised_by(review)):
-            return
-        attributes = [trait for trait in review.traits if trait.startswith(ATTRIBUTE)]
-        # A value that nearly every review has adds nothing to the test of the whole.
-        recent = max(0, len(history) - 64)
-        segments = [a for a in attributes if (history.bits(a) >> recent).bit_count() < 48]
+    def due(self, history: History, review: SeenReview, place: int) -> list[tuple[Rate, str]]:
+        """The rates and segments that a review calls a test for, the most specific first."""
+        traits = review.traits
+        if _BAD.isdisjoint(traits) or (size := len(history)) < _LEAST_REVIEWS:
+            return []
+        rates = [rate for rate in map(rate_named, traits) if rate and rate.counted in traits]
+        segments = [""]
+        if traits[-1].startswith(ATTRIBUTE):
+            # A value that nearly every review has adds nothing to the test of the whole.
+            values = (trait for trait in traits if trait.startswith(ATTRIBUTE))
+            segments += [one for one in values if history.count_last(64, one, "") < 48]
+        # A review that comes far out of order may lie close to any other, so it gains no slack.
+        is_late = place < size - 1 and (
+            time_of(history.key_at(size - 1)) - time_of(review.key) > _OUT_OF_ORDER
+        )
+        due, gates, now, count = [], history.gates, history.added, history.count_last
         for rate in rates:
-            share = _WEIGHTS[rate.measure] * (_CATEGORY_SHARE if subject.product_id is None else 1)
-            if rate.measure == "votes":
-                share /= subject.votes_a_review**1.5
-            for segment in ("", *segments):
-                if (rate.name, "") in known or (rate.name, segment) in known:
+            for segment in segments:
+                if gate := gates.get(rate.name + segment):
+                    since = 1 if is_late else count(now - gate.last, rate.among, segment)
+                    if gate.holds(since, now):
+                        continue
+                elif count(size, rate.counted, segment) < LEAST_HITS:
                     continue
-                part = _SEGMENTS_SHARE / len(attributes) if segment else 1
-                if shift := self._test(subject, rate, review.reading, segment, place, share * part):
-                    yield shift
+                due.append((rate, segment))
+        return sorted(due, key=lambda pair: by_precedence(pair[0])) if due else due
 
-    def _test(
-        self, subject: Subject, rate: Rate, reading: str, segment: str, place: int, share: float
+    def test(
+        self, subject: Subject, rate: Rate, segment: str, review: SeenReview, place: int
     ) -> Shift | None:
-        history = subject.history
+        history, reading = subject.history, review.reading
         whole = history.sample(rate, reading, segment)
-        if whole.hits.bit_count() < LEAST_HITS:
-            return None
         priors: tuple[Prior, Prior] | None = None
         hits, reviews = whole.totals()
-        if not segment and reviews > _SELF_RELIANT:
-            mean = (hits + 1) / (reviews + 2)
-        elif not segment:
-            mean = self._baselines.rough_mean(subject, rate, reading)
-        elif found := segment_priors(history, rate, reading, segment):
+        if segment:
+            if not (found := segment_priors(history, rate, reading, segment)):
+                return None
             mean, priors = found
+        elif reviews > _SELF_RELIANT or (subject.product_id is None and reviews > FIRST_REVIEWS):
+            mean = (hits + 1) / (reviews + 2)
         else:
-            return None
-        needed = changepoint.bar(self._false_alerts, reviews) / share
+            mean = self._baselines.rough_mean(subject, rate, reading)
+        needed = log(changepoint.bar(self._false_alerts, reviews))
+        needed -= log(_share(subject, rate, segment, review))
+        may_lean = bool(segment or subject.newcomer or history.read_otherwise(READ, reading))
         # A review that came out of order also changes what the later ones mean.
         for end in dict.fromkeys((place + 1, whole.hits.bit_length())):
             sample = whole.within(first(end))
-            if not changepoint.stands_out(sample, mean, needed):
+            evidence, usual = changepoint.quick_look(sample, mean, may_lean)
+            if evidence < needed:
                 continue
             priors = priors or self._baselines.priors(subject, rate, reading)
             # A rise that began in a backfill is history.
             starts = ~history.bits(LATE) & ~first(history.end_of(history.floor))
             rises = _VOTE_RISES if rate.measure == "votes" else _RISES
-            evidence, start = changepoint.find_rise(sample, starts, priors, rises)
-            if (
-                evidence >= needed
-                and evidence * _part_of_share(history, rate) >= needed
-                and _adds_complaints(history, rate, reading, segment, sample, start)
-            ):
-                return Shift(rate, reading, segment, start, end)
+            rise = changepoint.find_rise(sample, starts, priors, rises)
+            evidence = log(1 + rise.evidence)
+            if evidence >= needed:
+                evidence += log(_part_of_share(history, rate))
+            if evidence < needed:
+                continue
+            if _adds_complaints(history, rate, reading, segment, sample, rise.start):
+                return Shift(rate, reading, segment, rise.start, end)
+            evidence = needed - 2
+        lasting = min(max(len(history), _LEAST_LASTING), _MOST_LASTING)
+        gate = Gate.after_test(needed - evidence, usual, history.added, lasting)
+        history.gates[rate.name + segment] = gate
         return None
+
+
+def _share(subject: Subject, rate: Rate, segment: str, review: SeenReview) -> float:
+    """A test's share of the false alerts."""
+    share = _WEIGHTS[rate.measure] * (_CATEGORY_SHARE if subject.product_id is None else 1)
+    if rate.measure == "votes":
+        share /= subject.votes_a_review**2
+    if segment:
+        share *= _SEGMENTS_SHARE / sum(trait.startswith(ATTRIBUTE) for trait in review.traits)
+    return share
 
 
 def _part_of_share(history: History, rate: Rate) -> float:

@@ -33,6 +33,8 @@ class DangerRecord(msgspec.Struct, array_like=True, gc=False):
     woken_at: int = 0
     """The reports that it had when it last woke someone."""
     woken_at_harms: int = 0
+    woken_for_grave: bool = False
+    """It has woken someone for flames, an explosion or a shock."""
     resolved: OpenAlert | None = None
     """Its last alert, while that is not open."""
     settled: bool = False
@@ -86,7 +88,7 @@ class Subject(msgspec.Struct, array_like=True, gc=False):
     def admit(self, category: str) -> None:
         """Predicted categories vary, so the one that most reviews have holds."""
         if category == self.category:
-            self.margin = min(self.margin + 1, _MOST_MARGIN)
+            self.margin += self.margin < _MOST_MARGIN
         elif category != OTHER:
             self.margin -= 1
             if self.margin < 0 or self.category == OTHER:
@@ -148,19 +150,19 @@ class Subjects:
                 del state[key]
 
     def of(self, product_id: str | None, category: str) -> Subject:
-        return self.open(CATEGORY + category if product_id is None else PRODUCT + product_id)
-
-    def open(self, key: str) -> Subject:
-        if key[0] == PRODUCT:
-            subject = self.products.open(key[1:])
+        if product_id is None:
+            subject, key = self.categories.open(" " + category), CATEGORY + category
+            subject.category = category
         else:
-            subject = self.categories.open(f" {key[1:]}")
-            subject.category = key[1:]
+            subject, key = self.products.open(product_id), PRODUCT + product_id
         subject.key, subject.seen = key, self.now
         if subject.packed:
             counts = released_counts(subject.packed, subject.reviews)
             subject.history.earlier[OLDER_READINGS], subject.packed = counts, {}
         return subject
+
+    def open(self, key: str) -> Subject:
+        return self.of(key[1:] if key[0] == PRODUCT else None, key[1:])
 
     def count(self, subject: Subject, reviews: int, dangers: int) -> CategoryTotals:
         """Add to a subject's counts, and to its category's, which it returns."""
@@ -170,8 +172,10 @@ class Subjects:
                 self._change(subject.counted_in, left)
             self._change(subject.category, CategoryTotals(0, 1, subject.reviews, subject.dangers))
             subject.counted_in = subject.category
-        subject.reviews = max(0, subject.reviews + reviews)
-        subject.dangers = max(0, subject.dangers + dangers)
+        subject.reviews += reviews
+        subject.dangers += dangers
+        if reviews < 0 or dangers < 0:
+            subject.reviews, subject.dangers = max(0, subject.reviews), max(0, subject.dangers)
         return self._change(subject.category, CategoryTotals(0, 0, reviews, dangers))
 
     def note_waking(self, subject: Subject, alert_id: str) -> None:
@@ -195,6 +199,7 @@ class Subjects:
 
     def add_change(self, category: str, change: CategoryTotals) -> CategoryTotals:
         totals = self.totals.open(category)
-        totals.age(self.now)
+        if totals.seen != self.now:
+            totals.age(self.now)
         totals.add(change)
         return totals

@@ -40,21 +40,26 @@ class Tracker:
     def add(self, subject: Subject, review: SeenReview) -> None:
         events, history = self._events, subject.history
         place = history.add(review)
-        votes = max(1, review.votes)
-        subject.votes_a_review += (votes - subject.votes_a_review) / min(len(history), 50)
-        events.count(subject.key, review, 1)
+        weight = 1 / history.added if 0 < history.added < 50 else 0.02
+        subject.votes_a_review += ((review.votes or 1) - subject.votes_a_review) * weight
+        in_event = events.count(subject.key, review, 1)
         if place is None or not review.live:
             return
-        if worse := events.end_or_escalate(subject, review):
+        if in_event and (worse := events.end_or_escalate(subject, review)):
             events.escalate(subject, worse[0], self._explain(subject, worse[1]), review.key)
+        if not (due := self._shifts.due(history, review, place)):
+            return
         watched = events.watched(subject.key)
-        for shift in self._shifts.find(subject, review, place, watched):
-            finding = self._explain(subject, shift)
-            if subject.product_id is None and not self._is_widespread(finding):
-                history.floor = review.key[:TIME]
-                return
-            events.report(subject.key, subject, finding, review.key)
-            watched |= events.watched(subject.key)
+        for rate, segment in due:
+            if (rate.name, "") in watched or (rate.name, segment) in watched:
+                continue
+            if shift := self._shifts.test(subject, rate, segment, review, place):
+                finding = self._explain(subject, shift)
+                if subject.product_id is None and not self._is_widespread(finding):
+                    history.floor = review.key[:TIME]
+                    return
+                events.report(subject.key, subject, finding, review.key)
+                watched |= events.watched(subject.key)
 
     def _explain(self, subject: Subject, shift: Shift) -> Finding:
         taxonomy = self._taxonomy()

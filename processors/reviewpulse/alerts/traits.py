@@ -78,8 +78,9 @@ class SeenReview(msgspec.Struct, array_like=True, gc=False):
     votes: int = 0
     is_edit: bool = False
 
-    def has(self, trait: str) -> bool:
-        return trait[len(WORD) :] in self.words if trait.startswith(WORD) else trait in self.traits
+    def all_traits(self) -> set[str]:
+        """With those of its words."""
+        return {*self.traits, *map(WORD.__add__, self.words)}
 
 
 @lru_cache(maxsize=1 << 13)
@@ -102,6 +103,7 @@ def rate_named(name: str) -> Rate | None:
     return None
 
 
+@lru_cache(maxsize=1 << 13)
 def known_rate(name: str) -> Rate:
     rate = rate_named(name)
     assert rate, name
@@ -112,29 +114,36 @@ def rates_among(traits: Iterable[str]) -> list[Rate]:
     return [rate for trait in traits if (rate := rate_named(trait))]
 
 
-def rates_raised_by(review: SeenReview) -> list[Rate]:
-    """The most specific first."""
-    rates = [rate for rate in rates_among(review.traits) if rate.counted in review.traits]
-    return sorted(rates, key=lambda rate: (not rate.is_specific, _ORDER.index(rate.measure)))
+def by_precedence(rate: Rate) -> tuple[bool, int]:
+    """Sorts the most specific first."""
+    return not rate.is_specific, _ORDER.index(rate.measure)
 
 
 def traits_of(version: ReviewVersion, reading: str) -> list[str]:
     traits = [ALL]
     # Release 0.2.0 passed on only scored reviews, and without their sentiment.
     if version.sentiment is not None or not version.counted:
-        traits += [READ, READING + reading]
-        complaints = [GROUP + group for group, vote in version.votes.items() if vote < 0]
-        traits += [VOTES + group for group in version.votes]
-        traits += [f"{PROBLEM}{group}:{problem}" for problem, group in version.problems.items()]
-        if complaints:
-            traits += [*complaints, COMPLAINS]
+        traits += (READ, READING + reading)
+        complains = False
+        for group, vote in version.votes.items():
+            traits.append(VOTES + group)
+            if vote < 0:
+                traits.append(GROUP + group)
+                complains = True
+        for problem, group in version.problems.items():
+            traits.append(f"{PROBLEM}{group}:{problem}")
+        if complains or version.problems:
+            traits.append(COMPLAINS)
         if version.sentiment:
             traits.append(NEGATIVE)
         if version.danger:
             traits.append(AILMENT if version.danger == "ailment" else DANGER)
     if version.rating is not None and 0 < version.rating <= 5:
-        traits += [RATED, *AT_MOST_STARS[max(0, int(version.rating - 0.5)) :]]
-    return traits + [attribute_trait(*pair) for pair in version.attributes.items()]
+        traits.append(RATED)
+        traits += AT_MOST_STARS[max(0, int(version.rating - 0.5)) :]
+    for name, value in version.attributes.items():
+        traits.append(attribute_trait(name, value))
+    return traits
 
 
 def attribute_trait(name: str, value: str) -> str:

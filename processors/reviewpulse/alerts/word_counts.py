@@ -33,6 +33,11 @@ def use_at(place: int, review_key: ReviewKey) -> bytes:
     return place.to_bytes(_PLACE) + review_key
 
 
+def span_of(uses: bytes, count: int, now: int) -> int:
+    """How many reviews a word's last uses are spread over."""
+    return now - int.from_bytes(uses[-count * USE : -count * USE + _PLACE]) + 1
+
+
 class WordUse(NamedTuple):
     """One review that used a word, and how many reviews its category had by then."""
 
@@ -97,12 +102,10 @@ class WordPage(msgspec.Struct, array_like=True, gc=False):
         uses, best = self.uses[word], (0.0, 0)
         reviews, total = now - max(start, self.starts.get(word, 0)), self.count(word)
         for count in range(LEAST_USES, len(uses) // USE + 1):
-            span = now - int.from_bytes(uses[-count * USE : -count * USE + _PLACE]) + 1
+            span = span_of(uses, count, now)
             history, earlier = reviews - span, total - count
             # A span is too short only if the category's count has expired before its words.
             if span < count or history < max(_LEAST_HISTORY, span):
-                break
-            if count == LEAST_USES and span * total > 2 * reviews:
                 break
             if earlier <= MOST_USUAL * history and (
                 count * history >= _LEAST_GROWTH * earlier * span

@@ -17,6 +17,8 @@ from tests.reviewpulse.alerts.stories import (
     waking,
 )
 
+SPARKS = "safety/sparks=-1 fire"
+
 
 def reports(count, word="fire"):
     return [f"{word} {'x' * number}" for number in range(count)]
@@ -44,11 +46,17 @@ def test_the_first_harm_wakes_someone_at_once_and_copies_do_not():
     assert (events[-1].harms, events[-1].copies) == (2, 12)
 
 
+def test_the_first_flames_wake_someone_after_sparks_and_an_injury_have():
+    texts = [SPARKS, f"{SPARKS} hurt", *reports(2, "safety/catches_fire=-1 fire")]
+    assert [one.observed_count for one in waking(rehearse(story(texts)))] == [1, 2, 3]
+
+
 def test_where_hazards_are_common_a_lesser_one_waits_until_its_product_stands_out():
     common = story([text for one in reports(25) for text in (one, *[GOOD] * 49)], gap=HOUR / 60)
     own = {
-        "lone": ["fire"],
-        "repeated": reports(3),
+        "lone": [SPARKS],
+        "repeated": reports(3, SPARKS),
+        "unnamed": ["fire"],
         "flames": ["safety/catches_fire=-1 fire"],
         "injury": ["hurt"],
     }
