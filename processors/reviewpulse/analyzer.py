@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import numpy as np
 
 from reviewpulse.arrays import Floats
-from reviewpulse.aspects.examples import ExampleMatcher
+from reviewpulse.aspects.naming import Namer
 from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.bundle.folder import LANGUAGES, Bundle
 from reviewpulse.effort import DEFAULT_EFFORT, Effort
@@ -42,9 +42,9 @@ class Analyzer:
         self.bundle, self.taxonomy, self.effort = bundle, taxonomy, effort
         self.topics = TopicIndex(bundle.topics)
         self.reader = Reader(bundle.reader_files, effort)
-        examples = ExampleMatcher(taxonomy, self.reader)
+        namer = Namer(taxonomy, self.reader)
         self._pipelines = {
-            language: Pipeline(language, bundle, taxonomy, self.reader, examples)
+            language: Pipeline(language, bundle, taxonomy, self.reader, namer)
             for language in LANGUAGES
         }
 

@@ -8,10 +8,10 @@ import numpy as np
 from reviewpulse.arrays import Floats
 from reviewpulse.aspects.content import content_words, opinion_heads, topic_documents
 from reviewpulse.aspects.dangers import find_dangers
-from reviewpulse.aspects.examples import ExampleMatcher
 from reviewpulse.aspects.extractor import Extractor
 from reviewpulse.aspects.intensity import MODIFIERS
 from reviewpulse.aspects.mentions import POLARITIES, MentionWriter
+from reviewpulse.aspects.naming import Namer
 from reviewpulse.aspects.phrases import find_phrases
 from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.aspects.verdicts import find_verdicts
@@ -36,17 +36,13 @@ class Pipeline:
     """The networks load on first use, so a language that never turns up costs nothing."""
 
     def __init__(
-        self,
-        language: str,
-        bundle: Bundle,
-        taxonomy: Taxonomy,
-        reader: Reader,
-        examples: ExampleMatcher,
+        self, language: str, bundle: Bundle, taxonomy: Taxonomy, reader: Reader, namer: Namer
     ) -> None:
         self._files, self._taxonomy, self._reader = bundle.files_of(language), taxonomy, reader
         self.vocabulary = msgspec.json.decode(self._files[BundleFiles.VOCABULARY], type=Vocabulary)
         mined = bundle.associations[language].implied_by_opinion
-        self._writer = MentionWriter(language, taxonomy, reader, examples, mined)
+        self._namer = namer
+        self._writer = MentionWriter(language, taxonomy, reader, mined)
 
     @cached_property
     def _extractor(self) -> Extractor:
@@ -79,7 +75,9 @@ class Pipeline:
         mentioned = extraction.confidence_by_polarity(len(reviews))
         scores = self._fill_sentiment(encoded, ngrams, mentioned, reading, results)
         self._fill_category(encoded, ngrams, reviews, results)
-        for review, danger in find_dangers(text, reading, scores, self._taxonomy.safety).items():
+        clauses = self._namer.weigh(text, reading, scores)
+        dangers = find_dangers(text, reading, scores, clauses.likeness, self._taxonomy.safety)
+        for review, danger in dangers.items():
             results[review].danger = danger
             if danger.severity != "ailment":
                 results[review].flags.append(SAFETY)
@@ -90,10 +88,14 @@ class Pipeline:
         phrases = find_phrases(encoded, extraction, self._is_modifier, self._taxonomy)
         listed = self._writer.listed(phrases, text.words_at(head_words))
         hints = self._writer.hints(listed)
-        verdicts = find_verdicts(text, reading, extraction, phrases, hints, scores, self._taxonomy)
+        verdicts = find_verdicts(
+            text, reading, clauses.odds, extraction, phrases, hints, self._taxonomy
+        )
+        by_verdict = self._writer.listed_verdicts(verdicts, listed)
+        names = self._namer.name(text, reading, clauses, verdicts, by_verdict)
         categories = [result.grouping_category for result in results]
         mentions, intensities = self._writer.write(
-            text, reading, verdicts, listed, [review.text for review in reviews], categories
+            text, verdicts, by_verdict, names, [review.text for review in reviews], categories
         )
         for result, its_mentions in zip(results, mentions, strict=True):
             result.mentions = its_mentions

@@ -4,35 +4,47 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reviewpulse.arrays import Floats
+from reviewpulse.arrays import Floats, rows_of
 from reviewpulse.aspects.intensity import is_negated
 from reviewpulse.aspects.terms import Terms
-from reviewpulse.reading.labels import AILMENT, HARM, HAZARD, KINDS, SEVERITIES
-from reviewpulse.reading.reader import Reading
+from reviewpulse.aspects.wordings import default_wordings
+from reviewpulse.reading.labels import AILMENT, COMPLAINT, HARM, HAZARD, KINDS, SEVERITIES
+from reviewpulse.reading.reader import DOUBTS, Reading
 from reviewpulse.records.result import Danger
 from reviewpulse.text.segment import Segmented
 
-# The odds that a sentence needs, in a short review that is not happy.
-FLAG_ODDS, HARM_ODDS, AILMENT_ODDS = 0.6, 0.5, 0.8
-SENTIMENT_WEIGHT = 1.9
+# All of these were chosen on development splits.
+LEAST_ODDS = DOUBTS["fast"][1]
+"""Below these odds the encoder has not checked a sentence, and no other evidence flags it."""
+FLAG_ODDS, AILMENT_ODDS = 4.0, 0.8
+"""A flag needs these odds after the other evidence, and `harm` needs them by itself."""
+COMPLAINT_POWER, MOST_COMPLAINT_ODDS = 0.7, 36.0
+"""A real report of a danger is a complaint too."""
+SENTIMENT_WEIGHT = 3.3
 """In log odds. A happy review that speaks of a fire is seldom about its own product."""
-SHORT_WORDS, MOST_CAUTION = 20, 2
+WORDING_WEIGHT, MOST_LIKENESS = 18.0, 0.2
+"""In log odds, of the likeness to the wordings of harm."""
+SHORT_WORDS, MOST_CAUTION, CAUTION_POWER = 20, 2, 1.7
 """A longer review gives the model more chances to err, so it needs higher odds, up to a limit."""
 
 
 def find_dangers(
-    text: Segmented, reading: Reading, scores: Floats, own_words: Terms | None
+    text: Segmented, reading: Reading, scores: Floats, likeness: Floats, own_words: Terms | None
 ) -> dict[int, Danger]:
-    """The gravest danger of each review that has one. `scores` is each review's sentiment."""
+    """The gravest danger of each review that has one.
+
+    `scores` is each review's sentiment, and `likeness` is each clause's to the wordings.
+    """
     by_clause = reading.dangers.sum(2)
-    by_sentence = np.add.reduceat(by_clause, text.sentence_clause_bounds[:-1])
-    flagged = by_sentence[:, HARM] + by_sentence[:, HAZARD]
-    odds = np.column_stack([by_sentence[:, HARM], flagged, by_sentence[:, AILMENT]])
-    highest = np.maximum.reduceat(odds, text.review_bounds[:-1])
-    caution = (np.diff(text.review_word_bounds) / SHORT_WORDS).clip(1, MOST_CAUTION)
-    highest[:, HAZARD] *= np.exp(-SENTIMENT_WEIGHT * scores.clip(0)) / caution
-    reached = highest >= [HARM_ODDS, FLAG_ODDS, AILMENT_ODDS]
-    reached[:, HARM] &= reached[:, HAZARD]
+    odds = np.add.reduceat(by_clause, text.sentence_clause_bounds[:-1])
+    odds[:, HAZARD] += odds[:, HARM]
+    support = _support(text, reading, scores, likeness) * (odds[:, HAZARD] > LEAST_ODDS)
+    odds[:, :AILMENT] *= support[:, None]
+    reached = odds >= [FLAG_ODDS, FLAG_ODDS, AILMENT_ODDS]
+    # The clause to point at is the likeliest one in a sentence that is enough by itself.
+    by_clause[:, HAZARD] += by_clause[:, HARM]
+    by_clause *= reached[rows_of(text.sentence_clause_bounds)]
+    reached = np.logical_or.reduceat(reached, text.review_bounds[:-1])
 
     dangers = {}
     for review in np.flatnonzero(reached.any(1)).tolist():
@@ -46,6 +58,21 @@ def find_dangers(
         if review not in dangers or dangers[review].severity == "ailment":
             dangers[review] = danger
     return dangers
+
+
+def _support(text: Segmented, reading: Reading, scores: Floats, likeness: Floats) -> Floats:
+    """How many times the other evidence multiplies each sentence's odds of harm or a hazard."""
+    first_clauses = text.sentence_clause_bounds[:-1]
+    complaint = np.add.reduceat(reading.verdicts[:, COMPLAINT].sum(1), first_clauses)
+    harm = np.maximum.reduceat(likeness[:, default_wordings().harms].max(1), first_clauses)
+    caution = (np.diff(text.review_word_bounds) / SHORT_WORDS).clip(1, MOST_CAUTION)
+    doubt = SENTIMENT_WEIGHT * scores.clip(0) + CAUTION_POWER * np.log(caution)
+    support: Floats = np.exp(
+        COMPLAINT_POWER * np.log1p(complaint.clip(max=MOST_COMPLAINT_ODDS))
+        + WORDING_WEIGHT * harm.clip(max=MOST_LIKENESS)
+        - doubt[rows_of(text.review_bounds)]
+    )
+    return support
 
 
 def _listed(text: Segmented, words: Terms) -> Iterator[tuple[int, Danger]]:

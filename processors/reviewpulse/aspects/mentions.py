@@ -5,12 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from reviewpulse.arrays import Floats, Ints
-from reviewpulse.aspects.examples import ExampleMatcher
 from reviewpulse.aspects.intensity import PLAIN, is_negated, strength
 from reviewpulse.aspects.phrases import Phrases
 from reviewpulse.aspects.taxonomy import OVERALL, Listed, Taxonomy
 from reviewpulse.aspects.verdicts import Verdicts, without_final_marks
-from reviewpulse.reading.reader import Reader, Reading
+from reviewpulse.reading.reader import Reader
 from reviewpulse.records.result import OTHER, Mention
 from reviewpulse.records.review import Polarity
 from reviewpulse.scoring.heads import NEGATIVE, NEUTRAL, POSITIVE
@@ -18,24 +17,16 @@ from reviewpulse.text.normalise import has_markup, without_markup
 from reviewpulse.text.segment import Segmented
 
 POLARITIES: tuple[Polarity, ...] = ("negative", "neutral", "positive")
-SURE_PROBLEM = 0.5
-"""A problem is named only at this chance among those of its group."""
 
 
 class MentionWriter:
-    """Gives the reader's answers the taxonomy's ids. A user's own entries overrule the reader."""
+    """Looks up a verdict's words in the taxonomy's lists, and writes it as a mention."""
 
     def __init__(
-        self,
-        language: str,
-        taxonomy: Taxonomy,
-        reader: Reader,
-        examples: ExampleMatcher,
-        mined: Mapping[str, str],
+        self, language: str, taxonomy: Taxonomy, reader: Reader, mined: Mapping[str, str]
     ) -> None:
         """`mined` is the bundle's set Sdo, from an opinion's head word to its aspect."""
-        self._taxonomy, self._reader = taxonomy, reader
-        self._examples = examples
+        self._taxonomy = taxonomy
         groups = taxonomy.groups_of(list(mined.values()))
         self._mined = dict(zip(mined, map(Listed, groups, mined.values()), strict=True))
         self._hints = {group: index for index, group in enumerate(reader.labels.groups)}
@@ -66,6 +57,11 @@ class MentionWriter:
             found.append(listed)
         return found
 
+    def listed_verdicts(self, verdicts: Verdicts, tagged: list[Listed]) -> list[Listed]:
+        """The same for each verdict, given the answers for the tagger's phrases."""
+        untagged = iter(self.listed(verdicts.phrases.rows(verdicts.tagger_rows < 0)))
+        return [tagged[r] if r >= 0 else next(untagged) for r in verdicts.tagger_rows.tolist()]
+
     def hints(self, listed: list[Listed]) -> Ints:
         """By sign, each listed group's index among the reader's, or -1 if it is too vague."""
         hints = [
@@ -78,18 +74,16 @@ class MentionWriter:
     def write(
         self,
         text: Segmented,
-        reading: Reading,
         verdicts: Verdicts,
         listed: list[Listed],
+        names: tuple[list[str], list[str | None]],
         texts: list[str],
         categories: list[str],
     ) -> tuple[list[list[Mention]], Floats]:
-        """Each review's mentions, and each verdict's intensity. `listed` is by tagger row."""
+        """Each review's mentions, and each verdict's intensity. `names` are the namer's."""
         source, phrases = text.source, verdicts.phrases
         reviews = text.clause_reviews[verdicts.clauses]
-        untagged = iter(self.listed(phrases.rows(verdicts.tagger_rows < 0)))
-        listed = [listed[r] if r >= 0 else next(untagged) for r in verdicts.tagger_rows.tolist()]
-        groups, problems = self._name(reading, verdicts, listed)
+        groups, problems = names
         polarities = self._polarities(text, verdicts, groups, [categories[r] for r in reviews])
         sizes = np.full(len(groups), PLAIN)
         tagged = verdicts.tagger_rows >= 0
@@ -146,27 +140,6 @@ class MentionWriter:
                 )
             )
         return mentions, intensities.astype(np.float32)
-
-    def _name(
-        self, reading: Reading, verdicts: Verdicts, listed: list[Listed]
-    ) -> tuple[list[str], list[str | None]]:
-        """Each verdict's group and problem."""
-        taxonomy, labels = self._taxonomy, self._reader.labels
-        ranges = reading.pieces.clause_ranges[verdicts.clauses]
-        vectors = reading.vectors(ranges, verdicts.groups, verdicts.signs)
-        classes, chances = self._reader.classify(vectors, verdicts.groups, verdicts.signs)
-        groups = [labels.groups[group] for group in verdicts.groups.tolist()]
-        problems: list[str | None] = [None] * len(groups)
-        named = (chances >= SURE_PROBLEM) & (classes < len(labels.problems))
-        for row in np.flatnonzero(named).tolist():
-            if problem := taxonomy.problems.get(name := labels.classes[classes[row]]):
-                groups[row], problems[row] = problem.group, name
-        for row, match in self._examples.match(reading, verdicts, vectors, ranges):
-            groups[row], problems[row] = match
-        for row, entry in enumerate(listed):
-            if entry.group != groups[row] and (entry.own or groups[row] not in taxonomy.groups):
-                groups[row], problems[row] = entry.group, None
-        return groups, problems
 
     def _polarities(
         self, text: Segmented, verdicts: Verdicts, groups: list[str], categories: list[str]

@@ -23,6 +23,12 @@ class Phrases:
     """The taxonomy's term in the aspect or, for an implied aspect, in the opinion's clause."""
     opinion_terms: Ints
 
+    def spans(self) -> Ints:
+        """From the first word of each mention to its last."""
+        aspects = np.where(self.explicit[:, None], self.aspects, self.opinions)
+        starts = np.minimum(aspects[:, 0], self.opinions[:, 0])
+        return np.column_stack([starts, np.maximum(aspects[:, 1], self.opinions[:, 1])])
+
     def rows(self, chosen: Bools) -> "Phrases":
         return Phrases(*(column[chosen] for column in vars(self).values()))
 

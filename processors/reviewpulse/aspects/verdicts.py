@@ -23,9 +23,9 @@ from reviewpulse.text.segment import Segmented
 # for a complaint and for praise.
 CLAUSE_SHARE = 0.05
 """How much the rest of its clause counts for a mention, beside its own words."""
-TAGGER_WEIGHT = 3.5
+TAGGER_WEIGHT = 4.0
 """Of the tagger's sign against the reader's, when the tagger is sure."""
-SENTIMENT_WEIGHT = 0.7
+SENTIMENT_WEIGHT = 1.2
 HINT_WEIGHTS = np.array([3.0, 4.0])
 NO_EVIDENCE = 0.05
 """Odds below this say nothing about a sign."""
@@ -35,8 +35,10 @@ FIRST_ODDS, FIRST_GROUP_ODDS = np.array([2.0, 1.5]), 0.8
 """A clause without a mention gets one at these odds of any verdict, and of its likeliest group."""
 FURTHER_ODDS = np.array([2.0, 1.5])
 """The odds that each further group in a clause needs."""
-SURE_ODDS = 10.0
-"""A complaint that the reader gives these odds takes no hint: a dirty room is `cleanliness`."""
+WORDING_WEIGHT = 15.0
+"""Of a clause's likeness to the wordings of a group's problems."""
+SURE_ODDS = 20.0
+"""A complaint that the reader gives these odds keeps its group: a dirty room is `cleanliness`."""
 _LONG_CLAUSE_WORDS, _FURTHER_WORDS = 14, 3
 """The words kept on each side of the piece that states a clause's verdict most."""
 
@@ -57,18 +59,36 @@ class Verdicts:
     confidences: Floats
 
 
+def clause_odds(reading: Reading, scores: Floats, likeness: Floats) -> Floats:
+    """The reader's odds by clause, sign and group, with the other evidence weighed in.
+
+    The sentiment score of a clause's review tilts its sign. Its likeness to each group's wordings
+    tilts the group of a complaint, but not whether there is one.
+    """
+    leanings = SENTIMENT_WEIGHT * scores[:, None] * np.array([-1, 1], np.float32)
+    odds: Floats = reading.verdicts * np.exp(leanings)[:, :, None]
+    complaints = odds[:, COMPLAINT]
+    unsure = complaints.max(1, keepdims=True) < SURE_ODDS
+    shares = group_shares(complaints * np.exp(WORDING_WEIGHT * likeness * unsure))
+    odds[:, COMPLAINT] = shares * complaints.sum(1, keepdims=True)
+    return odds
+
+
+def group_shares(odds: Floats) -> Floats:
+    shares: Floats = odds / (odds.sum(1, keepdims=True) + np.float32(1e-20))
+    return shares
+
+
 def find_verdicts(
     text: Segmented,
     reading: Reading,
+    odds: Floats,
     extraction: Extraction,
     phrases: Phrases,
     hints: Ints,
-    scores: Floats,
     taxonomy: Taxonomy,
 ) -> Verdicts:
-    """`hints` is the lists' group for each phrase and sign, or -1. `scores` is by review."""
-    leanings = SENTIMENT_WEIGHT * scores[text.clause_reviews, None] * np.array([-1, 1], np.float32)
-    odds = reading.verdicts * np.exp(leanings)[:, :, None]
+    """`odds` are `clause_odds`. `hints` is the lists' group for each phrase and sign, or -1."""
     tagged, kept = _judge_tagged(text, reading, odds, extraction, phrases, hints)
     untagged = _untagged(text, reading, odds, tagged, kept, taxonomy)
     starts = np.concatenate([phrases.opinions[:, 0], untagged.phrases.opinions[:, 0]])
@@ -87,7 +107,7 @@ def find_verdicts(
 def _judge_tagged(
     text: Segmented,
     reading: Reading,
-    clause_odds: Floats,
+    by_clause: Floats,
     extraction: Extraction,
     phrases: Phrases,
     hints: Ints,
@@ -97,9 +117,9 @@ def _judge_tagged(
     starts = text.clause_spans[:, 0]
     clauses = np.searchsorted(starts, phrases.opinions[:, 1] - 1, "right") - 1
     others = np.searchsorted(starts, phrases.opinions[:, 0], "right") - 1
-    odds = clause_odds[clauses]
+    odds = by_clause[clauses]
     apart = others != clauses
-    odds[apart] += clause_odds[others[apart]]
+    odds[apart] += by_clause[others[apart]]
 
     # A clause may hold several verdicts, so its odds are shared out by the mention's own words.
     near = reading.verdicts_in(pieces.ranges(phrases.opinions)) + CLAUSE_SHARE * odds + 1e-20
@@ -115,7 +135,7 @@ def _judge_tagged(
     hints = np.where(sure, -1, hints[rows, signs])
     by_group[rows, hints] *= np.where(hints >= 0, np.exp(HINT_WEIGHTS[signs]), 1)
 
-    neutral = (polarities == NEUTRAL) & (support < FIRST_ODDS[signs])
+    neutral = polarities == NEUTRAL
     needed = np.where(phrases.explicit, KEEP_EXPLICIT[signs], KEEP_IMPLIED[signs])
     needed *= 2 * (1 - extraction.confidences)
     polarities = np.where(neutral, NEUTRAL, _polarities(signs))
@@ -144,7 +164,7 @@ def _untagged(
     clauses, signs, groups = map(np.ascontiguousarray, cells)
     peaks = reading.peaks(reading.pieces.clause_ranges[clauses], groups, signs)
     # Words that a mention already stands for state no second verdict.
-    new = ~_covered(reading, tagged.phrases.rows(voting))[peaks]
+    new = ~_covered(reading, tagged.phrases.rows(kept))[peaks]
     clauses, signs, groups, peaks = (column[new] for column in (clauses, signs, groups, peaks))
     own_odds = odds[clauses, signs, groups]
     first = opens[clauses, signs] & (own_odds == highest[clauses, signs])

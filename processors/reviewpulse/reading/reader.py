@@ -173,20 +173,19 @@ class Reader:
             odds = np.add.reduceat(reading.verdicts, text.review_clause_bounds[:-1])
             signs, groups = np.divmod(odds.reshape(len(rows), -1).argmax(1), odds.shape[2])
             ranges = np.column_stack([bounds[:-1] + 1, bounds[1:]])
-            vectors[rows] = self.with_words(reading, reading.vectors(ranges, groups, signs), ranges)
-        return vectors
+            words = self.meanings(reading.pieces.ids, ranges)
+            vectors[rows] = np.hstack([reading.vectors(ranges, groups, signs), words])
+        return unit_rows(vectors)
 
     def word_vectors(self, texts: Sequence[str]) -> Floats:
         """A unit vector of what each short text's words mean. No network reads them."""
-        sums = sum_rows(self._meanings, *self.vocabulary.cut_whole(normalise(texts)))
+        return self.meanings(*self.vocabulary.cut_whole(normalise(texts)))
+
+    def meanings(self, ids: Ints, ranges: Ints) -> Floats:
+        """The same for each range of pieces."""
+        sums = sum_rows(self._meanings, ids, ranges)
         sums[:, :_COMMON_AXES] = 0
         return unit_rows(sums)
-
-    def with_words(self, reading: Reading, vectors: Floats, ranges: Ints) -> Floats:
-        """Add the words' plain meaning to verdicts' vectors, which know only the catalogue."""
-        words = unit_rows(sum_rows(self._meanings, reading.pieces.ids, ranges))
-        joined: Floats = np.hstack([vectors, words]) * np.float32(0.5**0.5)
-        return joined
 
 
 def run(network: Network, ids: Ints, sentence_bounds: Ints) -> Floats:
