@@ -1,42 +1,63 @@
 """Every interface, side by side with its peers: python -m tests.benchmarks.speed DATA [PART...]
 
-It needs the `benchmark` extra, spaCy's models, Linux and two idle cores. With no PART it runs all
-but `training` and the half-hour `soak`.
+It needs the `benchmark` extra, Linux and two idle cores. With no PART it runs those that have
+targets, which takes about ten minutes.
 """
 
+import argparse
 import compileall
-import sys
+import time
+from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 
 import reviewpulse
 import reviewpulse_stream
-from tests.benchmarks.speed import commands, engine, peers, stream
-from tests.benchmarks.speed.measure import command
+from tests.benchmarks.speed.measure import Run, command
 
-QUICK = {
-    "file": peers.file_to_file,
-    "peers": peers.by_corpus,
-    "batches": engine.batch_sizes,
-    "profile": engine.profile,
-    "cores": commands.cores_and_memory,
-    "commands": commands.other_commands,
-    "kafka": stream.one_worker,
-    "workers": stream.two_workers,
+TARGETS = {
+    "peers": "peers.by_effort",
+    "single": "peers.single_review",
+    "files": "commands.cores_and_memory",
+    "learner": "learner.at_full_rate",
+    "fast": "stream.fast_worker",
+    "careful": "stream.careful_worker",
+    "workers": "stream.two_workers",
 }
-PARTS = QUICK | {"training": commands.training, "soak": stream.soak}
+PARTS = TARGETS | {
+    "plugin": "stream.in_an_app",
+    "handover": "stream.hand_over",
+    "soak": "stream.soak",
+    "assembly": "stream.plain_worker",
+    "corpora": "peers.by_corpus",
+    "batches": "engine.batch_sizes",
+    "profile": "engine.profile",
+    "commands": "commands.other_commands",
+    "training": "commands.training",
+}
 
 
-def main(data, names):
-    if unknown := set(names) - set(PARTS):
-        sys.exit(f"no part {', '.join(unknown)}; choose from {', '.join(PARTS)}")
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
+    parser.add_argument("--scale", type=float, default=1, help="of the time that each takes")
+    parser.add_argument("--port", type=int, help="of a local Kafka that is already running")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"no part {', '.join(unknown)}; choose from {', '.join(PARTS)}")
     # An installation has its byte code, and the kernels after its first run.
     for package in (reviewpulse, reviewpulse_stream):
         compileall.compile_dir(package.__path__[0], quiet=1)
     command("analyze", "--text", "屏幕很清晰")
-    for name in names or QUICK:
-        print(f"\n## {name}", flush=True)
-        PARTS[name](data)
+    with ExitStack() as stack:
+        run = Run(options.data, options.scale, options.port, stack)
+        for name in options.parts or TARGETS:
+            print(f"\n## {name}", flush=True)
+            started, (module, function) = time.monotonic(), PARTS[name].split(".")
+            getattr(import_module(f"{__package__}.{module}"), function)(run)
+            print(f"({time.monotonic() - started:.0f} s)", flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:]) if sys.argv[1:] else sys.exit(__doc__)
+    main()

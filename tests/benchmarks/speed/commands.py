@@ -3,24 +3,19 @@
 import json
 from itertools import islice
 
-from tests.benchmarks.speed.measure import SHOP, command, file_of, path_of, repeated, reviews_of
+from tests.benchmarks.speed.measure import EFFORTS, SHOP, analyze_rates, command, file_of, path_of
 from tests.integration.corpus import as_records
 
 USUAL = 5_000
 
 
-def cores_and_memory(data):
-    for arguments in (["--help"], ["analyze", "--text", "屏幕很清晰，续航太差"]):
-        seconds = sorted(command(*arguments).seconds for _ in range(5))[2]
-        print(f"{' '.join(arguments[:2])}: {seconds:.2f} s")
-    lines = [json.dumps(review, ensure_ascii=False) for review in reviews_of(data, SHOP)]
-    for count in (len(lines), 10 * len(lines)):
-        with file_of(repeated(lines, count)) as path:
-            one, two = (command("analyze", path, cores=cores) for cores in (1, 2))
+def cores_and_memory(run):
+    for effort in EFFORTS:
+        lines = [json.dumps(one, ensure_ascii=False) for one in run.shop[: run.count(effort, 24)]]
+        (one, _, least), (two, _, most) = (analyze_rates(lines, effort, cores) for cores in (1, 2))
         print(
-            f"analyze {count:,}: {one.seconds:.1f} s in {one.megabytes:.0f} MB on one core, "
-            f"{two.seconds:.1f} s in {two.megabytes:.0f} MB on two: "
-            f"{one.seconds / two.seconds:.2f} times"
+            f"analyze, {effort}, {len(lines):,} reviews: {one:,.0f} a second in {least:.0f} MB on "
+            f"one core, {two:,.0f} in {most:.0f} MB on two: {two / one:.2f} times"
         )
 
 
@@ -34,10 +29,15 @@ def at_both_sizes(data, arguments_for):
                 print(f"{shown}, {count:,} reviews: {cost.seconds:.1f} s, {cost.megabytes:.0f} MB")
 
 
-def other_commands(data):
+def other_commands(run):
+    for arguments in (["--help"], ["analyze", "--text", "屏幕很清晰，续航太差"]):
+        seconds = sorted(command(*arguments).seconds for _ in range(5))[2]
+        print(f"{' '.join(arguments[:2])}: {seconds:.2f} s")
     topics = ["topics", "-k", "20", "--sweeps", "200"]
-    at_both_sizes(data, lambda _: [["aggregate"], ["aggregate", "--alerts"], ["evaluate"], topics])
+    at_both_sizes(
+        run.data, lambda _: [["aggregate"], ["aggregate", "--alerts"], ["evaluate"], topics]
+    )
 
 
-def training(data):
-    at_both_sizes(data, lambda folder: [["train", "-o", folder / "bundle"]])
+def training(run):
+    at_both_sizes(run.data, lambda folder: [["train", "-o", folder / "bundle"]])

@@ -9,7 +9,7 @@ import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
-from reviewpulse import Analyzer, analyzer, pipeline
+from reviewpulse import analyzer, pipeline
 from reviewpulse.aspects import extractor
 from reviewpulse.scoring import network
 from reviewpulse.scoring.ngrams import NgramModel
@@ -17,7 +17,7 @@ from reviewpulse_train.networks.att_tcnn import AttTCNN
 from reviewpulse_train.networks.attention_bilstm import ReviewBiLSTM, SentenceLSTM
 from reviewpulse_train.networks.export import restore
 from reviewpulse_train.networks.tagger import Tagger
-from tests.benchmarks.speed.measure import CORPORA, SHOP, rate, repeated, texts_of
+from tests.benchmarks.speed.measure import CORPORA, SHOP, rate, repeated, texts_of, warm_analyzer
 
 SIZES = (1, 10, 100, 1_000, 10_000, 100_000)
 MOST_CHARACTERS = 15_000_000
@@ -44,16 +44,10 @@ NETWORKS = {
 }
 
 
-def warm_analyzer():
-    loaded = Analyzer.load()
-    loaded.warm_up()
-    return loaded
-
-
-def batch_sizes(data):
+def batch_sizes(run):
     print("ms for a batch, and in brackets reviews a CPU-second")
     for kind, corpus in CORPORA.items():
-        texts, cells = texts_of(data, corpus), []
+        texts, cells = texts_of(run.data, corpus), []
         loaded = warm_analyzer()
         for size in SIZES:
             reviews = repeated(texts, max(size, 300))
@@ -64,8 +58,8 @@ def batch_sizes(data):
         print(f"{kind}: {'; '.join(cells)}")
 
 
-def profile(data):
-    texts, loaded = texts_of(data, SHOP)[:20_000], warm_analyzer()
+def profile(run):
+    texts, loaded = texts_of(run.data, SHOP)[:20_000], warm_analyzer()
     spent, by_network, items = Counter(), Counter(), Counter()
 
     def timed(step, function):

@@ -2,33 +2,67 @@
 
 import json
 import os
+import random
 import subprocess
 import sys
-import tempfile
 import threading
 import time
+import uuid
 from collections import Counter
-from contextlib import contextmanager
 from itertools import count, cycle, islice
-from pathlib import Path
 
 import numpy as np
 from confluent_kafka import OFFSET_END, Consumer, TopicPartition
 
-from tests.benchmarks.speed.measure import SHOP, command, cpu_seconds, file_of, path_of
-from tests.integration.broker import Broker, wait_for
-from tests.integration.corpus import as_records
+from reviewpulse_stream.metrics.counters import STAGES
+from tests.benchmarks.speed.measure import analyze_rates, cpu_seconds
+from tests.integration.broker import wait_for
 from tests.integration.recount import differences, recount_results
 from tests.integration.workers import REAL, Pipeline
 
 RESULTS = "reviewpulse_results_total"
-SOAK_MINUTES, SOAK_RATE = 30, 500
+SOAK_MINUTES, SOAK_RATE = 30, 300
+WEEK = 7 * 86_400
+IN_AN_APP = """
+import os, faust, reviewpulse_stream
+folder, broker, port = (os.environ[f"REVIEWPULSE_{n}"] for n in ("STATE_DIR", "BROKER", "PORT"))
+app = faust.App(
+    os.environ["REVIEWPULSE_PIPELINE"] + "-app", broker=f"kafka://{broker}",
+    datadir=f"{folder}/faust", web_bind="127.0.0.1", web_port=int(port),
+)
+reviewpulse_stream.install(app, prefix="")
+faust.Worker(app, loglevel="error", quiet=True).execute_from_commandline()
+"""
 
 
-@contextmanager
-def cluster():
-    with tempfile.TemporaryDirectory() as folder, Broker(Path(folder) / "kafka") as broker:
-        yield broker, Path(folder)
+class Shop:
+    """The corpus again and again, as new reviews of 2,000 products."""
+
+    def __init__(self, run):
+        self._reviews, self._chance = zip(count(), cycle(run.shop)), random.Random(1)
+
+    def take(self, total, times=None):
+        """Without `times`, each review has the time at which it reaches Kafka."""
+        for number, review in islice(self._reviews, total):
+            product = f"{review['category']}-{self._chance.randrange(200)}"
+            own = {"id": f"r{number}", "product_id": product, "timestamp": times and next(times)}
+            yield {"key": own["id"], "value": json.dumps(review | own, ensure_ascii=False)}
+
+    def spread(self, total, first_day, last_day):
+        """In order of time, between so many days ago."""
+        start, stop = (time.time() - days * 86_400 for days in (first_day, last_day))
+        return list(self.take(total, map(int, np.linspace(start, stop, total))))
+
+    def shuffled(self, total):
+        """At random times of the last week, so that most come late."""
+        now = int(time.time())
+        return list(self.take(total, (now - self._chance.randrange(WEEK) for _ in count())))
+
+
+def pipeline(run):
+    name = f"speed-{uuid.uuid4().hex[:8]}"
+    (run.folder / name).mkdir()
+    return Pipeline(run.broker, name, run.folder / name)
 
 
 def paced(records, rate):
@@ -40,167 +74,213 @@ def paced(records, rate):
 
 
 def work_through(stream, workers, records):
-    """The clock time, and the CPU time of the workers and of all else, to count these records."""
-    processes = [worker.process.pid for worker in workers], [stream.broker.process.pid, os.getpid()]
+    """The clock time, and the CPU time of the workers and of all else, to count these records.
 
-    def clocks():
-        return np.array([time.monotonic(), *(sum(map(cpu_seconds, pids)) for pids in processes)])
+    The workers' time includes what they put off meanwhile: topics, and the page's store.
+    """
+    others = [
+        os.getpid(),
+        *([stream.broker.process.pid] if hasattr(stream.broker, "process") else []),
+    ]
 
-    def analysed():
-        return sum(worker.metric(RESULTS) for worker in workers)
+    def used():
+        return sum(cpu_seconds(worker.process.pid) for worker in workers)
 
-    wanted, before = analysed() + len(records), clocks()
+    def is_idle():
+        before = used()
+        time.sleep(0.5)
+        return used() - before < 0.04 * len(workers)
+
+    started, own, other = time.monotonic(), used(), sum(map(cpu_seconds, others))
     stream.broker.produce(stream.name, records)
-    while (left := wanted - analysed()) > 0:
-        time.sleep(max(0.2, left / 20_000))  # Seldom, since a scrape costs the worker time.
-    stream.drain()
-    seconds = time.monotonic() - before[0]
+    while left := stream.backlog([""]):
+        assert all(worker.process.poll() is None for worker in workers)
+        time.sleep(min(2, max(0.1, left / 5000)))
+    stream.drain(600)
+    seconds, other = time.monotonic() - started, sum(map(cpu_seconds, others)) - other
     wait_for(lambda: not stream.backlog([".internal.documents"]))
-    return seconds, *(clocks() - before)[1:]
+    for worker in workers:
+        worker.get("/page/choices.json")
+    wait_for(is_idle, pause=0)
+    return seconds, used() - own, other
 
 
-def one_worker(data):
-    records = list(as_records(path_of(data, SHOP)))
-    with file_of(record["value"] for record in records) as path:
-        file_rate = len(records) / command("analyze", path, "-o", f"{path}.out").cpu_seconds
-    with cluster() as (broker, folder), Pipeline(broker, "reviews", folder) as stream:
-        plain_rate = plain_worker(broker, folder, data, records[:2500])
-        started = time.monotonic()
-        worker = stream.start(REAL).wait_until_ready()
+def stage_seconds(worker):
+    return np.array([worker.metric("reviewpulse_cpu_seconds_total", stage=s) for s in STAGES])
+
+
+def fast_worker(run):
+    one_worker(run, "fast")
+
+
+def careful_worker(run):
+    one_worker(run, "careful")
+
+
+def one_worker(run, effort):
+    shop, size = Shop(run), run.count(effort, 15)
+    batches = {
+        "first": shop.spread(size, 14, 7),
+        "in order": shop.spread(size, 7, 0),
+        "shuffled": shop.shuffled(size),
+    }
+    _, file_rate, _ = analyze_rates([record["value"] for record in batches["in order"]], effort)
+    print(f"analyze: {file_rate:,.0f} a CPU-second, or {1e6 / file_rate:,.0f} µs a review")
+    with pipeline(run) as stream:
+        started, rates = time.monotonic(), {}
+        worker = stream.start(REAL, effort=effort).wait_until_ready()
         print(f"ready after {time.monotonic() - started:.1f} s")
-        seconds, cpu, _ = work_through(stream, [worker], records)
-        rate = len(records) / cpu
+        for name, records in batches.items():
+            before = stage_seconds(worker)
+            seconds, cpu, _ = work_through(stream, [worker], records)
+            costs = dict(zip(STAGES, stage_seconds(worker) - before, strict=True))
+            costs["Kafka, state and page"] = cpu - sum(costs.values())
+            rates[name] = size / cpu
+            print(
+                f"{size:,} reviews, {name}: {size / seconds:,.0f} a second, and {size / cpu:,.0f} "
+                f"a CPU-second: {size / cpu / file_rate:.0%} of analyze\n  µs a review:",
+                ", ".join(f"{stage} {cost / size * 1e6:,.0f}" for stage, cost in costs.items()),
+            )
+        latency(stream, shop, rates["in order"] / 2, max(3, 20 * run.scale))
+        skipped = worker.metric("reviewpulse_topic_reviews_total", outcome="skipped")
+        print(f"a peak of {worker.memory():.0f} MB; the learner skipped {skipped:,.0f}")
+        sent = worker.metric(RESULTS)
+        worker.stop()
+        results, aggregates = stream.results(), stream.aggregates()
+        once = set(Counter(result["id"] for result in results).values()) == {1}
+        wrong = differences(aggregates, recount_results(results))
         print(
-            f"{len(records):,} reviews in {seconds:.1f} s, with a peak of {worker.memory():.0f} MB"
+            f"one result each: {once and len(results) == sent}; "
+            f"{len(wrong)} of {len(aggregates):,} aggregates are wrong"
         )
-        print(
-            f"{rate:,.0f} a worker CPU-second: {rate / file_rate:.0%} of analyze's {file_rate:,.0f}"
-            f", and {rate / plain_rate:.1f} times the plain assembly's {plain_rate:,.0f}"
-        )
-        for stage in ("analyse", "ledger", "windows", "detect", "alerts", "learn"):
-            busy = worker.metric("reviewpulse_batch_seconds_sum", stage=stage)
-            print(f"  {stage}: {busy / len(records) * 1e6:.0f} µs of clock time a review")
-        recount(stream, records)
-        latency(stream, records, rate / 2)
-        latency(stream, records, 100)
-        hand_over(stream, worker)
 
 
-def plain_worker(broker, folder, data, records, warm_up=300):
-    """Reviews for each CPU-second of the plain assembly's Faust worker."""
+def latency(stream, shop, rate, seconds):
+    """One review in ten is timed. It has a product of its own, so that its count can be told."""
+    sent, seen = {}, {"analyzed": {}, "counts": {}}
+    records = list(shop.take(int(rate * seconds)))
+    for record in records[:: 10 if rate > 200 else 1]:
+        review = json.loads(record["value"]) | {"product_id": f"timed-{record['key']}"}
+        record["value"] = json.dumps(review, ensure_ascii=False)
+
+    def stamped():
+        # A new producer takes half a second to connect, which is none of the worker's time.
+        yield json.dumps({"text": ""})
+        time.sleep(2)
+        for record in paced(records, rate):
+            sent[f"timed-{record['key']}"] = time.monotonic()
+            yield record
+
+    settings = {"group.id": "latency", "fetch.wait.max.ms": 100, "enable.auto.commit": False}
+    consumer = Consumer(stream.broker.client_settings | settings)
+    topics = [f"{stream.name}.{suffix}" for suffix in seen]
+    consumer.assign(
+        [TopicPartition(t, n, OFFSET_END) for t in topics for n in stream.broker.partitions(t)]
+    )
+    consumer.poll(1)
+    sender = threading.Thread(target=stream.broker.produce, args=(stream.name, stamped()))
+    sender.start()
+    arrivals = []
+    while (message := consumer.poll(2)) or sender.is_alive() or stream.backlog():
+        arrivals.append((time.monotonic(), message))
+    consumer.close()
+    for at, message in arrivals:
+        if message and (name := json.loads(message.value()).get("product_id")) in sent:
+            seen[message.topic().rpartition(".")[2]].setdefault(name, at - sent[name])
+    for what, waits in zip(("a result", "a count"), seen.values(), strict=True):
+        median, worst = np.percentile(list(waits.values()), [50, 99])
+        print(
+            f"at {rate:,.0f} a second, to {what}: median {median:.3f} s, 99th percentile "
+            f"{worst:.3f} s, of {len(waits):,}"
+        )
+
+
+def two_workers(run):
+    """Each worker has a core. With two, the broker and the sender take a share of those."""
+    cores, size, rates = sorted(os.sched_getaffinity(0)), run.count("fast", 24), []
+    for number in (1, 2):
+        shop = Shop(run)
+        with pipeline(run) as stream:
+            workers = [stream.start(REAL, state=str(n), effort="fast") for n in range(number)]
+            for worker, core in zip(workers, cores, strict=False):
+                os.sched_setaffinity(worker.process.pid, [core])
+            wait_for(lambda own=workers: all(w.metric("reviewpulse_tasks") for w in started(own)))
+            work_through(stream, workers, shop.spread(size // 2, 14, 7))
+            seconds, _, others = work_through(stream, workers, shop.spread(size, 7, 0))
+            rates.append([size / seconds, size / (seconds - others / 2 * (number - 1))])
+            print(f"{number}: {seconds:.1f} s; the broker and sender used {others:.1f} CPU-seconds")
+    (one, _), (two, apart) = rates
+    print(
+        f"{one:,.0f} and {two:,.0f} reviews a second: {two / one:.2f} times, "
+        f"or {apart / one:.2f} without the broker's and sender's share of the cores"
+    )
+
+
+def started(workers):
+    return [worker.wait_until_ready() for worker in workers]
+
+
+def in_an_app(run):
+    for name, command in (("reviewpulse run", REAL), ("install(app)", ["-c", IN_AN_APP])):
+        shop, size = Shop(run), run.count("fast", 10)
+        with pipeline(run) as stream:
+            worker = stream.start(command, effort="fast").wait_until_ready()
+            work_through(stream, [worker], shop.spread(size // 2, 14, 7))
+            seconds, cpu, _ = work_through(stream, [worker], shop.spread(size, 7, 0))
+        print(f"{name}: {size / seconds:,.0f} a second, and {size / cpu:,.0f} a CPU-second")
+
+
+def hand_over(run):
+    with pipeline(run) as stream:
+        staying = stream.start(REAL).wait_until_ready()
+        for how in ("stop", "kill"):
+            leaving = stream.start(REAL, state=how).wait_until_ready()
+            staying.wait_until_ready()
+            began = time.monotonic()
+            getattr(leaving, how)()
+            for partition in stream.broker.partitions(stream.name):
+                review = {"text": "电池很差", "product_id": f"{how}{partition}"}
+                stream.send(review, partition=partition)
+            stream.drain()
+            print(
+                f"{how}: the other worker counts everything after {time.monotonic() - began:.1f} s"
+            )
+
+
+def plain_worker(run, total=2500, warm_up=300):
+    """The plain assembly's Faust worker, to hold beside the part `fast`."""
     from tests.benchmarks.speed import plain
 
-    def used_after(part, total):
-        broker.produce(plain.INPUT, part)
+    broker, shop = run.broker, Shop(run)
+
+    def used_after(more, total):
+        broker.produce(plain.INPUT, shop.take(more))
         wait_for(lambda: worker.poll() or len(broker.read(plain.OUTPUT)) >= total, 600, pause=1)
         assert worker.poll() is None
         return cpu_seconds(worker.pid)
 
     for topic in (plain.INPUT, plain.OUTPUT):
         broker.create_topic(topic, 4)
-    arguments = ["-m", plain.__name__, broker.address, folder / "plain", data]
+    arguments = ["-m", plain.__name__, broker.address, run.folder / "plain", run.data]
     worker = subprocess.Popen([sys.executable, *arguments], stderr=subprocess.DEVNULL)
     try:
-        warm = used_after(records[:warm_up], warm_up)
-        return (len(records) - warm_up) / (used_after(records[warm_up:], len(records)) - warm)
+        warm = used_after(warm_up, warm_up)
+        print(f"{total / (used_after(total, warm_up + total) - warm):,.0f} a CPU-second")
     finally:
         worker.kill()
 
 
-def recount(stream, records):
-    results, aggregates = stream.results(), stream.aggregates()
-    once = Counter(result["id"] for result in results) == Counter(r["key"] for r in records)
-    wrong = differences(aggregates, recount_results(results))
-    print(f"one result each: {once}; {len(wrong)} of {len(aggregates):,} aggregates are wrong")
-
-
-def latency(stream, records, rate, seconds=20):
-    """Each review has a product of its own, so that its aggregate can be told from the others."""
-    sent, seen = {}, {"analyzed": {}, "metrics": {}}
-    named = [
-        (
-            f"timed-{rate:.0f}-{n}",
-            json.loads(record["value"])
-            | {"id": f"timed-{rate:.0f}-{n}", "product_id": f"timed-{rate:.0f}-{n}"},
-        )
-        for n, record in enumerate(records[: int(rate * seconds)])
-    ]
-
-    def stamped():
-        # A new producer takes half a second to connect, which is none of the worker's time.
-        yield json.dumps({"text": ""})
-        time.sleep(2)
-        for name, review in paced(named, rate):
-            sent[name] = time.monotonic()
-            yield {"key": name, "value": json.dumps(review)}
-
-    settings = {"group.id": "latency", "fetch.wait.max.ms": 10, "enable.auto.commit": False}
-    consumer = Consumer(stream.broker.client_settings | settings)
-    topics = [f"{stream.name}.{suffix}" for suffix in seen]
-    consumer.assign(
-        [TopicPartition(t, n, OFFSET_END) for t in topics for n in stream.broker.partitions(t)]
-    )
-    consumer.poll(2)
-    sender = threading.Thread(target=stream.broker.produce, args=(stream.name, stamped()))
-    sender.start()
-    arrivals = []
-    while (message := consumer.poll(5)) or sender.is_alive():
-        arrivals.append((time.monotonic(), message))
-    consumer.close()
-    for at, message in arrivals:
-        if message and (name := json.loads(message.value()).get("product_id")):
-            seen[message.topic().rpartition(".")[2]].setdefault(name, at)
-    for suffix, times in seen.items():
-        waits = [at - sent[name] for name, at in times.items() if name in sent]
-        median, worst = np.percentile(waits, [50, 99])
-        print(f"at {rate:,.0f} a second, to {suffix}: median {median:.3f} s, 99th {worst:.3f} s")
-
-
-def hand_over(stream, staying):
-    for how in ("stop", "kill"):
-        leaving = stream.start(REAL, state=how).wait_until_ready()
-        staying.wait_until_ready()
-        started = time.monotonic()
-        getattr(leaving, how)()
-        for partition in stream.broker.partitions(stream.name):
-            stream.send(
-                {"text": "电池很差", "product_id": f"{how}{partition}"}, partition=partition
-            )
-        stream.drain()
-        print(f"{how}: the other worker counts everything after {time.monotonic() - started:.1f} s")
-
-
-def two_workers(data):
-    """Each worker has a core. With two, the broker and the sender take a share of those."""
-    records = list(renamed(data, 100_000))
-    cores, rates = sorted(os.sched_getaffinity(0)), []
-    with cluster() as (broker, folder):
-        for size in (1, 2):
-            with Pipeline(broker, f"workers-{size}", folder) as stream:
-                workers = [stream.start(REAL, state=f"{size}-{n}") for n in range(size)]
-                for worker, core in zip(workers, cores, strict=False):
-                    os.sched_setaffinity(worker.process.pid, [core])
-                work_through(stream, [w.wait_until_ready() for w in workers], records[:5000])
-                seconds, _, others = work_through(stream, workers, records[5000:])
-                rates.append(len(records[5000:]) / (seconds - others / 2 * (size - 1)))
-                print(
-                    f"{size}: {seconds:.1f} s; the broker and sender used {others:.1f} CPU-seconds"
-                )
-    print(f"{rates[0]:,.0f} and {rates[1]:,.0f} reviews a second: {rates[1] / rates[0]:.2f} times")
-
-
-def renamed(data, total, **more):
-    """The corpus again and again, as new reviews."""
-    reviews = [json.loads(record["value"]) for record in as_records(path_of(data, SHOP))]
-    for number, review in islice(zip(count(), cycle(reviews)), total):
-        yield {"key": f"r{number}", "value": json.dumps(review | {"id": f"r{number}"} | more)}
-
-
-def soak(data):
-    records = paced(renamed(data, SOAK_MINUTES * 60 * SOAK_RATE, timestamp=None), SOAK_RATE)
-    with cluster() as (broker, folder), Pipeline(broker, "reviews", folder) as stream:
-        worker = stream.start(REAL).wait_until_ready()
+def soak(run):
+    """The scale is of the rate, and not of the time."""
+    rate = round(SOAK_RATE * run.scale)
+    records = paced(Shop(run).take(SOAK_MINUTES * 60 * rate), rate)
+    with pipeline(run) as stream:
+        worker = stream.start(REAL, effort="fast").wait_until_ready()
         for minutes in range(3, SOAK_MINUTES + 1, 3):
-            broker.produce(stream.name, islice(records, 3 * 60 * SOAK_RATE))
+            run.broker.produce(stream.name, islice(records, 3 * 60 * rate))
             resident = worker.metric("process_resident_memory_bytes") / 2**20
-            print(f"{minutes} min: {worker.metric(RESULTS):,.0f} reviews, {resident:.0f} MB")
+            print(
+                f"{minutes} min: {worker.metric(RESULTS):,.0f} reviews, {resident:.0f} MB, "
+                f"and a peak of {worker.memory():.0f}",
+                flush=True,
+            )
