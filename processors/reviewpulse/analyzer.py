@@ -110,6 +110,8 @@ class Analyzer:
 
     def warm_up(self) -> None:
         """Load every network and compile every kernel now, so that no batch waits for it."""
+        # First, since loading the encoder takes much memory for a moment.
+        self.reader.verify()
         self.analyze(["屏幕很清晰，续航太差", "The screen is sharp, but the battery is poor."])
         self.topics.warm_up()
         return_free_memory()

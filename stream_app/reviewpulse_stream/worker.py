@@ -1,7 +1,10 @@
 """A worker: the stages, their state and their metrics, from start to stop."""
 
 import asyncio
+import gc
 import logging
+import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +21,7 @@ from reviewpulse_stream.kafka.tail import follow
 from reviewpulse_stream.metrics.counters import Metrics
 from reviewpulse_stream.releases.serving import Serving
 from reviewpulse_stream.releases.swapping import BundleSwapper
+from reviewpulse_stream.runtime.backlog import Backlog, Progress
 from reviewpulse_stream.runtime.context import StageContext
 from reviewpulse_stream.runtime.erasure import keep_erasing
 from reviewpulse_stream.runtime.group import WorkerGroup
@@ -42,6 +46,7 @@ Value = TypeVar("Value")
 _BACKLOG = 1_000
 """Records in one partition. Past this, the page gives way to the worker."""
 _CLOCK_SECONDS = 60
+_REPORT_SECONDS = 30
 
 log = logging.getLogger(__name__)
 
@@ -80,6 +85,7 @@ class Worker:
     ) -> None:
         self.folder: Path | None = None
         """Its own folder in the state directory, once it has taken one."""
+        self.backlog = Backlog()
         self._settings = settings
         self._options = options
         self._analyzer = analyzer
@@ -109,7 +115,7 @@ class Worker:
         return self._serving.analyzer.taxonomy if self.folder else None
 
     def is_behind(self) -> bool:
-        return any(task.lag > _BACKLOG for task in self.tasks)
+        return not self.backlog.caught_up.is_set() or any(t.lag > _BACKLOG for t in self.tasks)
 
     async def prepare(self) -> None:
         """Returns once the topics exist, and the pipeline's own settings are known."""
@@ -125,6 +131,7 @@ class Worker:
         """Loading the model and restoring go on in `wait`."""
         if self._swapper is None:
             await self.prepare()
+        _tune_interpreter()
         self._job = asyncio.create_task(self._run())
 
     async def wait(self) -> None:
@@ -141,7 +148,7 @@ class Worker:
 
     async def render_metrics(self) -> bytes:
         context = self.context if self._job else None
-        return await self._scraper.render(context, self.ready, self.tasks)
+        return await self._scraper.render(context, self.ready, self.tasks, self.backlog.status)
 
     async def with_analyzer(self, work: Callable[["Analyzer"], Value]) -> Value:
         """With the bundle in service, between two of the stream's batches."""
@@ -196,7 +203,7 @@ class Worker:
         group = self._group = WorkerGroup(
             cluster,
             stages,
-            lambda stage, number: Task(stage, number, cluster, store, self._metrics),
+            lambda stage, n: Task(stage, n, cluster, store, self._metrics, self.backlog.caught_up),
         )
         try:
             async with asyncio.TaskGroup() as jobs:
@@ -205,11 +212,13 @@ class Worker:
                 await caught_up.wait()
                 jobs.create_task(swapper.keep_up(serving, analyse))
                 jobs.create_task(self._report_readiness(group))
+                jobs.create_task(self._follow_backlog(group))
                 copy = jobs.create_task(copy_old_excerpts(context, group))
                 jobs.create_task(keep_erasing(cluster, stages, group, store, copy.done))
                 jobs.create_task(group.run())
         finally:
             self._group = None
+            self.backlog.note(None)
             await asyncio.to_thread(_close, stages, store)
 
     async def _report_readiness(self, group: WorkerGroup) -> None:
@@ -221,6 +230,43 @@ class Worker:
                 log.info("Waiting for a rebalance, a restore or a broker")
             was_ready = group.ready
             await asyncio.sleep(0.5)
+
+    async def _follow_backlog(self, group: WorkerGroup) -> None:
+        reported = None
+        while True:
+            await asyncio.sleep(0.5)
+            tasks = [task for task in group.tasks if task.stage is self._analyse and task.ready]
+            if is_behind := any(task.is_behind for task in tasks):
+                await group.find_ends(tasks)
+            self.backlog.note(self._progress(tasks) if is_behind else None)
+            if status := self.backlog.status:
+                is_due = reported is None or time.monotonic() - reported >= _REPORT_SECONDS
+                if is_due and not (reported is None and (status.seconds_left or 5) < 5):
+                    reported = time.monotonic()
+                    log.info("%s", status)
+            elif reported is not None and self.backlog.caught_up.is_set():
+                reported = None
+                log.info("No reviews wait")
+
+    def _progress(self, tasks: list[Task]) -> Progress:
+        return Progress(
+            time.monotonic(),
+            frozenset(task.place.partition for task in tasks),
+            sum(task.position for task in tasks),
+            sum(task.lag for task in tasks),
+            time.process_time(),
+            self._serving.analyzer.reader.careful_seconds,
+        )
+
+
+def _tune_interpreter() -> None:
+    """For the whole process, so that a worker is as fast in a user's app as in its own."""
+    # The analysis takes the GIL back hundreds of times a batch. At the usual 5 ms each, any other
+    # thread's work would bring it to a halt.
+    sys.setswitchinterval(min(sys.getswitchinterval(), 0.00005))
+    # A batch makes many short-lived objects and few cycles, so frequent collections find nothing.
+    if 0 < gc.get_threshold()[0] < 100_000:
+        gc.set_threshold(100_000)
 
 
 def _close(stages: list[Stage], store: StateStore) -> None:

@@ -32,13 +32,17 @@ from tests.integration.scripted import ScriptedAnalyzer
 START = datetime(2027, 1, 1, tzinfo=UTC)
 
 
-class _MemoryOutbox(Outbox):
+class MemoryOutbox(Outbox):
     def __init__(self, cluster):
         super().__init__(None, cluster)
         self.sent = []
 
     def send(self, topic, partition, key, value, headers=None):
         self.sent.append((topic.name, partition, key, value, headers or ()))
+
+    def send_all(self, topic, partition, records):
+        for key, value in records:
+            self.send(topic, partition, key, value)
 
     def partitioner(self, topic):
         return lambda key: 0
@@ -116,7 +120,7 @@ class MemoryPipeline:
             place = stage.source.name, partition
             records, outbox = (
                 self.logs[place][self._positions[place] :],
-                _MemoryOutbox(self.cluster),
+                MemoryOutbox(self.cluster),
             )
             process(records, outbox)
             self._positions[place] += len(records)

@@ -1,6 +1,5 @@
 """The sums that a window holds. They add and subtract exactly, in any order."""
 
-from collections.abc import Mapping
 from typing import TypeVar
 
 import msgspec
@@ -72,19 +71,20 @@ class ReviewTally(msgspec.Struct, array_like=True, gc=False):
         self.reviews += times
         if version.rating is not None:
             self.rating_sum += round(version.rating * UNIT) * times
-            _add_counts(self.ratings, {int(version.rating + 0.5): times})
-        if version.problems:
-            _add_counts(self.problems, dict.fromkeys(version.problems, times))
+            _add_count(self.ratings, int(version.rating + 0.5), times)
+        for problem in version.problems:
+            _add_count(self.problems, problem, times)
 
     def add(self, more: "ReviewTally") -> None:
         self.reviews += more.reviews
         self.rating_sum += more.rating_sum
-        _add_counts(self.ratings, more.ratings)
-        _add_counts(self.problems, more.problems)
+        for rating, count in more.ratings.items():
+            _add_count(self.ratings, rating, count)
+        for problem, count in more.problems.items():
+            _add_count(self.problems, problem, count)
 
 
-def _add_counts(counts: dict[Key, int], more: Mapping[Key, int]) -> None:
+def _add_count(counts: dict[Key, int], key: Key, extra: int) -> None:
     """A count that reaches zero is left out."""
-    for key, extra in more.items():
-        if total := counts.pop(key, 0) + extra:
-            counts[key] = total
+    if total := counts.pop(key, 0) + extra:
+        counts[key] = total

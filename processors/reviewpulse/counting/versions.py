@@ -104,7 +104,10 @@ def votes_of(result: Result) -> dict[str, int]:
     votes: dict[str, int] = {}
     for mention in result.mentions:
         votes[mention.group] = votes.get(mention.group, 0) + round(mention.intensity * UNIT)
-    return {group: max(-UNIT, min(UNIT, total)) for group, total in votes.items()}
+    for group, total in votes.items():
+        if not -UNIT <= total <= UNIT:
+            votes[group] = UNIT if total > 0 else -UNIT
+    return votes
 
 
 def replace_versions(

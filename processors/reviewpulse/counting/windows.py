@@ -14,7 +14,7 @@ from reviewpulse.records.aggregate import Aggregate, Counts, Scope
 from reviewpulse.state.base import CommittedState, Entries, State
 from reviewpulse.state.expiring import ExpiringState
 from reviewpulse.state.keys import WindowKeys
-from reviewpulse.state.tables import Table
+from reviewpulse.state.tables import Table, encode
 
 Entry = TypeVar("Entry")
 Place = tuple[Scope, str, int]
@@ -129,18 +129,21 @@ class Windows(ExpiringState):
                     add_tallies(held.tallies, change.tallies)
                     held.reviews.add(change.reviews)
 
-        updates = Updates([], [])
+        updates, state = Updates([], []), self.state
         for place, moved in merged.items():
-            scope, name = moved.scope, _name(moved.subject, moved.window)
-            if moved.tallies:
-                tallies = _TOTALS[scope].get(self.state, name) or {}
-                add_tallies(tallies, moved.tallies)
-                _TOTALS[scope].set(self.state, name, tallies)
+            name = _name(moved.subject, moved.window)
+            # Most places are new, and then the change is the total.
+            if tallies := moved.tallies:
+                table = _TOTALS[moved.scope]
+                if stored := state.get(key := table.prefix + name):
+                    add_tallies(tallies := table.decode(stored), moved.tallies)
+                state[key] = encode(tallies)
                 updates.aggregates.extend(self._aggregates(place, moved.tallies, tallies))
-            if moved.reviews != _NO_REVIEWS:
-                tally = _COUNTS[scope].get(self.state, name) or ReviewTally()
-                tally.add(moved.reviews)
-                _COUNTS[scope].set(self.state, name, tally)
+            if (tally := moved.reviews) != _NO_REVIEWS:
+                counts = _COUNTS[moved.scope]
+                if stored := state.get(key := counts.prefix + name):
+                    (tally := counts.decode(stored)).add(moved.reviews)
+                state[key] = encode(tally)
                 updates.counts.append(self._counts(place, tally))
         return updates
 

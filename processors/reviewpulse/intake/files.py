@@ -55,6 +55,7 @@ class _Contents(NamedTuple):
     parts: list[Iterator[Entry]]
     is_table: bool = True
     encoding: str = "utf-8"
+    bytes_read: Callable[[], float] | None = None
 
 
 class _Spellings(dict[str, str]):
@@ -79,6 +80,8 @@ class ReviewReader:
     ) -> None:
         self.decoder = RowDecoder(options)
         """The decoder of the file or sheet that is being read."""
+        self.bytes_read: Callable[[], float] | None = None
+        """How far into that file it is, if it can tell."""
         self._options, self._need_times = options, need_times
         self._ids = Identities(lasting_ids)
         self._categories = _Spellings()
@@ -99,6 +102,7 @@ class ReviewReader:
         try:
             with ExitStack() as stack:
                 contents = _open(path, self._options, stack)
+                self.bytes_read = contents.bytes_read
                 for number in range(len(contents.parts)):
                     yield from self._part(path, contents, number)
         except BadRecord as error:
@@ -222,7 +226,7 @@ def _open(path: Path, options: InputOptions, stack: ExitStack) -> _Contents:
     # Opening the descriptor anew leaves standard input open when the reader is dropped.
     file = sys.stdin.fileno() if path == STDIN else path
     raw: IO[bytes] = stack.enter_context(open(file, "rb", closefd=path != STDIN))  # noqa: SIM115
-    stream = _buffered(raw)
+    stream = stored = _buffered(raw)
     if stream.peek().startswith(b"\x1f\x8b"):
         raw = stream = _buffered(gzip.GzipFile(fileobj=stream))
     fields = FieldFinder(options)
@@ -236,7 +240,12 @@ def _open(path: Path, options: InputOptions, stack: ExitStack) -> _Contents:
     source = TextSource(stream, options)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     records, is_table = _text_records(source, suffix, fields)
-    return _Contents([records], is_table, source.encoding)
+
+    def bytes_read() -> float:
+        # What has been unpacked runs ahead of what has been read.
+        return stored.tell() * (1 if stream is stored else stream.tell() / (stream.raw.tell() or 1))
+
+    return _Contents([records], is_table, source.encoding, bytes_read)
 
 
 def _text_records(
@@ -260,13 +269,17 @@ class _Filled(io.RawIOBase):
     """Fills each read, as a pipe does not, so that `peek` sees enough of it."""
 
     def __init__(self, read_into: Callable[[Any], int]) -> None:
-        self._read_into = read_into
+        self._read_into, self._position = read_into, 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        return self._read_into(buffer)
+        self._position += (count := self._read_into(buffer))
+        return count
+
+    def tell(self) -> int:
+        return self._position
 
 
 def _buffered(stream: Any) -> io.BufferedReader:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
+from reviewpulse.counting.excerpts import WHOLE_TEXT
 from reviewpulse.counting.versions import FUTURE, ReviewVersion, votes_of
 from reviewpulse.epoch import milliseconds
 from reviewpulse.privacy import mask
@@ -122,7 +123,7 @@ def _words(text: str, mention: StoredMention) -> Complaint:
 def _stored(review: Review, result: Result, version: ReviewVersion) -> StoredReview:
     assert result.id is not None and result.timestamp is not None
     mentions = [_mention(mention) for mention in result.mentions]
-    danger = result.danger
+    danger, excerpt = result.danger, version.excerpt
     return StoredReview(
         id=result.id,
         follow_up=review.follow_up,
@@ -135,7 +136,7 @@ def _stored(review: Review, result: Result, version: ReviewVersion) -> StoredRev
         attributes=result.attributes,
         language=result.language,
         sentiment=result.sentiment.label if result.sentiment else None,
-        text=mask(review.text),
+        text=excerpt.text if excerpt and len(review.text) <= WHOLE_TEXT else mask(review.text),
         votes=version.votes or votes_of(result),
         problems=sorted({m.problem for m in mentions if m.problem}),
         mentions=mentions[:MAX_MENTIONS],

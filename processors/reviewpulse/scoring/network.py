@@ -4,6 +4,7 @@ import numpy as np
 import onnxruntime
 
 from reviewpulse.arrays import Floats, Ints
+from reviewpulse.memory import return_free_memory
 from reviewpulse.scoring.batching import length_batches, with_padding
 
 # Small enough that a call's activations stay in the core's cache.
@@ -23,6 +24,7 @@ class Network:
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self._widths = {out.name: out.shape[-1] for out in self._session.get_outputs()}
+        return_free_memory()  # Loading leaves several times the graph's size.
 
     def run(self, items: np.ndarray, bounds: Ints) -> dict[str, Floats]:
         """The output `rows` has a vector for each row, and `items` has one for each item."""

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -135,13 +136,14 @@ class Corpus:
     def _take(
         self, positions: Ints, categories: list[str], bounds: Ints, partners: Ints
     ) -> "Corpus":
-        used, words = np.unique(self.words[positions], return_inverse=True)
+        words, is_used = self.words[positions], np.zeros(len(self.vocabulary), np.bool_)
+        is_used[words] = True
         return replace(
             self,
-            vocabulary=[self.vocabulary[i] for i in used.tolist()],
+            vocabulary=list(compress(self.vocabulary, is_used.tolist())),
             categories=categories,
             bounds=bounds,
-            words=words,
+            words=np.cumsum(is_used)[words] - 1,
             roles=self.roles[positions],
             partners=partners,
             intensities=self.intensities[positions],
@@ -163,6 +165,7 @@ def number_words(words: list[str]) -> tuple[list[str], Ints]:
     return list(ids), np.fromiter(map(ids.__getitem__, words), np.int64, len(words))
 
 
+@lru_cache(maxsize=1 << 16)
 def _is_topic_word(word: str) -> bool:
     return is_public_word(word) and not word.isdecimal()
 

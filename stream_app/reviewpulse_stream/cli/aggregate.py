@@ -1,5 +1,6 @@
 """`aggregate`: files to the aggregates, or the alerts, that the stream would publish."""
 
+from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
@@ -45,8 +46,10 @@ def aggregate(
     from reviewpulse.counting.versions import FUTURE
     from reviewpulse.records.aggregate import Aggregate, Counts
     from reviewpulse.records.alert import Alert
+    from reviewpulse.records.result import Result
+    from reviewpulse.records.review import Review
+    from reviewpulse_stream.cli.parallel import in_order
     from reviewpulse_stream.cli.reading import ReviewFiles
-    from reviewpulse_stream.cli.threads import in_order
     from reviewpulse_stream.cli.writing import TABLES, file_kind, open_output, to_terminal
 
     if alerts and counts:
@@ -56,10 +59,15 @@ def aggregate(
         aggregator = Aggregator(settings.window_minutes)
         replay = AlertReplay(settings.false_alerts_per_million, taxonomy=analyzer.taxonomy)
         future = undated = 0
-        analysed = in_order(analyzer.analyze_for_learning, reviews.batches())
-        for batch, (results, documents) in analysed:
+
+        def analyse(batch: list[Review]) -> tuple[list[Result], list[Sequence[str]]]:
+            results, documents = analyzer.analyze_for_learning(batch)
+            return results, complaint_words(results, documents) if alerts else []
+
+        analysed = in_order(analyzer, analyse, reviews.batches(analyzer=analyzer))
+        for batch, (results, words) in analysed:
             if alerts:
-                replay.add(batch, results, complaint_words(results, documents))
+                replay.add(batch, results, words)
             else:
                 aggregator.add(batch, results)
             future += sum(FUTURE in result.flags for result in results)

@@ -1,7 +1,7 @@
 """`analyze`: files to results, with no broker."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +12,7 @@ from reviewpulse.records.review import Review
 from reviewpulse_stream.cli import options
 
 if TYPE_CHECKING:
+    from reviewpulse.analyzer import Analyzer
     from reviewpulse_stream.settings import Settings
 
 
@@ -39,32 +40,33 @@ def analyze(
     if texts:
         if any(text.encode(errors="replace").decode() != text for text in texts):
             raise ReviewPulseError(f"--text is not valid {sys.getfilesystemencoding()} text")
-        _write([[Review(text=read_text(text)) for text in texts]], settings, output, [])
+        _write(lambda _: [[Review(text=read_text(text)) for text in texts]], settings, output, [])
     elif files:
         progress = not to_terminal(output)
         with ReviewFiles(files, settings, progress=progress, need_times=False) as reviews:
-            _write(reviews.batches(), settings, output, files)
+            _write(lambda analyzer: reviews.batches(analyzer=analyzer), settings, output, files)
 
 
 def _write(
-    batches: Iterable[list[Review]], settings: "Settings", output: Path | None, inputs: list[Path]
+    read: "Callable[[Analyzer], Iterable[list[Review]]]",
+    settings: "Settings",
+    output: Path | None,
+    inputs: list[Path],
 ) -> None:
     import msgspec
 
-    from reviewpulse_stream.cli.threads import in_order
+    from reviewpulse_stream.cli.parallel import in_order
     from reviewpulse_stream.cli.writing import TABLES, file_kind, open_output, to_terminal
 
     with open_output(output, inputs) as stream:
         analyzer = settings.load_analyzer()
-        if inputs:
-            # Loading takes memory for a moment, which must not come on top of the batches'.
-            analyzer.warm_up()
+        batches = read(analyzer)
         if to_terminal(output):
             from rich.console import Console
 
             from reviewpulse_stream.cli.view import show_results
 
-            for batch, results in in_order(analyzer.analyze, batches):
+            for batch, results in in_order(analyzer, analyzer.analyze, batches):
                 show_results(Console(), zip(batch, results, strict=True))
         elif file_kind(output) in TABLES:
             from reviewpulse.tables import mention_table, write_tables
@@ -73,7 +75,7 @@ def _write(
 
             def tables() -> Iterator[Any]:
                 first = 1
-                for batch, results in in_order(analyzer.analyze, batches):
+                for batch, results in in_order(analyzer, analyzer.analyze, batches):
                     yield mention_table(batch, results, attributes, first)
                     first += len(batch)
 
@@ -81,6 +83,8 @@ def _write(
             write_tables(stream, file_kind(output), "mentions", schema, tables())
         else:
             encode = msgspec.json.Encoder().encode_lines
-            for _, lines in in_order(lambda batch: encode(analyzer.analyze(batch)), batches):
+            for _, lines in in_order(
+                analyzer, lambda batch: encode(analyzer.analyze(batch)), batches
+            ):
                 stream.write(lines)
                 stream.flush()

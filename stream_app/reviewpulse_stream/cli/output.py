@@ -1,11 +1,15 @@
 """Messages and progress on standard error, which leave standard output to the results."""
 
 import logging
+import os
 import re
 import sys
 import time
 from collections import Counter
+from collections.abc import Callable
 from typing import Self
+
+from reviewpulse_stream.outlook import about
 
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _CLEAR_LINE = "\r\x1b[K"
@@ -20,6 +24,10 @@ def say(message: str) -> None:
     """One line on standard error, in place of any progress line."""
     clear = _CLEAR_LINE if sys.stderr.isatty() else ""
     print(clear + printable(message), file=sys.stderr, flush=True)
+
+
+def _columns() -> int:
+    return os.get_terminal_size(sys.stderr.fileno()).columns or 200
 
 
 def counted(number: int, noun: str) -> str:
@@ -43,6 +51,10 @@ class NoticeHandler(logging.Handler):
         say(f"note: {record.getMessage()}")
 
 
+Outlook = Callable[[], tuple[float | None, float | None]]
+"""Gives the share of the work that is done, and how many times as fast `fast` effort would be."""
+
+
 class Progress:
     """A running count: redrawn on a terminal, and a line now and then in a log.
 
@@ -64,7 +76,7 @@ class Progress:
         if self._live and self._drawn > self._started:
             print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
 
-    def advance(self, count: int = 1) -> None:
+    def advance(self, count: int = 1, outlook: Outlook | None = None) -> None:
         self.done += count
         now = time.monotonic()
         if now - self._drawn < self._interval:
@@ -73,7 +85,15 @@ class Progress:
         total = f" of {self._total:,}" if self._total else ""
         rate = self.done / (now - self._started)
         line = f"{self.done:,}{total} {self._unit}, {rate:,.{0 if rate >= 10 else 1}f} a second"
+        share, gain = outlook() if outlook else (None, None)
+        if share and share < 1 and now - self._started > 3:
+            left = (now - self._started) * (1 - share) / share
+            line += f", {about(left)} left"
+            line += f" ({about(left / gain)} with --effort fast)" if gain else ""
+        elif gain:
+            line += f" (about {rate * gain:,.0f} with --effort fast)"
         if self._live:
-            print(_CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
+            # A line that wraps could not be cleared.
+            print(_CLEAR_LINE + line[: _columns() - 1], end="", file=sys.stderr, flush=True)
         else:
             say(line)

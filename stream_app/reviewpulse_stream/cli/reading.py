@@ -1,10 +1,11 @@
 """Reads a command's files in batches, and reports what it refuses on the way."""
 
 import sys
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NoReturn, Self
+from typing import TYPE_CHECKING, NoReturn, Self
 
 import typer
 
@@ -14,6 +15,10 @@ from reviewpulse.intake.files import STDIN, ReviewReader
 from reviewpulse.intake.options import InputOptions
 from reviewpulse.records.review import Review
 from reviewpulse_stream.cli.output import Progress, counted, say, tally
+from reviewpulse_stream.outlook import fast_gain
+
+if TYPE_CHECKING:
+    from reviewpulse.analyzer import Analyzer
 
 BATCH_SIZE = 1_000
 BATCH_CHARACTERS = 44_000
@@ -58,6 +63,7 @@ class ReviewFiles:
         self._paths = paths
         self._reader = ReviewReader(options, lasting_ids=lasting_ids, need_times=need_times)
         self._progress = progress
+        self._files_read = 0
 
     def __enter__(self) -> Self:
         return self
@@ -70,11 +76,20 @@ class ReviewFiles:
         for batch in self.batches():
             yield from batch
 
-    def batches(self, size: int = BATCH_SIZE) -> Iterator[list[Review]]:
+    def batches(
+        self, size: int = BATCH_SIZE, *, analyzer: "Analyzer | None" = None
+    ) -> Iterator[list[Review]]:
+        """With the analyzer that they go to, the progress tells what `fast` effort would change."""
+        started = time.process_time()
+
+        def outlook() -> tuple[float | None, float | None]:
+            saved = analyzer.reader.careful_seconds if analyzer else 0
+            return self._share_read(), fast_gain(saved, time.process_time() - started)
+
         with Progress("reviews", shown=self._progress) as progress:
             for batch in batched(self._reviews(), size):
                 yield batch
-                progress.advance(len(batch))
+                progress.advance(len(batch), outlook)
         if self.refused and not self.accepted:
             # Stopping here keeps an earlier output from being replaced by an empty one.
             self._fail()
@@ -92,6 +107,14 @@ class ReviewFiles:
         latest = set(map(id, changed.reviews()))
         return [r for r in reviews if not r.deleted and (copies[r.id] == 1 or id(r) in latest)]
 
+    def _share_read(self) -> float | None:
+        """None for a pipe, a workbook or a Parquet file."""
+        bytes_read = self._reader.bytes_read
+        if not (bytes_read and all(path != STDIN and path.is_file() for path in self._paths)):
+            return None
+        sizes = [path.stat().st_size for path in self._paths]
+        return (sum(sizes[: self._files_read]) + bytes_read()) / (sum(sizes) or 1)
+
     def _fail(self) -> NoReturn:
         read = counted(self.accepted, "review")
         say(f"{read} read, {self.refused.total():,} refused ({tally(self.refused)})")
@@ -105,7 +128,8 @@ class ReviewFiles:
             say(f"error: further {error.cause} records are only counted")
 
     def _reviews(self) -> Iterator[Review]:
-        for path in self._paths:
+        for number, path in enumerate(self._paths):
+            self._files_read = number
             before = self.accepted + self.refused.total()
             for review in self._reader.reviews(path):
                 if isinstance(review, BadRecord):

@@ -44,7 +44,6 @@ def serve(settings: "Settings", analyzer: "Analyzer | None" = None) -> None:
     import asyncio
     import contextlib
     import signal
-    import sys
 
     from reviewpulse_stream.app import running
     from reviewpulse_stream.releases.swapping import BundleSwapper
@@ -54,9 +53,6 @@ def serve(settings: "Settings", analyzer: "Analyzer | None" = None) -> None:
     for name in (__name__, Worker.__module__, BundleSwapper.__module__):
         logging.getLogger(name).setLevel(logging.INFO)
     quiet_libraries()
-    # The analysis takes the GIL back hundreds of times a batch. At 5 ms each, any other stage's
-    # work would bring it to a halt.
-    sys.setswitchinterval(0.00005)
 
     async def work() -> None:
         async with running(settings, analyzer=analyzer) as app:

@@ -74,11 +74,11 @@ def size_limits(found: list[TopicSettings]) -> dict[str, int]:
 
 
 def create_consumer(options: ClientOptions, embedded: bool) -> AIOKafkaConsumer:
+    # Kafka answers as soon as there is data. The embedded broker always waits this out.
+    defaults = {"auto_offset_reset": "earliest", "fetch_max_wait_ms": 100 if embedded else 1000}
     return AIOKafkaConsumer(
         isolation_level="read_committed",
         enable_auto_commit=False,
         check_crcs=not embedded,
-        # Kafka answers as soon as there is data. The embedded broker always waits this out.
-        fetch_max_wait_ms=100 if embedded else 1000,
-        **{"auto_offset_reset": "earliest"} | options,
+        **defaults | options,
     )

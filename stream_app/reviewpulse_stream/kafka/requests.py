@@ -149,7 +149,8 @@ async def committed(consumer: AIOKafkaConsumer, place: TopicPartition) -> Offset
 
 def new_batch(producer: AIOKafkaProducer, size: int, *, compressed: bool) -> BatchBuilder:
     """A record batch with a size and a codec of its own, where aiokafka has one for a producer."""
-    codec = DefaultRecordBase.CODEC_LZ4 if compressed else DefaultRecordBase.CODEC_NONE
+    # aiokafka's LZ4 is its slow variant, at a tenth of the speed.
+    codec = DefaultRecordBase.CODEC_SNAPPY if compressed else DefaultRecordBase.CODEC_NONE
     transactional = producer._txn_manager.transactional_id is not None
     return BatchBuilder(size, codec, is_transactional=transactional)
 

@@ -64,6 +64,7 @@ class Metrics:
         self.restarts = counter("task_restarts", "Tasks that started again.", stage=STAGES)
         self.lost = counter("lost_records", "Records that Kafka removed unread.", stage=STAGES)
         self.restore_seconds = counter("restore_seconds", "Time spent restoring.", stage=())
+        self.cpu_seconds = counter("cpu_seconds", "CPU time spent computing.", stage=STAGES)
         self.compute_seconds = Histogram(
             "reviewpulse_batch_seconds", "Time to compute a batch.", ["stage"], registry=registry
         )

@@ -45,6 +45,8 @@ _MEANINGS = {
     "tasks_waiting": "Tasks that are starting, restoring, failing or without a broker.",
     "partitions": "The tasks that the whole pipeline needs.",
     "lag_records": "Records that wait for this worker.",
+    "backlog_reviews_per_second": "How fast this worker analyses, while it is behind.",
+    "backlog_seconds_left": "How long it needs to catch up. Infinite if more arrive than that.",
     "newest_review_timestamp_seconds": "The latest event time that this worker has analysed.",
     "votes": "Votes in the last 24 hours of event time.",
     "mean_intensity": "The mean of those votes.",

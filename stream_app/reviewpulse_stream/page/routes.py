@@ -112,6 +112,7 @@ class Page:
         return {
             "pipeline": self._settings.pipeline,
             "ready": self._worker.ready,
+            "backlog": self._worker.backlog.status,
             "quiet_seconds": await store.quiet_seconds(),
             "periods": _PERIODS,
             "days": store.usual_days,

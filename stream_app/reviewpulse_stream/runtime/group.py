@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from aiokafka import ConsumerRebalanceListener, TopicPartition
 from aiokafka.errors import KafkaError
@@ -42,6 +43,14 @@ class WorkerGroup(ConsumerRebalanceListener):  # type: ignore[misc]
     @property
     def ready(self) -> bool:
         return self._assigned.is_set() and all(task.ready for task in self.tasks)
+
+    async def find_ends(self, tasks: list[Task]) -> None:
+        """A task hears where its source ends only when it fetches, which may be minutes apart."""
+        with suppress(KafkaError, TimeoutError):
+            async with asyncio.timeout(2):
+                ends = await self._consumer.end_offsets([task.place for task in tasks])
+            for task in tasks:
+                task.end = ends[task.place]
 
     async def run(self) -> None:
         """Until it is cancelled, or a task meets an error that is the user's to fix."""

@@ -1,7 +1,7 @@
 """Everything that one batch produces, held until it can be sent in one transaction."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import msgspec
 from aiokafka import AIOKafkaProducer, TopicPartition
@@ -62,6 +62,16 @@ class Outbox:
             size = min(DEFAULT_RECORD_LIMIT, self._cluster.room(topic))
             # Readers of the public topics may lack the codec.
             batches.append(new_batch(self._producer, size, compressed=topic.internal))
+
+    def send_all(
+        self, topic: KafkaTopic, partition: int, records: Iterable[tuple[bytes, bytes | None]]
+    ) -> None:
+        """Keys and values. It is `send` for each, with less work for a record."""
+        append, now = None, self._now
+        for key, value in records:
+            if not append or not append(timestamp=now, key=key, value=value):
+                self.send(topic, partition, key, value)
+                append = self._batches[topic.name, partition][-1].append
 
     def send_packed(
         self, topic: KafkaTopic, partition: int, items: Sequence[object], key: bytes | None = None

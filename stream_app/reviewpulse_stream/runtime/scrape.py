@@ -1,6 +1,7 @@
 """Puts /metrics together. It waits for no stage, so a stalled one still shows."""
 
 import asyncio
+import math
 import time
 
 from reviewpulse_stream.metrics.counters import STAGES, Metrics
@@ -12,6 +13,7 @@ from reviewpulse_stream.metrics.gauges import (
     product_gauges,
     topic_gauges,
 )
+from reviewpulse_stream.runtime.backlog import BacklogStatus
 from reviewpulse_stream.runtime.context import StageContext
 from reviewpulse_stream.runtime.store import TaskState
 from reviewpulse_stream.runtime.task import Task
@@ -56,7 +58,13 @@ class Scraper:
         self._metrics = metrics
         self._reading = _StateGauges({})
 
-    async def render(self, context: StageContext | None, ready: bool, tasks: list[Task]) -> bytes:
+    async def render(
+        self,
+        context: StageContext | None,
+        ready: bool,
+        tasks: list[Task],
+        backlog: BacklogStatus | None,
+    ) -> bytes:
         """There is no `context` until the worker has reached Kafka."""
         metrics, gauges, states = self._metrics, Gauges(), {}
         gauges.set("ready", ready)
@@ -68,6 +76,15 @@ class Scraper:
             gauges.set("lag_records", sum(task.lag for task in own), stage=stage)
         if metrics.newest_review:
             gauges.set("newest_review_timestamp_seconds", metrics.newest_review)
+        if backlog:
+            outlooks = {"current": (backlog.per_second, backlog.seconds_left)}
+            if backlog.fast_per_second:
+                outlooks["fast"] = backlog.fast_per_second, backlog.fast_seconds_left
+            for effort, (rate, left) in outlooks.items():
+                gauges.set("backlog_reviews_per_second", rate, effort=effort)
+                gauges.set(
+                    "backlog_seconds_left", math.inf if left is None else left, effort=effort
+                )
         if context is None:
             return metrics.render() + gauges.render()
 

@@ -8,7 +8,7 @@ import struct
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, cast
 
@@ -141,7 +141,7 @@ class TaskState:
 
     def __init__(self, store: StateStore, name: str) -> None:
         self.store = store
-        self._read = store.db.get
+        self._read = cast(Callable[[bytes], bytes | None], store.db.get)
         self._checkpoint_key = name.encode() + b"\0"
         self._prefix = name.encode() + b"\1"
         self._end = name.encode() + b"\2"
@@ -152,7 +152,7 @@ class TaskState:
     def get(self, key: bytes) -> bytes | None:
         if key in self.pending:
             return self.pending[key]
-        return cast(bytes | None, self._read(self._prefix + key))
+        return self._read(self._prefix + key)
 
     def __setitem__(self, key: bytes, value: bytes) -> None:
         self.pending[key] = value

@@ -5,12 +5,14 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import msgspec
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
-from aiokafka.errors import KafkaError, OffsetOutOfRangeError, ProducerFenced
+from aiokafka.errors import KafkaError, ProducerFenced
 from aiokafka.structs import OffsetAndMetadata
 
 from reviewpulse.errors import ReviewPulseError
@@ -23,6 +25,8 @@ from reviewpulse_stream.kafka.connection import DENIED, REQUEST_SECONDS, Unreach
 from reviewpulse_stream.kafka.topics import KafkaTopic
 from reviewpulse_stream.metrics.counters import Metrics
 from reviewpulse_stream.runtime.bookmarks import Bookmark, find_bookmark
+from reviewpulse_stream.runtime.fetching import Fetcher
+from reviewpulse_stream.runtime.joining import Batch, Joiner
 from reviewpulse_stream.runtime.outbox import Outbox, RecordsRefused
 from reviewpulse_stream.runtime.pace import Pace
 from reviewpulse_stream.runtime.store import StateStore, TaskState
@@ -33,7 +37,8 @@ Process = Callable[[list[ConsumerRecord], Outbox], None]
 
 POSITION = StoredInteger(CommonKeys.POSITION)
 TOUCH_SECONDS = 3600
-_BATCH_RECORDS = 2000
+_BACKLOG_LINGER = 4
+"""While reviews wait for the analysis, a later stage that hurried would only take its CPU."""
 _MOST_REFUSALS = 2
 """In a row. After each, the task reads the size limits and the time again."""
 # aiokafka's sequence numbers go wrong at 2**31 records, so a producer is renewed well before.
@@ -57,9 +62,13 @@ class Stage:
     partitions: int | None = None
     """How many of the source's partitions are in use, if not all."""
     batch_bytes: int = 400_000
-    """This bounds a task's memory. Analysing so much takes about half a second."""
+    """This bounds a task's memory."""
+    batch_seconds: float | None = None
+    """The CPU time that a full batch should take, for a stage whose records are slow."""
     linger: float = 0
     """The seconds to wait for a fuller batch."""
+    process_joined: Callable[[list[Batch]], None] | None = None
+    """Does for the batches of several partitions what their `Process` does, in less time."""
     shows_latency: bool = True
     thread: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
 
@@ -70,28 +79,60 @@ class Stage:
         """One thread for each stage keeps its work in order, and the event loop free."""
         return await asyncio.get_running_loop().run_in_executor(self.thread, function, *arguments)
 
+    @cached_property
+    def joiner(self) -> Joiner | None:
+        if self.process_joined is None:
+            return None
+        return Joiner(partial(self.compute, _timed, self.process_joined))
+
+
+def _timed(process: Callable[[list[Batch]], None], batches: list[Batch]) -> None:
+    started, cpu_before = time.monotonic(), time.thread_time()
+    process(batches)
+    seconds, cpu_seconds = time.monotonic() - started, time.thread_time() - cpu_before
+    records = sum(len(batch.records) for batch in batches)
+    for batch in batches:
+        share = len(batch.records) / records if records else 1
+        batch.started, batch.seconds = started, seconds * share
+        batch.cpu_seconds = cpu_seconds * share
+
 
 class Task:
     """Runs one stage on one partition, with a transaction for each batch."""
 
     def __init__(
-        self, stage: Stage, partition: int, cluster: Cluster, store: StateStore, metrics: Metrics
+        self,
+        stage: Stage,
+        partition: int,
+        cluster: Cluster,
+        store: StateStore,
+        metrics: Metrics,
+        caught_up: asyncio.Event,
     ) -> None:
+        """`caught_up` is set unless reviews wait for this worker's analysis."""
         self.stage = stage
         self.name = stage.task_name(partition)
         self.state: TaskState | None = None
         """Set while it is restored and up to date."""
-        self.lag = 0
+        self.end = 0
+        """Where its source was last known to end."""
+        self.is_behind = False
+        """Its last batch was full."""
         self.position = 0
         """The offset after the last batch that it committed."""
         self.place = TopicPartition(stage.source.name, partition)
         self._cluster = cluster
         self._store = store
         self._metrics = metrics
+        self._caught_up = caught_up
         self._in_contact = False
         self._bookmark: Bookmark | None = None
-        self._pace = Pace()
+        self._pace = Pace(stage.batch_seconds)
         self._refusals = 0
+
+    @property
+    def lag(self) -> int:
+        return max(0, self.end - self.position)
 
     @property
     def ready(self) -> bool:
@@ -125,7 +166,7 @@ class Task:
             except Exception:
                 log.exception("%s starts again after an unexpected error", self.name)
             finally:
-                self.state = None
+                self.state, self.is_behind = None, False
             self._metrics.restarts.labels(self.stage.name).inc()
             pause = 1 if time.monotonic() - started > 60 else min(2 * pause, 5)
             await asyncio.sleep(pause)
@@ -140,7 +181,11 @@ class Task:
             metadata_max_age_ms=30_000,
             **cluster.options | {"request_timeout_ms": self._patience * 1000},
         )
-        consumer = cluster.consumer(group_id=cluster.topics.group, auto_offset_reset="none")
+        # Kafka answers as soon as there is data, so a long wait only makes an idle task cheaper.
+        polling = {} if cluster.embedded else {"fetch_max_wait_ms": 4000}
+        consumer = cluster.consumer(
+            group_id=cluster.topics.group, auto_offset_reset="none", **polling
+        )
         async with closing(producer), closing(consumer):
             async with asyncio.timeout(2 * self._patience):
                 if self._refusals:
@@ -168,16 +213,30 @@ class Task:
             consumer.resume(place)
             self.state, self._next_touch = state, 0.0
 
+            fetcher = Fetcher(consumer, place, self._linger)
             renewal = time.monotonic() + _PRODUCER_SECONDS
             while time.monotonic() < renewal:
-                await self._step(consumer, process, state)
+                await self._step(consumer, fetcher, process, state)
 
-    async def _step(self, consumer: AIOKafkaConsumer, process: Process, state: TaskState) -> None:
+    async def _linger(self, since: float) -> None:
+        stage = self.stage
+        if stage.linger and stage.source.internal and not self._caught_up.is_set():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(since + _BACKLOG_LINGER - time.monotonic()):
+                    await self._caught_up.wait()
+        await asyncio.sleep(since + stage.linger - time.monotonic())
+
+    async def _step(
+        self, consumer: AIOKafkaConsumer, fetcher: Fetcher, process: Process, state: TaskState
+    ) -> None:
         """Outputs, state changes and the offset commit together, or not at all."""
-        stage, place, start = self.stage, self.place, self.position
-        records, lost = await self._gather(consumer)
+        stage, place, start, pace = self.stage, self.place, self.position, self._pace
+        # A few at a time, since one review may be ten thousand times the size of another.
+        few = 1 if stage.source.internal and pace.share < 1 else 16
+        records = await fetcher.batch(pace.most_records, pace.share * stage.batch_bytes, few)
         end: int = await consumer.position(place)
-        self.lag = max(0, (consumer.highwater(place) or 0) - start)
+        self.is_behind, fetched_end = fetcher.is_full, consumer.highwater(place) or 0
+        self.end = max(self.end, fetched_end) if self.is_behind else fetched_end
         polled = (consumer.last_poll_timestamp(place) or 0) / 1000
         self._in_contact = bool(records) or time.time() - polled < REQUEST_SECONDS
         outbox = Outbox(self._producer, self._cluster)
@@ -187,20 +246,22 @@ class Task:
             for topic in (*stage.sinks, stage.changelog or self._cluster.topics.positions):
                 outbox.touch(topic)
 
-        def compute() -> None:
-            with self._metrics.compute_seconds.labels(stage.name).time():
-                process(records, outbox)
-            if records and stage.shows_latency:
-                times = (record.timestamp for record in records)
-                self._metrics.waited(stage.name, times, self._cluster.clock())
+        def compute(_: list[Batch]) -> None:
+            process(records, outbox)
             if stage.changelog:
                 if end != start:
                     # Kafka forgets an idle group's offsets. The state keeps its own.
                     POSITION.set(state, end)
-                for key, value in state.pending.items():
-                    outbox.send(stage.changelog, place.partition, key, value)
+                outbox.send_all(stage.changelog, place.partition, state.pending.items())
 
-        await stage.compute(compute)
+        batch = Batch(records, outbox, state)
+        if stage.joiner and records:
+            await stage.joiner.compute(batch, pace.most_records)
+        else:
+            await stage.compute(_timed, compute, [batch])
+        self._measure(batch)
+        if records:
+            fetcher.rests_from = batch.started
         if outbox or end != start:
             commit = asyncio.create_task(self._commit(outbox, end))
             try:
@@ -213,38 +274,19 @@ class Task:
                 await stage.compute(state.save, state.pending, outbox.ends[stage.changelog.name])
         outbox.apply_counts()
         # The notify stage may be added to an old pipeline, and has then lost nothing.
-        if lost and (start or not stage.reread_from):
+        if (lost := fetcher.lost) and (start or not stage.reread_from):
             self._metrics.lost.labels(stage.name).inc(lost)
             log.error("Kafka removed up to %d records of %s before they were read", lost, self.name)
         self.position = end
 
-    async def _gather(self, consumer: AIOKafkaConsumer) -> tuple[list[ConsumerRecord], int]:
-        """The next batch, and how many offsets before it Kafka no longer has."""
-        records: list[ConsumerRecord] = []
-        size, share = 0, self._pace.share
-        deadline = time.monotonic() + 1
-        # A few at a time, since one review may be ten thousand times the size of another.
-        few = 1 if self.stage.source.internal and share < 1 else 16
-        while size < share * self.stage.batch_bytes and len(records) < share * _BATCH_RECORDS:
-            wait = max(0, deadline - time.monotonic())
-            try:
-                fetched = await consumer.getmany(timeout_ms=wait * 1000, max_records=few)
-            except OffsetOutOfRangeError:
-                if records:
-                    break
-                offset = await consumer.position(self.place)
-                first = (await consumer.beginning_offsets([self.place]))[self.place]
-                if first < offset:
-                    log.warning("%s has become shorter, so it is read from its start", self.name)
-                consumer.seek(self.place, first)
-                return [], max(0, first - offset)
-            if not fetched:
-                break
-            if not records:
-                deadline = time.monotonic() + self.stage.linger
-            records += fetched[self.place]
-            size += sum(record.serialized_value_size for record in fetched[self.place])
-        return records, 0
+    def _measure(self, batch: Batch) -> None:
+        metrics, name = self._metrics, self.stage.name
+        self._pace.computed(len(batch.records), batch.cpu_seconds)
+        metrics.compute_seconds.labels(name).observe(batch.seconds)
+        metrics.cpu_seconds.labels(name).inc(batch.cpu_seconds)
+        if batch.records and self.stage.shows_latency:
+            times = (record.timestamp for record in batch.records)
+            metrics.waited(name, times, self._cluster.clock())
 
     async def _commit(self, outbox: Outbox, end: int) -> None:
         producer, topics, note = self._producer, self._cluster.topics, b""

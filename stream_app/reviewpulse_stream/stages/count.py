@@ -1,6 +1,7 @@
 """The two counting stages: the ledger, by review id, and the windows, by product or category."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 import msgspec
 from aiokafka import ConsumerRecord
@@ -10,6 +11,7 @@ from reviewpulse.counting.ledger import Ledger
 from reviewpulse.counting.versions import ReviewVersion
 from reviewpulse.counting.windows import WindowChange, Windows
 from reviewpulse.epoch import DAY
+from reviewpulse.records.aggregate import Aggregate, Counts
 from reviewpulse_stream.runtime.context import StageContext
 from reviewpulse_stream.runtime.outbox import Outbox
 from reviewpulse_stream.runtime.store import TaskState
@@ -24,6 +26,10 @@ _encode = msgspec.json.Encoder().encode
 # A short wait joins the records of several upstream batches into one transaction.
 _LINGER = 0.25
 _BATCH_BYTES = 2 << 20
+
+
+def _keyed(records: Iterable[Aggregate | Counts]) -> list[tuple[bytes, bytes]]:
+    return [(record.key(), _encode(record)) for record in records]
 
 
 def ledger_stage(context: StageContext) -> Stage:
@@ -48,8 +54,7 @@ def ledger_stage(context: StageContext) -> Stage:
             ):
                 store_excerpt(review_id, old)
                 ledger.pass_on_if_current(review_id, old, context.cluster.upgrade.time)
-            for key, value in ledger.take_stored():
-                outbox.send(topics.reviews, shard, key, value)
+            outbox.send_all(topics.reviews, shard, ledger.take_stored())
             for target, items in changes.items():
                 outbox.send_packed(topics.changes, target, items)
             outbox.count(metrics.outdated, ledger.outdated)
@@ -83,10 +88,8 @@ def windows_stage(context: StageContext) -> Stage:
         def process(records: list[ConsumerRecord], outbox: Outbox) -> None:
             sweeper.sweep_if_due()
             aggregates, counts = windows.apply(unpack(records, _CHANGES))
-            for aggregate in aggregates:
-                outbox.send(topics.metrics, partition, aggregate.key(), _encode(aggregate))
-            for count in counts:
-                outbox.send(topics.counts, counts_partition, count.key(), _encode(count))
+            outbox.send_all(topics.metrics, partition, _keyed(aggregates))
+            outbox.send_all(topics.counts, counts_partition, _keyed(counts))
             outbox.count(metrics.aggregates, len(aggregates))
             outbox.count(metrics.too_late, windows.too_late)
             windows.too_late = 0

@@ -29,11 +29,14 @@ class CrashLog:
         self._file = path.open("wb", buffering=0)
         self._file.write(b"".join(_line(b"%d %d %d" % batch) for batch in self._fatal))
 
+    def suspects(self, records: list[ConsumerRecord]) -> list[tuple[int, int]]:
+        """The first and last offsets of the fatal batches that reach into these records."""
+        partition, first, last = _extent(records)
+        return [(a, b) for at, a, b in self._fatal if at == partition and a <= last and first <= b]
+
     def batches(self, records: list[ConsumerRecord]) -> Iterator[list[ConsumerRecord]]:
         """The records in order, with each one of a fatal batch alone."""
-        partition, first, last = _extent(records)
-        near = [(a, b) for at, a, b in self._fatal if at == partition and a <= last and first <= b]
-        if not near:
+        if not (near := self.suspects(records)):
             yield records
             return
         for suspect, run in groupby(records, lambda r: any(a <= r.offset <= b for a, b in near)):
@@ -44,16 +47,20 @@ class CrashLog:
         return len(batch) == 1 and self._fatal.count(_extent(batch)) >= _DEATHS_ALONE
 
     @contextmanager
-    def watching(self, batch: list[ConsumerRecord]) -> Iterator[None]:
-        self._note(b"%d %d %d" % _extent(batch))
+    def watching(self, *batches: list[ConsumerRecord]) -> Iterator[None]:
+        """Each batch is of one partition."""
+        # One offset more, so that a lone record beside other batches has not died alone.
+        beside = len(batches) > 1
+        notes = [b"%d %d %d" % (at, a, b + beside) for at, a, b in map(_extent, batches)]
+        self._note(notes)
         try:
             yield
         finally:
-            self._note(b"")
+            self._note([b""] * len(notes))
 
-    def _note(self, text: bytes) -> None:
+    def _note(self, lines: list[bytes]) -> None:
         self._file.seek(len(self._fatal) * _LINE)
-        self._file.write(_line(text))
+        self._file.write(b"".join(map(_line, lines)))
 
 
 def _extent(records: list[ConsumerRecord]) -> tuple[int, int, int]:

@@ -71,7 +71,7 @@ def learn_stage(context: StageContext, serving: Serving) -> Stage:
         start=start,
         changelog=topics.learner,
         partitions=1,
-        batch_bytes=64 << 20,
+        batch_bytes=8 << 20,
         linger=2,
         shows_latency=False,
     )

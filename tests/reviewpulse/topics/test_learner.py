@@ -186,6 +186,15 @@ def test_a_lasting_flood_is_learnt_at_a_bounded_rate(monkeypatch):
     assert skipped == [0, 0, 40, 60, 0]
 
 
+def test_every_review_is_learnt_at_the_full_rate_in_few_updates():
+    stream, messages = Stream(b""), [v for _, v in to_messages(documents(planted(300), "phone"))]
+    updates = [stream.step(messages, seconds=0.1) for _ in range(100)]
+    updates.append(stream.step(seconds=learner.MAX_WAIT))
+    assert sum(update.learned for update in updates) == 30_000
+    assert sum(bool(update.learned) for update in updates) <= 30_000 / learner.FULL_QUEUE + 1
+    assert sum(storage.associations_key("zh") in update.snapshots for update in updates) == 2
+
+
 def refreshed_implied_aspects(stream):
     snapshot = stream.state[storage.associations_key("zh")]
     return storage.unpack(snapshot, Associations).implied_by_opinion

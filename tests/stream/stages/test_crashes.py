@@ -40,6 +40,17 @@ def test_only_the_fatal_records_are_refused(tmp_path, seed):
     assert outcome == ([offset for offset in offsets if offset not in fatal], sorted(fatal))
 
 
+def test_a_death_beside_other_partitions_is_not_a_death_alone(tmp_path):
+    path, (record,), others = tmp_path / "crashes", records(1), records(5, partition=0)
+    with CrashLog(path).watching([record], others):
+        left_behind = path.read_bytes()
+    assert not CrashLog(path).suspects(others)
+    path.write_bytes(left_behind)
+    assert list(CrashLog(path).batches(others)) == [[other] for other in others]
+    assert run_worker(path, [record], {record.offset}) is None
+    assert run_worker(path, [record], set()) == ([record.offset], [])
+
+
 def test_a_death_by_chance_blames_no_record(tmp_path):
     path, (record,) = tmp_path / "crashes", records(1)
     assert run_worker(path, [record], {record.offset}) is None

@@ -29,6 +29,11 @@ from reviewpulse.topics.sampling.settings import SamplerSettings
 
 FULL_QUEUE = 2_000
 MIN_WAIT, MAX_WAIT = 2.0, 300.0
+BUSY_REVIEWS, BUSY_WAIT = 200, 60.0
+"""While each call brings so many reviews, updates and minings are so many seconds apart.
+
+Each takes the time of learning a thousand reviews. A full queue does not wait.
+"""
 MAX_REFRESH_INTERVAL = 20_000
 """Reviews between two minings of the associations. The first ones come sooner."""
 
@@ -67,6 +72,7 @@ class _LearnerProgress(msgspec.Struct):
     """A checksum of the bundle's associations at the last mining."""
     published: dict[str, list[int]] = {}
     """The ids of each model's current topics. 0.2.0 kept none, and published all that had words."""
+    mined_at: float = 0.0
 
 
 class Learner:
@@ -99,7 +105,8 @@ class Learner:
                 update.unreadable += 1
             else:
                 parts.setdefault(corpus.language, []).append(corpus)
-        share = self._affordable(sum(map(len, chain(*parts.values()))), now)
+        received = sum(map(len, chain(*parts.values())))
+        share = self._affordable(received, now)
         for language, corpora in parts.items():
             corpus = Corpus.join(corpora)
             if (kept := math.ceil(share * len(corpus))) < len(corpus):
@@ -107,7 +114,7 @@ class Learner:
                 corpus = corpus.select(np.arange(kept) * len(corpus) // max(kept, 1))
             self._language(language).receive(corpus, now, update)
         for learner in self._languages.values():
-            learner.learn_due(now, update)
+            learner.learn_due(now, update, is_busy=received >= BUSY_REVIEWS)
         return update
 
     def _affordable(self, reviews: int, now: datetime) -> Fraction:
@@ -165,14 +172,14 @@ class _LanguageLearner:
                 queue.parts += 1
         self._save_progress(update)
 
-    def learn_due(self, now: datetime, update: LearnerUpdate) -> None:
+    def learn_due(self, now: datetime, update: LearnerUpdate, *, is_busy: bool) -> None:
         progress = self._progress
         if progress.mined_over not in (None, self._base_checksum):
             # The stream's associations would hide a new bundle's, and keep those of the old one.
             self._associations = self._base
             self._refresh_associations(update)
             self._save_progress(update)
-        due = [name for name, queue in progress.queues.items() if self._is_due(name, queue, now)]
+        due = [name for name in progress.queues if self._is_due(name, now, is_busy)]
         for category in sorted(due):
             corpus = Corpus.join(
                 [messages.decode(part) for part in self._dequeue(category, update)]
@@ -191,19 +198,23 @@ class _LanguageLearner:
             update.topics += (before | {topic.key: topic for topic in topics}).items()
             update.learned += len(corpus)
             progress.learnt += len(corpus)
-        if progress.learnt >= progress.refresh_at:
+        must_wait = is_busy and abs(now.timestamp() - progress.mined_at) < BUSY_WAIT
+        if is_mined := progress.learnt >= progress.refresh_at and not must_wait:
+            progress.mined_at = now.timestamp()
             progress.refresh_at = progress.learnt + min(progress.learnt, MAX_REFRESH_INTERVAL)
             self._refresh_associations(update)
-        if due:
+        if due or is_mined:
             self._save_progress(update)
 
-    def _is_due(self, category: str, queue: _Queue, now: datetime) -> bool:
+    def _is_due(self, category: str, now: datetime, is_busy: bool) -> bool:
         """An update rewrites the model, so a heavy one, which a few reviews hardly move, waits."""
+        queue = self._progress.queues[category]
         waited = abs(now.timestamp() - queue.since)  # The clock may have been set back.
         if queue.reviews >= FULL_QUEUE or waited >= MAX_WAIT:
             return True
         learnt = min(model.learnt, model.weight) if (model := self._models.get(category)) else 0
-        return waited >= MIN_WAIT and queue.reviews * waited >= (learnt / 100) ** 2
+        least = BUSY_WAIT if is_busy and model else MIN_WAIT
+        return waited >= least and queue.reviews * waited >= (learnt / 100) ** 2
 
     def _model(self, category: str) -> TopicModel:
         if category in self._models:

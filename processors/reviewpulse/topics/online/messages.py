@@ -30,10 +30,10 @@ class _PackedDocuments(msgspec.Struct, array_like=True):
     words: bytes
 
 
-def to_messages(documents: Documents) -> list[tuple[bytes, bytes]]:
+def to_messages(documents: Documents | Corpus) -> list[tuple[bytes, bytes]]:
     """Keys and values. All of one key must reach one learner."""
-    key = documents.language.encode()
-    return [(key, encode(part)) for part in split(Corpus.of(documents).trimmed())]
+    corpus = Corpus.of(documents) if isinstance(documents, Documents) else documents
+    return [(corpus.language.encode(), encode(part)) for part in split(corpus.trimmed())]
 
 
 def split(corpus: Corpus) -> list[Corpus]:

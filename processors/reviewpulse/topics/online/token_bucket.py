@@ -3,8 +3,8 @@
 A model forgets half in 10,000 reviews, so more would take time from the analysis and teach little.
 """
 
-BURST = 5_000
-RATE = 300
+BURST = 20_000
+RATE = 3_000
 """Reviews a second, once a burst is spent."""
 
 
