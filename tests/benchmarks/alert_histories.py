@@ -11,6 +11,7 @@ import gc
 import random
 import time
 from collections import Counter
+from datetime import timedelta
 from pathlib import Path
 
 import msgspec
@@ -20,8 +21,12 @@ from reviewpulse import Analyzer, Result, Review
 from reviewpulse.alerts.replay import AlertReplay
 from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.counting.excerpts import complaint_words
+from reviewpulse.counting.ledger import Ledger
+from reviewpulse.counting.versions import TimePolicy
+from reviewpulse.epoch import MINUTE, milliseconds
 from reviewpulse_stream.cli.reading import ReviewFiles
 from reviewpulse_stream.settings import Settings
+from tests.reviewpulse.alerts.simulation import Stream
 
 PARTS = {"reviews.jsonl": Review, "jsonl": Result, "words.jsonl": list[str]}
 
@@ -64,6 +69,33 @@ def wakings(title, reviews, results, words):
     return woken
 
 
+def speed(reviews, results, words, batch=2000):
+    """As four engines and the publisher would take the history, were it squeezed into two days."""
+    stream, ledger, seconds = Stream(engines=4), Ledger({}), Counter()
+
+    def timed(name, take):
+        def run(*arguments):
+            seconds[name] -= time.process_time()
+            output = take(*arguments)
+            seconds[name] += time.process_time()
+            return output
+
+        return run
+
+    for part in (*stream.engines, stream.publisher):
+        part.take = timed(type(part).__name__, part.take)
+    rows = sorted(zip(reviews, results, words, strict=True), key=lambda row: row[0].timestamp)
+    for number, (review, result, its_words) in enumerate(rows, 1):
+        stream.now += timedelta(days=2) / len(rows)
+        now, review = milliseconds(stream.now), replace(review, timestamp=stream.now)
+        version = TimePolicy(now, MINUTE).version_of(review, result, 0, now, its_words)
+        ledger.record([(review.id, version)])
+        if number % batch == 0 or number == len(rows):
+            stream.run(ledger.take_review_changes())
+    for name, total in seconds.items():
+        print(f"{name}: {total / len(rows) * 1e6:.1f} µs a review")
+
+
 def shuffled(reviews, seed):
     """Each product keeps its reviews and its dates."""
     choose, dates = random.Random(seed), {}
@@ -81,6 +113,7 @@ def main():
     parser.add_argument("--keep", help="Stores the analysis under this prefix, or reuses it.")
     parser.add_argument("--shuffles", type=int, default=1)
     parser.add_argument("--before")
+    parser.add_argument("--speed", action="store_true", help="Also times the stream's two parts.")
     options = parser.parse_args()
     reviews, results, words = analysed(options.files, options.effort, options.keep)
     woken = wakings(f"{len(reviews):,} reviews", reviews, results, words)
@@ -90,6 +123,8 @@ def main():
     print(f"{len(reported)} with a danger, {len(harmed)} with harm, {len(harmed - told)} missed")
     for seed in range(options.shuffles):
         wakings("shuffled", shuffled(reviews, seed), results, words)
+    if options.speed:
+        speed(reviews, results, words)
     if options.before:
         steady, earlier = shuffled(reviews, 99), read(options.before, Result)
         swap = sorted(review.timestamp for review in steady)[len(steady) // 2]

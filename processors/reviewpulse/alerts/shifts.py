@@ -9,7 +9,6 @@ from reviewpulse.alerts.diagnosis import Shift
 from reviewpulse.alerts.gates import Gate
 from reviewpulse.alerts.history import History, Sample, first
 from reviewpulse.alerts.pools import Prior
-from reviewpulse.alerts.review_keys import time_of
 from reviewpulse.alerts.subjects import Subject
 from reviewpulse.alerts.traits import (
     AILMENT,
@@ -28,7 +27,6 @@ from reviewpulse.alerts.traits import (
     rate_named,
     rates_among,
 )
-from reviewpulse.epoch import MINUTE
 from reviewpulse.records.alert import Measure
 
 _WEIGHTS: dict[Measure, float] = {
@@ -51,7 +49,7 @@ _CATEGORY_SHARE = 0.1
 _LEAST_REVIEWS = 8
 _BAD = frozenset([COMPLAINS, NEGATIVE, AILMENT, AT_MOST_STARS[-1]])
 """A review with none of these raises no rate."""
-_OUT_OF_ORDER = 60 * MINUTE
+_OUT_OF_ORDER = 3
 _LEAST_LASTING, _MOST_LASTING = 24, 512
 """A gate lasts for as many reviews as its history had, within these bounds."""
 _SELF_RELIANT = 1000
@@ -80,10 +78,8 @@ class ShiftDetector:
             # A value that nearly every review has adds nothing to the test of the whole.
             values = (trait for trait in traits if trait.startswith(ATTRIBUTE))
             segments += [one for one in values if history.count_last(64, one, "") < 48]
-        # A review that comes far out of order may lie close to any other, so it gains no slack.
-        is_late = place < size - 1 and (
-            time_of(history.key_at(size - 1)) - time_of(review.key) > _OUT_OF_ORDER
-        )
+        # A review that comes out of order may lie close to any other, so it gains no slack.
+        is_late = place < size - _OUT_OF_ORDER
         due, gates, now, count = [], history.gates, history.added, history.count_last
         for rate in rates:
             for segment in segments:

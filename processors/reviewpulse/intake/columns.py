@@ -5,7 +5,7 @@ from datetime import datetime
 
 from reviewpulse.intake import values
 from reviewpulse.intake.contents import Column
-from reviewpulse.intake.envelopes import Change
+from reviewpulse.intake.envelopes import ChangedRow
 from reviewpulse.intake.errors import BadRecord, shortened
 from reviewpulse.intake.fields import (
     ATTRIBUTE,
@@ -39,7 +39,7 @@ class ColumnChooser:
         keys = [*keys[:MAX_COLUMNS], *(key for named in self._taken.values() for key in named)]
         self.table = {key: Column([row.get(key) for row in rows]) for key in keys}
         self._fields = fields
-        self._is_change_log = any(isinstance(row, Change) for row in rows)
+        self._is_change_log = any(isinstance(row, ChangedRow) for row in rows)
         self._judges: dict[str, _Judge] = {
             "text": self._text,
             "title": self._title,

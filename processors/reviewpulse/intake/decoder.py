@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from reviewpulse.intake import values
-from reviewpulse.intake.envelopes import Change, Row, parse_json, parse_key, payload_of, row_of
+from reviewpulse.intake.envelopes import ChangedRow, Row, parse_json, parse_key, payload_of, row_of
 from reviewpulse.intake.errors import BadRecord, bad_encoding, oversized
 from reviewpulse.intake.fields import ATTRIBUTE, Columns, FieldFinder, usual_rank
 from reviewpulse.intake.options import InputOptions
@@ -109,7 +109,7 @@ class ReviewDecoder:
 
     def from_row(self, row: Row, key: bytes | None = None) -> Review:
         plan = self._plans.get(tuple(row)) or self.plan(row)
-        if type(row) is Change and row.deleted:
+        if type(row) is ChangedRow and row.deleted:
             return self._deletion(row, plan, key)
         found: dict[str, Any] = {}
         for field, take, read in plan.fields:
@@ -125,7 +125,7 @@ class ReviewDecoder:
             _append(found, row, plan.appended)
         if "text" not in found:
             found["text"] = self._absent_text(row, found)
-        if type(row) is Change:
+        if type(row) is ChangedRow:
             if found["text"] == _UNAVAILABLE:
                 raise BadRecord("missing_text", "Debezium left it out; set REPLICA IDENTITY FULL")
             if key and "id" not in found and "id" not in self.fields.chosen:

@@ -64,7 +64,7 @@ def _too_deep() -> BadRecord:
     return BadRecord("too_deep", f"the record is nested more than {MAX_DEPTH} levels deep")
 
 
-class Change(dict[str, Any]):
+class ChangedRow(dict[str, Any]):
     """A row from a database's log of changes. The message's key is the row's primary key."""
 
     deleted = False
@@ -80,10 +80,10 @@ def row_of(record: object, paths: Iterable[str] = ()) -> Row:
     if dict in map(type, row.values()):
         nested, row = row, type(row)()
         _flatten(nested, "", row, _FLAT_DEPTH)
-        if isinstance(row, Change) and isinstance(nested, Change):
+        if isinstance(row, ChangedRow) and isinstance(nested, ChangedRow):
             row.deleted = nested.deleted
     for path in paths:
-        if path not in row and (type(row) is Change or "." in path):
+        if path not in row and (type(row) is ChangedRow or "." in path):
             inner = path.removeprefix("payload.").removeprefix("after.")
             for value in (follow(record, path), follow(row, inner)):
                 if value is not _ABSENT:
@@ -142,7 +142,7 @@ def _unwrap(outer: Row) -> Row:
     row = parse_json(row) if isinstance(row, str) else row  # From MongoDB.
     if not isinstance(row, dict):
         raise BadRecord("not_an_object", "the change event does not hold exactly one row")
-    change = Change(row)
+    change = ChangedRow(row)
     change.deleted = deleted
     return change
 

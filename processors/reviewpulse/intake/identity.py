@@ -8,7 +8,7 @@ from collections import Counter
 
 import msgspec
 
-from reviewpulse.intake.envelopes import Change, Row
+from reviewpulse.intake.envelopes import ChangedRow, Row
 from reviewpulse.intake.names import concepts
 from reviewpulse.intake.rows import RowDecoder
 from reviewpulse.records.review import Review
@@ -74,7 +74,7 @@ class Identities:
         if review.id is None:
             return self._from_contents(review, row) if self._lasting else f"{self._name}:{place}"
         may_clash = self._doubtful or _SERIAL.fullmatch(review.id)
-        if self._trusted or type(row) is Change or not may_clash:
+        if self._trusted or type(row) is ChangedRow or not may_clash:
             return review.id
         if review.follow_up or (review.deleted and not (review.product_id or review.timestamp)):
             return review.id

@@ -167,9 +167,9 @@ class Stream:
         self._ledger.record(versions)
         if self._restarts:
             self.restart()
-        return self._run(self._ledger.take_review_changes(), handlings)
+        return self.run(self._ledger.take_review_changes(), handlings)
 
-    def _run(self, review_changes, handlings=()):
+    def run(self, review_changes, handlings=()):
         """Until no message is on its way."""
         now, before, due = milliseconds(self.now), len(self.events), range(len(self.engines))
         changes, inboxes = by_shard(review_changes, self._shard), defaultdict(list)
@@ -213,7 +213,7 @@ class Stream:
         now = milliseconds(self.now)
         for engine, state in zip(self.engines, self.states, strict=True):
             engine.expire(sorted(state.items()), now - 90 * DAY, now)
-        self._run([])
+        self.run([])
 
     def stored(self):
         return b"".join(value for one in (*self.states, self.published) for value in one.values())

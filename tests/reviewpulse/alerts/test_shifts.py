@@ -163,6 +163,16 @@ def test_a_worker_that_catches_up_raises_what_it_missed_in_any_order():
     assert fired == [("safety", "p", "firing"), FIRING]
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_rise_is_caught_once_when_its_reviews_come_in_no_order(seed):
+    reviews, choose = story([GOOD] * 80 + [BAD] * 20, gap=HOUR / 60), random.Random(seed)
+    stream, size = Stream(START + DAY), choose.choice([1, 3, 10])
+    choose.shuffle(reviews)
+    for start in range(0, len(reviews), size):
+        stream.send(reviews[start : start + size])
+    assert told(stream.events) == [FIRING]
+
+
 def test_files_need_no_order():
     reviews = Shop(products=3, history=150, shifted=2, risen=0.7).reviews()
     events = rehearse(reviews)
