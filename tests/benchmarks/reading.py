@@ -13,6 +13,7 @@ import numpy as np
 from reviewpulse import Analyzer
 from tests.cases import failed_dangers, failed_reviews, read_cases
 
+LABELS = Path(__file__).with_name("labels")
 BAD = {
     "en-appliances": lambda row: row["rating"] <= 2,
     "en-apps": lambda row: row["sentiment"] == "negative",
@@ -60,11 +61,13 @@ def measure(data, effort):
     )
     share("five stars flagged", is_flagged, "en-dmaste-stars/test", five_stars)
     cases = data.parent / "cases"
-    own = Path(__file__).parents[1] / "reviewpulse/aspects/dangers.txt"
-    for path in cases / "reviews.jsonl", cases / "harder.jsonl", cases / "dangers.txt", own:
+    for path in cases / "reviews.jsonl", cases / "harder.jsonl", cases / "dangers.txt":
         known = read_cases(path)
         failed = (failed_dangers if path.suffix == ".txt" else failed_reviews)(analyzer, known)
-        print(f"{effort}, {path.parent.name}/{path.name}: {len(failed)} of {len(known)} fail")
+        print(f"{effort}, {path.name}: {len(failed)} of {len(known)} fail")
+    for sign, name in ("+", "dangers missed"), ("-", "look-alikes flagged"):
+        lines = [line for line in read_cases(LABELS / "dangers.txt") if line[0] == sign]
+        print(f"{effort}, written {name}: {len(failed_dangers(analyzer, lines))} of {len(lines)}")
 
 
 if __name__ == "__main__":

@@ -39,6 +39,20 @@ def test_examples_add_a_problem_and_a_group_and_the_default_stays(extended):
     assert named(extended, "The room was filthy.") == {("cleanliness", "dirty")}
 
 
+def test_examples_make_a_complaint_of_what_the_reader_does_not_know(analyzer):
+    examples = '["Nothing sprouted.", "The seeds did not germinate.", "种子不发芽"]'
+    own = with_taxonomy(analyzer, f"[problems.no_sprouts]\nexamples = {examples}")
+    assert ("other", "no_sprouts") in named(own, "These seeds did not germinate.")
+    assert ("other", "no_sprouts") in named(own, "买的种子不发芽")
+    assert named(own, "The room was filthy.") == {("cleanliness", "dirty")}
+
+
+def test_a_problem_without_a_group_is_kept_beside_a_listed_term(analyzer):
+    examples = '["The battery rattles in its slot.", "Battery rattles around."]'
+    own = with_taxonomy(analyzer, f"[problems.battery_rattles]\nexamples = {examples}")
+    assert named(own, "The battery rattles.") == {("other", "battery_rattles")}
+
+
 def test_an_own_term_overrules_the_model(extended):
     assert named(extended, "The charging dock is filthy.") == {("dock", None)}
 
