@@ -53,16 +53,19 @@ class Baselines:
 
     def learn(self, subject: Subject, reading: str) -> None:
         """Call it after each scored review of a product."""
-        history, reviews = subject.history, subject.reviews
-        if reviews == 1:
+        history = subject.history
+        if subject.reviews == 1:
             pools = self._open(subject.category, reading)
             subject.newcomer = pools.pool(known_rate(NEGATIVE)).established
-        read = history.bits(READING + reading)
-        count = read.bit_count()
-        is_due = count > 384 and not reviews % 256 and subject.pooled <= self.now - DAY
-        if not (is_due or count in _POOLED_AT):
+        if reading == subject.reading:
+            subject.read += 1
+        else:
+            subject.reading, subject.read = reading, history.bits(READING + reading).bit_count()
+        count = subject.read
+        if count not in _POOLED_AT and (count % 256 or subject.pooled > self.now - DAY):
             return
         self.forget(subject)
+        read = history.bits(READING + reading)
         read &= first(max(0, read.bit_length() - min(_UNPOOLED, count // 2)))
         traits = [trait for trait in history.rows if trait in (READ, RATED) or rate_named(trait)]
         counts = {t: found for t in traits if (found := (history.bits(t) & read).bit_count())}

@@ -3,7 +3,8 @@
 from reviewpulse.alerts.changepoint import surprise
 from reviewpulse.alerts.complaints import Complaint
 from reviewpulse.alerts.events import hold_if_muted
-from reviewpulse.alerts.open_alerts import SAFETY, OpenAlert, OpenAlerts, expect, observe
+from reviewpulse.alerts.figures import expect, observe
+from reviewpulse.alerts.open_alerts import SAFETY, OpenAlert, OpenAlerts
 from reviewpulse.alerts.review_keys import ReviewKey, time_of
 from reviewpulse.alerts.subjects import DangerRecord, Subject, Subjects
 from reviewpulse.counting.versions import ReviewVersion
@@ -29,6 +30,12 @@ def reports_danger(version: ReviewVersion, complaint: Complaint | None) -> bool:
     if version.counted:
         return version.danger in ("harm", "hazard")
     return complaint is not None and complaint.excerpt.danger is not None
+
+
+def adds_to(version: ReviewVersion, told: ReviewVersion) -> bool:
+    """Whether an edit reports harm, or a grave danger, that the version before it did not."""
+    is_new_harm = version.danger == "harm" and told.danger != "harm"
+    return is_new_harm or (_is_grave(version) and not _is_grave(told))
 
 
 class DangerDetector:
@@ -110,6 +117,7 @@ class DangerDetector:
                     self._open_alerts.publish(open_alert)
             record.woken_at = min(record.woken_at, subject.dangers)
             record.woken_at_harms = min(record.woken_at_harms, record.harms)
+            record.woken_for_grave &= record.graves > 0
             if not subject.dangers:
                 subject.record = None
 
@@ -126,7 +134,8 @@ class DangerDetector:
             if open_alert:  # Release 0.2.0 opened it.
                 subject.record.since = milliseconds(open_alert.alert.since)
                 subject.record.review_keys = open_alert.review_keys[-_KEPT_REPORTS:]
-                subject.record.woken_at, subject.record.woken_for_grave = subject.dangers, True
+                subject.record.woken_at = subject.record.graves = subject.dangers
+                subject.record.woken_for_grave = True
         return subject.record
 
     def _count(
@@ -141,6 +150,7 @@ class DangerDetector:
         self._subjects.count(subject, 0, times)
         is_harm = version.danger == "harm"
         record.harms = max(0, record.harms + times * is_harm)
+        record.graves = max(0, record.graves + times * _is_grave(version))
         if (kind := version.danger_kind) and (count := record.kinds.pop(kind, 0) + times) > 0:
             record.kinds[kind] = count
         keys = record.harm_keys if is_harm else record.review_keys
@@ -263,7 +273,7 @@ class DangerDetector:
 
 def _is_grave(version: ReviewVersion) -> bool:
     """Flames, an explosion or a shock. It counts as a fire unless it is known to be less."""
-    if version.problems.keys() & _GRAVE_PROBLEMS:
+    if not version.counted or version.problems.keys() & _GRAVE_PROBLEMS:
         return True
     is_less = version.danger_kind == "fire" and version.problems.keys() & _SHORT_OF_FIRE
     return version.danger_kind in _GRAVE_KINDS and not is_less

@@ -11,8 +11,9 @@ import msgspec
 from reviewpulse.alerts.changepoint import LEAST_RISE
 from reviewpulse.alerts.complaints import Complaint, Complaints
 from reviewpulse.alerts.diagnosis import Finding, are_dangers, common_problems, gathering
+from reviewpulse.alerts.figures import share
 from reviewpulse.alerts.history import History, first
-from reviewpulse.alerts.open_alerts import OpenSignal, share
+from reviewpulse.alerts.open_alerts import OpenSignal
 from reviewpulse.alerts.review_keys import TIME, ReviewKey, moment_of
 from reviewpulse.alerts.traits import READ, WORD, SeenReview
 from reviewpulse.alerts.word_counts import (

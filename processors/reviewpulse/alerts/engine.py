@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from reviewpulse.alerts.baselines import Baselines
 from reviewpulse.alerts.categories import CategoryWatch
 from reviewpulse.alerts.complaints import CATEGORY_COMPLAINTS, COMPLAINTS, Complaint
-from reviewpulse.alerts.dangers import DangerDetector, reports_danger
+from reviewpulse.alerts.dangers import DangerDetector, adds_to, reports_danger
 from reviewpulse.alerts.emerging import EmergingDetector, finding_in
 from reviewpulse.alerts.events import Events
 from reviewpulse.alerts.history import History
@@ -179,7 +179,7 @@ class AlertEngine:
         if len(entry.history):
             kept = self._subjects.products.open(entry.key[1:])
             self._baselines.forget(kept)
-            kept.history = History()
+            kept.history, kept.reading = History(), None
         return True
 
     def _sparing_memory(self, items: list[Item]) -> Iterable[Item]:
@@ -215,8 +215,10 @@ class AlertEngine:
                 if finding := finding_in(subject.history, message.signal, message.review_keys):
                     self._events.report(subject.key, subject, finding, message.last_key)
 
-    def _add(self, change: ReviewChange, version: ReviewVersion, told: str | None) -> None:
-        """`told` is the danger that the version before it reported of the same product."""
+    def _add(
+        self, change: ReviewChange, version: ReviewVersion, told: ReviewVersion | None
+    ) -> None:
+        """`told` is the version before it, if that reported a danger of the same product."""
         excerpt, time, product_id = version.excerpt, version.time, version.product_id
         if excerpt is None or time is None:
             return
@@ -256,10 +258,14 @@ class AlertEngine:
         self._send(category, CategoryReview(category, review, *facts))
 
     def _when_reported(
-        self, change: ReviewChange, version: ReviewVersion, told: str | None, time: int | None
+        self,
+        change: ReviewChange,
+        version: ReviewVersion,
+        told: ReviewVersion | None,
+        time: int | None,
     ) -> int | None:
         """When a report of a danger became news. None if it is none."""
-        if told in ("harm", version.danger or "hazard"):
+        if told and not adds_to(version, told):
             return None
         # An old review that is edited to report a fire is news, as of the edit.
         rewritten = any(old.digest != version.digest for old in change.withdrawn)
@@ -267,8 +273,8 @@ class AlertEngine:
             return change.changed
         return time
 
-    def _withdraw(self, review_id: str | None, version: ReviewVersion) -> str | None:
-        """Returns the severity of the danger that it reported."""
+    def _withdraw(self, review_id: str | None, version: ReviewVersion) -> ReviewVersion | None:
+        """Returns it if it reported a danger."""
         key, complaints = review_key_of(review_id, version), self.open_alerts.complaints
         complaint = complaints.get(key)
         if complaint and (complaint.id, complaint.product_id) != (review_id, version.product_id):
@@ -292,7 +298,7 @@ class AlertEngine:
         if not reports_danger(version, complaint):
             return None
         self._dangers.withdraw(subject, complaint, version, key)
-        return version.danger or "hazard"
+        return version
 
 
 def _in_order(

@@ -8,7 +8,8 @@ from math import exp
 import msgspec
 
 from reviewpulse.alerts.complaints import QUOTES
-from reviewpulse.alerts.open_alerts import AlertUpdate, complete, new_id, share
+from reviewpulse.alerts.figures import complete, share
+from reviewpulse.alerts.open_alerts import AlertUpdate, new_id
 from reviewpulse.alerts.published import PublishedAlert, PublishedAlerts
 from reviewpulse.alerts.traits import GROUP, NEGATIVE, PROBLEM, known_rate
 from reviewpulse.aspects.taxonomy import OVERALL
@@ -142,6 +143,7 @@ class Incidents:
         incident = self._published.open[earlier.alert.incident or ""]
         self._published.remove(earlier)
         self._count(incident, earlier, 0, 0)
+        shift.update.products = {}  # They are counted already.
         self._join(incident, shift)
 
     def _join(self, incident: PublishedAlert, member: PublishedAlert) -> None:

@@ -4,17 +4,16 @@ import hashlib
 from bisect import insort
 from collections.abc import Iterable, Sequence
 from copy import copy
-from datetime import datetime
 from itertools import islice
 
 import msgspec
 
 from reviewpulse.alerts.complaints import CATEGORY_COMPLAINTS, COMPLAINTS, Complaints
-from reviewpulse.alerts.headlines import headline
+from reviewpulse.alerts.figures import complete
 from reviewpulse.alerts.review_keys import ReviewKey, Second
 from reviewpulse.alerts.traits import AT_MOST_STARS, Rate, known_rate
 from reviewpulse.epoch import moment
-from reviewpulse.records.alert import Alert, Figures, Reason, Signal
+from reviewpulse.records.alert import Alert, Reason, Signal
 from reviewpulse.state.base import State
 from reviewpulse.state.keys import AlertKeys
 from reviewpulse.state.tables import Table, encode
@@ -283,37 +282,6 @@ def update_of(one: OpenAlert) -> AlertUpdate:
     lead = one.signals[0].name if one.signals else ""
     facts = one.problems, one.products, one.held, one.paging
     return AlertUpdate(record, one.subject, one.opened, lead, *facts)
-
-
-def complete(record: Alert) -> None:
-    """Fill in what follows from a record's signals and quotes."""
-    if record.signals:
-        lead = record.signals[0]
-        observe(record, lead.count, lead.total)
-        expect(record, lead.usual_count, lead.usual_total, lead.usual_rate)
-        if lead.measure == "phrase":
-            record.phrase = next((q.text[slice(*q.span)] for q in record.quotes if q.span), None)
-    record.at_firing = record.at_firing or figures_of(record, record.timestamp)
-    record.summary, record.summary_zh = headline(record, "en"), headline(record, "zh")
-
-
-def figures_of(alert: Alert, timestamp: datetime) -> Figures:
-    observed = alert.observed_rate, alert.observed_count, alert.observed_total
-    return Figures(timestamp, *observed, alert.usual_rate, alert.usual_count, alert.usual_total)
-
-
-def observe(alert: Alert, count: int, total: int) -> None:
-    alert.observed_count, alert.observed_total = count, max(count, total)
-    alert.observed_rate = share(count, total)
-
-
-def expect(alert: Alert, count: int, total: int, rate: float | None = None) -> None:
-    alert.usual_count, alert.usual_total = count, max(count, total)
-    alert.usual_rate = share(count, total) if rate is None else round(rate, 6)
-
-
-def share(count: float, total: float) -> float:
-    return round(count / max(count, total, 1), 6)
 
 
 def _lead_rate(open_alert: OpenAlert) -> Rate | None:

@@ -60,9 +60,9 @@ class AlertPublisher:
             alert.incident, alert.revision = known.alert.incident, known.alert.revision
             known.update = update
         else:
-            alert.revision -= 1
+            alert.incident, alert.revision = None, alert.revision - 1
             known = published.add(PublishedAlert(update))
-            if alert.signals:
+            if alert.signals and not alert.reason:
                 self._incidents.gather(known, now)
         published.emit(known, wake=alert.wake and not alert.incident)
         if alert.incident:

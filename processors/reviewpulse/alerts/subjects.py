@@ -24,6 +24,8 @@ class DangerRecord(msgspec.Struct, array_like=True, gc=False):
 
     since: int | None = None
     harms: int = 0
+    graves: int = 0
+    """Those of flames, an explosion or a shock."""
     kinds: dict[str, int] = {}
     texts: list[int] = []
     """Checksums of the last reports."""
@@ -34,7 +36,6 @@ class DangerRecord(msgspec.Struct, array_like=True, gc=False):
     """The reports that it had when it last woke someone."""
     woken_at_harms: int = 0
     woken_for_grave: bool = False
-    """It has woken someone for flames, an explosion or a shock."""
     resolved: OpenAlert | None = None
     """Its last alert, while that is not open."""
     settled: bool = False
@@ -63,6 +64,9 @@ class Subject(msgspec.Struct, array_like=True, gc=False):
     votes_a_review: float = 1
     newcomer: bool = False
     """Its category was well known before its first review."""
+    reading: str | None = None
+    read: int = 0
+    """Its last reading, and the reviews that have had it."""
     contribution: Contribution | None = None
     pooled: int = 0
     """When it made that."""

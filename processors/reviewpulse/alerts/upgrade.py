@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from reviewpulse.alerts.complaints import CATEGORY_COMPLAINTS, COMPLAINTS
+from reviewpulse.alerts.figures import figures_of
 from reviewpulse.alerts.open_alerts import (
     CATEGORY,
     OPEN_ALERTS,
@@ -13,7 +14,6 @@ from reviewpulse.alerts.open_alerts import (
     WORDS,
     OpenAlert,
     OpenSignal,
-    figures_of,
     update_of,
 )
 from reviewpulse.alerts.published import PublishedAlert, PublishedAlerts

@@ -32,7 +32,7 @@ def csv_records(source: TextSource, fields: FieldFinder) -> Iterator[Entry]:
     lines = [line for line in source.head.splitlines() if line.strip()][:200]
     delimiter, header = find_delimiter(lines, fields)
     rows = _csv_rows(source, delimiter, padded=f"{delimiter} " in header)
-    return _Table(rows, fields, delimiter).records()
+    return _HeadedRows(rows, fields, delimiter).records()
 
 
 def workbook_sheets(stream: IO[bytes], fields: FieldFinder) -> list[Iterator[Entry]]:
@@ -53,7 +53,7 @@ def workbook_sheets(stream: IO[bytes], fields: FieldFinder) -> list[Iterator[Ent
         ]
     except CalamineError as error:
         raise BadRecord("bad_file", f"a damaged or encrypted workbook: {error}") from None
-    tables = [_Table(_sheet_rows(sheet, named=len(sheets) > 1), fields) for sheet in sheets]
+    tables = [_HeadedRows(_sheet_rows(sheet, named=len(sheets) > 1), fields) for sheet in sheets]
     widest = max((table.header for table in tables), key=len, default=[])
     named = [table for table in tables if fit(table.header, fields)]
     return [table.records() for table in named or (t for t in tables if t.header == widest)]
@@ -125,7 +125,7 @@ def _csv_rows(source: TextSource, delimiter: str, padded: bool) -> Iterator[_Row
         yield str(taken[0][0]), row
 
 
-class _Table:
+class _HeadedRows:
     """Rows of cells under a header. A column that has no name goes by its number, from 1."""
 
     def __init__(self, rows: Iterator[_Row], fields: FieldFinder, delimiter: str = "") -> None:

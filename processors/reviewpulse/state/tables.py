@@ -77,7 +77,7 @@ class CachedTable(Generic[Entry]):
         self._room = room
         self._held: dict[str, Entry] = {}
         self._written: dict[str, Entry] = {}
-        """The last batch's. Under load, the next one needs most of them again."""
+        """Those of the last batches. Under load, the next one needs most of them again."""
 
     def open(self, name: str) -> Entry:
         """The entry, or a new one with its type's defaults. `flush` stores it."""
@@ -101,7 +101,10 @@ class CachedTable(Generic[Entry]):
         state, prefix = self._state, self.table.prefix
         for name, entry in self._held.items():
             state[prefix + name.encode()] = encode(entry)
-        self._written, self._held = self._held, {}
+        if len(self._written) > self._room:
+            self._written.clear()
+        self._written.update(self._held)
+        self._held = {}
 
 
 class StoredInteger:

@@ -29,9 +29,6 @@ _MESSAGES = msgspec.msgpack.Decoder(list[Message])
 
 # A large batch is put in order of time as a whole, and writes each entry only once.
 _BATCH_BYTES = 3 << 20
-_LINGER, _BUSY_LINGER = 0.5, 4.0
-_BUSY = 100
-"""Review changes in a batch. Above this, the stage waits longer for the next one."""
 
 
 def detect_stage(context: StageContext, serving: Serving) -> Stage:
@@ -52,7 +49,6 @@ def detect_stage(context: StageContext, serving: Serving) -> Stage:
             sweeper.sweep_if_due()
             changes = list(unpack([one for one in records if one.key != MAIL_KEY], _REVIEW_CHANGES))
             messages = unpack([one for one in records if one.key == MAIL_KEY], _MESSAGES)
-            stage.linger = _BUSY_LINGER if len(changes) > _BUSY else _LINGER
             output = engine.take(changes, messages, now())
             if output.updates:
                 outbox.send_packed(topics.alert_updates, 0, output.updates, UPDATES_KEY)
@@ -70,7 +66,7 @@ def detect_stage(context: StageContext, serving: Serving) -> Stage:
             return Reception(state, lambda: run_engine(state, shard)).process
         return run_engine(state, shard)
 
-    stage = Stage(
+    return Stage(
         name="detect",
         source=topics.review_changes,
         sinks=[topics.alert_updates, topics.review_changes],
@@ -78,9 +74,8 @@ def detect_stage(context: StageContext, serving: Serving) -> Stage:
         changelog=topics.histories,
         partitions=shards,
         batch_bytes=_BATCH_BYTES,
-        linger=_LINGER,
+        linger=0.5,
     )
-    return stage
 
 
 def send_mail(context: StageContext, outbox: Outbox, mail: Mail) -> None:

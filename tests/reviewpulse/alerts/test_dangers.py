@@ -71,6 +71,16 @@ def test_where_hazards_are_common_a_lesser_one_waits_until_its_product_stands_ou
     assert (lone.state, lone.severity, len(lone.quotes)) == ("firing", "warning", 1)
 
 
+def test_a_step_wakes_nobody_for_a_product_that_has_no_more_hazards_than_its_like():
+    def every_fiftieth(count):
+        return [text for one in reports(count) for text in (one, *[GOOD] * 49)]
+
+    common = story(every_fiftieth(25), gap=HOUR / 60, product="q")
+    own = story(every_fiftieth(7) + reports(20)[7:], START + 1000 * HOUR, HOUR / 60)
+    woken = [event for event in waking(rehearse(common + own)) if event.product_id == "p"]
+    assert [event.observed_count for event in woken] == [1, 15]
+
+
 def test_a_wave_of_hazards_over_many_products_does_not_make_them_common():
     reviews = [one for n in range(40) for one in story(["fire"], START + n * HOUR, product=f"p{n}")]
     assert len(waking(rehearse(reviews))) == 40
@@ -119,6 +129,13 @@ def test_an_old_review_that_is_edited_to_report_a_fire_is_dated_at_the_edit():
     stream.wait(days=30)
     (alert,) = stream.send([replace(review, text="fire")])
     assert alert.wake and alert.timestamp == alert.since == stream.now
+
+
+def test_an_edit_from_sparks_to_flames_wakes_someone_again():
+    stream, (review,) = Stream(), story([SPARKS])
+    stream.live([review])
+    assert waking(stream.send([replace(review, text=f"{SPARKS} twice")])) == []
+    assert len(waking(stream.send([replace(review, text="safety/catches_fire=-1 fire")]))) == 1
 
 
 def test_a_backfill_wakes_nobody_and_counts_in_the_next_alert():
