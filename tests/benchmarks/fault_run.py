@@ -5,9 +5,11 @@ Run it from the top of the checkout: python -m tests.benchmarks.fault_run --help
 
 import argparse
 import itertools
+import math
 import random
 import sys
 import tempfile
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -28,6 +30,8 @@ FAULTS = [
     "skew_clock",
     "lose_leader",
 ]
+_FEWEST = 500
+"""Records for one fault."""
 
 
 def three_brokers(directory, stack):
@@ -56,11 +60,15 @@ def three_brokers(directory, stack):
     return brokers
 
 
-def show(fault, seconds):
-    print(f"{fault:22} all counted after {seconds:5.1f} s", flush=True)
+def main(seed, records, count, kinds, one_broker, minutes):
+    def after(fault, seconds):
+        done = next(numbers)
+        print(f"{done:3} {fault:22} all {run.sent:9,} counted after {seconds:5.1f} s", flush=True)
+        share = -(-(records - run.sent) // max(1, count - done))
+        late = max(0, time.monotonic() - started - 60 * minutes * done / count)
+        run.records_per_fault = max(_FEWEST, round(min(share, 2 * usual) * (1 - late / 120)))
 
-
-def main(seed, records, count, kinds, one_broker):
+    started, numbers, usual = time.monotonic(), itertools.count(1), -(-records // count)
     kinds = [kind for kind in kinds if not (one_broker and kind == "lose_leader")]
     shuffle = random.Random(seed).sample
     rounds = (kind for _ in itertools.count() for kind in shuffle(kinds, len(kinds)))
@@ -72,8 +80,8 @@ def main(seed, records, count, kinds, one_broker):
         else:
             brokers = three_brokers(directory, stack)
         stream = stack.enter_context(Pipeline(brokers[0], "reviews", directory))
-        run = FaultRun(stream, brokers, seed, -(-records // len(faults)))
-        wrong = run.run(faults, show)
+        run = FaultRun(stream, brokers, seed, usual)
+        wrong = run.run(faults, after)
     print(run.totals)
     print(wrong or "Nothing lost, nothing doubled, and every aggregate equals the recount.")
     return bool(wrong)
@@ -86,4 +94,7 @@ if __name__ == "__main__":
     parser.add_argument("--faults", type=int, default=100, dest="count")
     parser.add_argument("--kinds", nargs="+", choices=FAULTS, default=FAULTS)
     parser.add_argument("--one-broker", action="store_true", help="in place of three")
+    parser.add_argument(
+        "--minutes", type=float, default=math.inf, help="send fewer records if it would take longer"
+    )
     sys.exit(main(**vars(parser.parse_args())))

@@ -34,9 +34,13 @@ class FaultRun:
         self._random = random.Random(seed)
         self._history = History(seed, products=max(50, records_per_fault // 4))
         self._troubles = Troubles(seed)
-        self._share = records_per_fault
+        self.records_per_fault = records_per_fault
         self._outputs = itertools.cycle(["analyzed", "alerts", "metrics", "internal.changes"])
         self._workers = []
+
+    @property
+    def sent(self):
+        return self._history.results.total() + self._troubles.results.total() + self._history.bad
 
     def run(self, faults, report=print):
         """Returns what is wrong at the end, by kind. Alerts go to a webhook that often fails.
@@ -156,7 +160,7 @@ class FaultRun:
 
     def _send(self):
         """Returns once records are flowing. They go on for a second or more."""
-        records = self._troubles.mixed_into(list(self._history.records(self._share)))
+        records = self._troubles.mixed_into(list(self._history.records(self.records_per_fault)))
 
         def paced():
             for number, record in enumerate(records):
@@ -230,7 +234,7 @@ class FaultRun:
         with suppress(AssertionError):
             wait_for(lambda: not self._undelivered(waking))
         self.totals = {
-            "records": sent.total() + history.bad,
+            "records": self.sent,
             "dead letters": dead.total(),
             "aggregates": len(aggregates),
             "alerts": len(alerts),
