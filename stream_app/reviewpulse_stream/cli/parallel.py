@@ -67,7 +67,7 @@ def in_order(
                 waiting.append((first, pool.submit(task, first)))
             waiting.append((batch, pool.submit(task, batch) if pool else None))
             # Twice as many, so that no core waits while an earlier batch is still in work.
-            yield from all_but(2 * cores if cores > 1 else 0)
+            yield from all_but(2 * cores)
         # What was read before a fault in the input still counts.
         yield from all_but(0)
         if faults:
@@ -85,7 +85,7 @@ def _pool(
     """Threads do for `careful`, which is nearly all networks. Much of `fast` holds the GIL."""
     # Loading takes memory for a moment, which must not come on top of the batches'.
     analyzer.warm_up()
-    if analyzer.effort != "fast" or sys.platform != "linux":
+    if cores == 1 or analyzer.effort != "fast" or sys.platform != "linux":
         return ThreadPoolExecutor(cores), work
     # Forked processes share the loaded model's memory, and need no time to start.
     return ProcessPoolExecutor(cores, multiprocessing.get_context("fork"), _begin, (work,)), _work

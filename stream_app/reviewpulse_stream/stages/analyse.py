@@ -67,7 +67,7 @@ def analyse_stage(context: StageContext, serving: Serving) -> Stage:
         sinks=[topics.analyzed, topics.dead, topics.versions, topics.documents],
         start=start,
         batch_seconds=1,
-        linger=0.07,
+        linger=0.08,
         process_joined=analysis.process,
     )
 

@@ -24,7 +24,7 @@ _CHANGES = msgspec.msgpack.Decoder(list[WindowChange])
 _encode = msgspec.json.Encoder().encode
 
 # A short wait joins the records of several upstream batches into one transaction.
-_LINGER = 0.25
+_LINGER = 0.3
 _BATCH_BYTES = 2 << 20
 
 

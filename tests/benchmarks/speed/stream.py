@@ -3,13 +3,14 @@
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 import threading
 import time
 import uuid
 from collections import Counter
-from itertools import count, cycle, islice
+from itertools import chain, count, cycle, islice
 
 import numpy as np
 from confluent_kafka import OFFSET_END, Consumer, TopicPartition
@@ -76,7 +77,7 @@ def paced(records, rate):
 def work_through(stream, workers, records):
     """The clock time, and the CPU time of the workers and of all else, to count these records.
 
-    The workers' time includes what they put off meanwhile: topics, and the page's store.
+    The workers' time includes the topics, and the page's store, which is filled every 30 s.
     """
     others = [
         os.getpid(),
@@ -99,14 +100,13 @@ def work_through(stream, workers, records):
     stream.drain(600)
     seconds, other = time.monotonic() - started, sum(map(cpu_seconds, others)) - other
     wait_for(lambda: not stream.backlog([".internal.documents"]))
-    for worker in workers:
-        worker.get("/page/choices.json")
     wait_for(is_idle, pause=0)
     return seconds, used() - own, other
 
 
 def stage_seconds(worker):
-    return np.array([worker.metric("reviewpulse_cpu_seconds_total", stage=s) for s in STAGES])
+    found = re.findall(r'_cpu_seconds_total\{stage="(\w+)"\} (\S+)', worker.get("/metrics"))
+    return np.array([float(dict(found)[stage]) for stage in STAGES])
 
 
 def fast_worker(run):
@@ -118,12 +118,13 @@ def careful_worker(run):
 
 
 def one_worker(run, effort):
-    shop, size = Shop(run), run.count(effort, 15)
+    shop = Shop(run)
     batches = {
-        "first": shop.spread(size, 14, 7),
-        "in order": shop.spread(size, 7, 0),
-        "shuffled": shop.shuffled(size),
+        "after the start": shop.spread(run.count(effort, 14), 14, 7),
+        "in order": shop.spread(run.count(effort, 22), 7, 0),
     }
+    if effort == "fast":
+        batches["shuffled"] = shop.shuffled(run.count(effort, 12))
     _, file_rate, _ = analyze_rates([record["value"] for record in batches["in order"]], effort)
     print(f"analyze: {file_rate:,.0f} a CPU-second, or {1e6 / file_rate:,.0f} µs a review")
     with pipeline(run) as stream:
@@ -131,7 +132,7 @@ def one_worker(run, effort):
         worker = stream.start(REAL, effort=effort).wait_until_ready()
         print(f"ready after {time.monotonic() - started:.1f} s")
         for name, records in batches.items():
-            before = stage_seconds(worker)
+            before, size = stage_seconds(worker), len(records)
             seconds, cpu, _ = work_through(stream, [worker], records)
             costs = dict(zip(STAGES, stage_seconds(worker) - before, strict=True))
             costs["Kafka, state and page"] = cpu - sum(costs.values())
@@ -271,13 +272,13 @@ def plain_worker(run, total=2500, warm_up=300):
 
 
 def soak(run):
-    """The scale is of the rate, and not of the time."""
-    rate = round(SOAK_RATE * run.scale)
-    records = paced(Shop(run).take(SOAK_MINUTES * 60 * rate), rate)
+    """A burst every 15 s. The scale is of the rate, and not of the time."""
+    shop, size = Shop(run), round(15 * SOAK_RATE * run.scale)
+    bursts = paced((shop.take(size) for _ in range(4 * SOAK_MINUTES)), 1 / 15)
     with pipeline(run) as stream:
         worker = stream.start(REAL, effort="fast").wait_until_ready()
         for minutes in range(3, SOAK_MINUTES + 1, 3):
-            run.broker.produce(stream.name, islice(records, 3 * 60 * rate))
+            run.broker.produce(stream.name, chain.from_iterable(islice(bursts, 12)))
             resident = worker.metric("process_resident_memory_bytes") / 2**20
             print(
                 f"{minutes} min: {worker.metric(RESULTS):,.0f} reviews, {resident:.0f} MB, "

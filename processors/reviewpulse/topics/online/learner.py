@@ -108,10 +108,13 @@ class Learner:
         received = sum(map(len, chain(*parts.values())))
         share = self._affordable(received, now)
         for language, corpora in parts.items():
-            corpus = Corpus.join(corpora)
-            if (kept := math.ceil(share * len(corpus))) < len(corpus):
-                update.skipped += len(corpus) - kept
+            reviews = sum(map(len, corpora))
+            kept = math.ceil(share * reviews)
+            # In a flood, most messages need not even be joined.
+            corpus = Corpus.join(corpora[:: max(1, reviews // (2 * kept + 1))])
+            if kept < len(corpus):
                 corpus = corpus.select(np.arange(kept) * len(corpus) // max(kept, 1))
+            update.skipped += reviews - len(corpus)
             self._language(language).receive(corpus, now, update)
         for learner in self._languages.values():
             learner.learn_due(now, update, is_busy=received >= BUSY_REVIEWS)
