@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from reviewpulse.arrays import Floats, Ints, bounds_of
+from reviewpulse.aspects.intensity import is_negated
 from reviewpulse.aspects.problems import ProblemScorer
 from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.aspects.taxonomy_file import default_file
@@ -49,7 +50,9 @@ class ExampleMatcher:
         bounds = bounds_of([len(examples[entry]) for entry in self.entries])
         vectors, source = unit_rows(reader.vectors(texts)[:, :VECTOR_WIDTH]), normalise(texts)
         self._vectors = unit_rows(np.add.reduceat(vectors, bounds[:-1]))
-        self._meanings = unit_rows(np.add.reduceat(reader.word_vectors(texts), bounds[:-1]))
+        self._example_meanings, self._starts = reader.word_vectors(texts), bounds[:-1]
+        self._meanings = unit_rows(np.add.reduceat(self._example_meanings, self._starts))
+        self._negated = np.array(list(map(is_negated, source.texts())))
         # The default wordings are there to say which words are common.
         self._wordings = Wordings({str(e): examples[e] for e in self.entries} | read_wordings())
         likeness = default_wordings().likeness(source, source.spans())
@@ -57,12 +60,16 @@ class ExampleMatcher:
         self._logits = np.add.reduceat(logits, bounds[:-1]).T / np.diff(bounds)
 
     def closeness(self, text: Segmented, reading: Reading) -> Floats:
-        """By clause and entry, from 0 to 2: the likeness of the words and of their meanings."""
+        """By clause and entry, up to 2: the likeness of the words and of their meanings."""
         if not self.entries:
             return np.zeros((len(text.clause_spans), 0), np.float32)
         meanings = self._reader.meanings(reading.pieces.ids, reading.pieces.clause_ranges)
         words = self._wordings.likeness(text.source, text.clause_spans)[:, : len(self.entries)]
-        return cosines(meanings, self._meanings) + words
+        # "It rotates" and "it does not rotate" have the same words, so negation has to agree.
+        negated = np.array(list(map(is_negated, text.source.texts(text.clause_spans))))
+        each, agrees = cosines(meanings, self._example_meanings), negated[:, None] == self._negated
+        nearest, agreeing = (np.maximum.reduceat(c, self._starts, 1) for c in (each, each * agrees))
+        return cosines(meanings, self._meanings) + words - (nearest - agreeing)
 
     def support(self, closeness: Floats, scores: Floats) -> Floats:
         """How many times each clause's odds of a complaint grow, as the reader may not know one.
