@@ -20,7 +20,8 @@ HALF_LIFE = 10_000
 RECENT_HALF_LIFE = 1_000
 MAX_WORDS = 12_000
 MAX_PAIRS = 6_000
-MINI_BATCH = 3_000
+SMALL_BATCH, MINI_BATCH = 600, 3_000
+"""Between these, a formed model takes a third of its weight at once. More needs many sweeps."""
 SETTLING_SWEEPS = 10
 FIRST_SWEEPS = 300
 """Times the squared share of the mini-batch in the model: the first ones shape the topics."""
@@ -77,7 +78,10 @@ class TopicModel:
 
     def learn(self, corpus: Corpus, associations: Associations, settings: SamplerSettings) -> None:
         """Sample each mini-batch against the faded counts, and add it to them."""
-        for reviews in np.array_split(np.arange(len(corpus)), len(corpus) // MINI_BATCH + 1):
+        size = MINI_BATCH
+        if self.weight >= SMALL_BATCH:
+            size = min(size, max(SMALL_BATCH, int(self.weight / 3)))
+        for reviews in np.array_split(np.arange(len(corpus)), len(corpus) // size + 1):
             batch = corpus.select(reviews)
             self.fade(len(batch))
             ids = self._admit(batch.vocabulary)
