@@ -26,8 +26,9 @@ from reviewpulse_stream.runtime.context import StageContext
 from reviewpulse_stream.runtime.erasure import keep_erasing
 from reviewpulse_stream.runtime.group import WorkerGroup
 from reviewpulse_stream.runtime.scrape import Scraper
+from reviewpulse_stream.runtime.stage import Stage
 from reviewpulse_stream.runtime.store import StateStore, default_state_dir
-from reviewpulse_stream.runtime.task import Stage, Task
+from reviewpulse_stream.runtime.task import Task
 from reviewpulse_stream.settings import Settings
 from reviewpulse_stream.stages.alert import alerts_stage
 from reviewpulse_stream.stages.analyse import analyse_stage

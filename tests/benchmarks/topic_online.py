@@ -54,7 +54,11 @@ def batches(corpus, size):
 
 
 def documents_of(corpus, words=None):
-    fields = {name: getattr(corpus, name) for name in Documents.__dataclass_fields__ if hasattr(corpus, name)}
+    fields = {
+        name: getattr(corpus, name)
+        for name in Documents.__dataclass_fields__
+        if hasattr(corpus, name)
+    }
     return Documents(**fields | {"words": words or [corpus.vocabulary[i] for i in corpus.words]})
 
 

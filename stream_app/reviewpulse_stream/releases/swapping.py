@@ -16,7 +16,7 @@ from reviewpulse_stream.kafka.tail import follow
 from reviewpulse_stream.releases.announcements import OWN, Announcement
 from reviewpulse_stream.releases.serving import Serving
 from reviewpulse_stream.runtime.context import StageContext
-from reviewpulse_stream.runtime.task import Stage
+from reviewpulse_stream.runtime.stage import Stage
 
 if TYPE_CHECKING:
     from reviewpulse.analyzer import Analyzer

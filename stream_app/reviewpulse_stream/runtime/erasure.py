@@ -11,8 +11,9 @@ from reviewpulse.errors import ReviewPulseError
 from reviewpulse_stream.kafka.cluster import Cluster
 from reviewpulse_stream.kafka.connection import connect
 from reviewpulse_stream.runtime.group import WorkerGroup
+from reviewpulse_stream.runtime.stage import Stage
 from reviewpulse_stream.runtime.store import StateStore, TaskState
-from reviewpulse_stream.runtime.task import Stage, Task
+from reviewpulse_stream.runtime.task import Task
 
 ROUND_SECONDS = 600
 

@@ -10,7 +10,8 @@ from aiokafka.errors import KafkaError
 
 from reviewpulse_stream.kafka.cluster import Cluster
 from reviewpulse_stream.kafka.connection import DENIED, closing
-from reviewpulse_stream.runtime.task import Stage, Task
+from reviewpulse_stream.runtime.stage import Stage
+from reviewpulse_stream.runtime.task import Task
 
 SESSION_SECONDS = 10
 

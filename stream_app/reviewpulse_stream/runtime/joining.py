@@ -42,8 +42,13 @@ class Joiner:
         if self._job is None or waiting + len(batch.records) > most_records:
             self._waiting = []
             self._job = asyncio.create_task(self._compute_in_turn(self._waiting))
-        self._waiting.append(batch)
-        await asyncio.shield(self._job)
+            # If every task has been stopped, nobody else takes the error.
+            self._job.add_done_callback(lambda job: job.cancelled() or job.exception())
+        (joined := self._waiting).append(batch)
+        try:
+            await asyncio.shield(self._job)
+        finally:
+            joined.remove(batch)
 
     async def _compute_in_turn(self, batches: list[Batch]) -> None:
         earliest = time.monotonic() + _COMPANY_SECONDS
@@ -51,4 +56,5 @@ class Joiner:
             await asyncio.sleep(earliest - time.monotonic())
             if self._waiting is batches:
                 self._waiting, self._job = [], None
-            await self._compute(batches)
+            if batches:
+                await self._compute(batches.copy())

@@ -13,8 +13,8 @@ from reviewpulse.records.alert import Handling
 from reviewpulse_stream.kafka.handling import HANDLING_KEY
 from reviewpulse_stream.runtime.context import StageContext
 from reviewpulse_stream.runtime.outbox import Outbox
+from reviewpulse_stream.runtime.stage import Process, Stage
 from reviewpulse_stream.runtime.store import TaskState
-from reviewpulse_stream.runtime.task import Process, Stage
 from reviewpulse_stream.stages.detect import UPDATES_KEY, send_mail
 from reviewpulse_stream.stages.handover import Handover
 from reviewpulse_stream.stages.upkeep import unpack

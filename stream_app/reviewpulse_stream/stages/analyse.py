@@ -31,8 +31,8 @@ from reviewpulse_stream.releases.serving import Serving
 from reviewpulse_stream.runtime.context import StageContext
 from reviewpulse_stream.runtime.joining import Batch
 from reviewpulse_stream.runtime.outbox import Outbox
+from reviewpulse_stream.runtime.stage import Process, Stage
 from reviewpulse_stream.runtime.store import TaskState
-from reviewpulse_stream.runtime.task import Process, Stage
 from reviewpulse_stream.stages.crashes import CrashLog
 
 

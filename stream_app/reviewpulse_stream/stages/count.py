@@ -14,8 +14,8 @@ from reviewpulse.epoch import DAY
 from reviewpulse.records.aggregate import Aggregate, Counts
 from reviewpulse_stream.runtime.context import StageContext
 from reviewpulse_stream.runtime.outbox import Outbox
+from reviewpulse_stream.runtime.stage import Process, Stage
 from reviewpulse_stream.runtime.store import TaskState
-from reviewpulse_stream.runtime.task import Process, Stage
 from reviewpulse_stream.stages.old_excerpts import COPY_KEY, store_excerpt
 from reviewpulse_stream.stages.upkeep import Sweeper, unpack
 

@@ -14,8 +14,8 @@ from reviewpulse.counting.versions import ReviewChange
 from reviewpulse_stream.releases.serving import Serving
 from reviewpulse_stream.runtime.context import StageContext
 from reviewpulse_stream.runtime.outbox import Outbox
+from reviewpulse_stream.runtime.stage import Process, Stage
 from reviewpulse_stream.runtime.store import TaskState
-from reviewpulse_stream.runtime.task import Process, Stage
 from reviewpulse_stream.stages.handover import Reception
 from reviewpulse_stream.stages.upkeep import Sweeper, unpack
 

@@ -19,8 +19,9 @@ from reviewpulse.state.keys import AlertKeys
 from reviewpulse.state.tables import StoredInteger, Table
 from reviewpulse_stream.runtime.context import StageContext
 from reviewpulse_stream.runtime.outbox import Outbox
+from reviewpulse_stream.runtime.stage import Process
 from reviewpulse_stream.runtime.store import TaskState
-from reviewpulse_stream.runtime.task import POSITION, Process
+from reviewpulse_stream.runtime.task import POSITION
 from reviewpulse_stream.stages.upkeep import unpack
 
 _STATE_KEY, _QUEUE_KEY, _DONE_KEY = b"old state", b"old queue", b"done"

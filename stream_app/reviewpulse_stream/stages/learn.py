@@ -19,8 +19,8 @@ from reviewpulse_stream.metrics.gauges import keep_topic_shares
 from reviewpulse_stream.releases.serving import Serving
 from reviewpulse_stream.runtime.context import StageContext
 from reviewpulse_stream.runtime.outbox import Outbox
+from reviewpulse_stream.runtime.stage import Process, Stage
 from reviewpulse_stream.runtime.store import TaskState
-from reviewpulse_stream.runtime.task import Process, Stage
 
 log = logging.getLogger(__name__)
 

@@ -15,8 +15,8 @@ from reviewpulse_stream.notify.sender import Sender
 from reviewpulse_stream.releases.serving import Serving
 from reviewpulse_stream.runtime.context import StageContext
 from reviewpulse_stream.runtime.outbox import Outbox
+from reviewpulse_stream.runtime.stage import Process, Stage
 from reviewpulse_stream.runtime.store import TaskState
-from reviewpulse_stream.runtime.task import Process, Stage
 
 _decode = msgspec.json.Decoder(Alert).decode
 

@@ -88,6 +88,25 @@ def test_small_batches_are_joined_and_fail_together():
     assert calls == [[3, 4], [9, 1], [30]]
 
 
+def test_the_batch_of_a_stopped_task_is_not_computed():
+    calls = []
+
+    async def compute(joined):
+        calls.append([len(batch.records) for batch in joined])
+
+    async def run():
+        joiner = Joiner(compute)
+        batches = [Batch([0] * size, None, None) for size in (30, 3, 4)]
+        jobs = [asyncio.create_task(joiner.compute(batch, 10)) for batch in batches]
+        await asyncio.sleep(0)
+        jobs[0].cancel()
+        jobs[1].cancel()
+        await jobs[2]
+
+    asyncio.run(run())
+    assert calls == [[4]]
+
+
 @pytest.mark.parametrize("odd", [b"{", b'{"text": "crash"}', b'{"text": "hinge=-1"}'])
 def test_joined_batches_fill_the_outboxes_that_they_would_alone(tmp_path, odd):
     """Each outbox commits by itself, so nothing of one partition may be in another's."""
