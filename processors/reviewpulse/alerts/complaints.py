@@ -15,7 +15,7 @@ from reviewpulse.state.base import State
 from reviewpulse.state.keys import AlertKeys
 from reviewpulse.state.tables import Table
 
-QUOTES = 3
+_QUOTES = 3
 _QUOTE_LENGTH = 200
 _PHRASE_LENGTH = 80
 _TELLING_BYTES = 40
@@ -97,12 +97,11 @@ class Complaints:
         Without a rate, they are reports of a danger.
         """
         found = self._quotable(kept, alert, rate)
-        if len(found) < QUOTES:
+        if len(found) < _QUOTES:
             more = self._quotable([key for key in others[::-1] if key not in kept], alert, rate)
             found += sorted(more, key=lambda each: -each[0])
-        texts = [quote.text for _, _, quote in found]
-        repeats_last = sorted(enumerate(found), key=lambda one: texts.index(texts[one[0]]) < one[0])
-        return {key: quote for _, (_, key, quote) in repeats_last[:QUOTES]}
+        keys = {id(quote): key for _, key, quote in found}
+        return {keys[id(quote)]: quote for quote in varied([quote for _, _, quote in found])}
 
     def _quotable(
         self, review_keys: list[ReviewKey], alert: Alert, rate: Rate | None
@@ -117,6 +116,13 @@ class Complaints:
                 quote = Quote(complaint.id, complaint.product_id, moment_of(key), text, span)
                 found.append((grounds.fit, key, quote))
         return found
+
+
+def varied(quotes: list[Quote]) -> list[Quote]:
+    """The first few, where those that repeat the words of an earlier one come last."""
+    words = [one.text[slice(*one.span)] if one.span else one.text for one in quotes]
+    order = sorted(range(len(quotes)), key=lambda place: words[place] in words[:place])
+    return [quotes[place] for place in order[:_QUOTES]]
 
 
 def _whole_words(text: str, start: int, end: int) -> Span:

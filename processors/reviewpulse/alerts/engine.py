@@ -89,7 +89,9 @@ class AlertEngine:
         self._dangers = DangerDetector(open_alerts, subjects)
         self._lifecycle = Lifecycle(open_alerts, subjects, events, self._dangers, engines)
         copies = open_alerts.category_complaints
-        self._tracker = Tracker(baselines, events, copies, false_alerts_per_million, taxonomy)
+        self._tracker = Tracker(
+            subjects, baselines, events, copies, false_alerts_per_million, taxonomy
+        )
         emerging = EmergingDetector(state, copies, false_alerts_per_million)
         self._categories = CategoryWatch(
             open_alerts, subjects, events, self._tracker, emerging, self._send

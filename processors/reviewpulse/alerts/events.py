@@ -219,6 +219,9 @@ class Events:
         else:
             hold_if_muted(open_alert, subject, open_alerts.now)
         open_alerts.publish(open_alert)
+        if subject.product_id is not None and earlier is None:
+            rates = (signal.rate for signal in finding.signals)
+            self._subjects.note_shift(subject, (one.name for one in rates if one.group))
         if alert.wake:
             subject.wakings = [*subject.wakings, open_alerts.now][-MOST_WAKINGS:]
 

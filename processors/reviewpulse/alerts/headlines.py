@@ -49,7 +49,7 @@ _WORDING = {
     "reports": ("{count:,} reports of a danger{kinds}", "{count:,} 条安全问题报告{kinds}"),
     "kinds": (" ({kinds})", "（{kinds}）"),
     "among": (
-        "{what} in {total:,} {reviews} since {since}",
+        "{what} since {since}, among {total:,} {reviews} in all",
         "{since} 以来有 {what}，共 {total:,} 条{reviews}",
     ),
     "review": ("review", "评论"),
@@ -112,11 +112,17 @@ class _Writer:
         parts = self._shift(alert.signals[0]) if alert.signals else self._dangers()
         if alert.copies:
             parts.append(self._say("copies", count=alert.copies))
-        others = dict.fromkeys(map(self._name, alert.signals))
+        # That a problem's own group has risen with it says nothing more.
+        news = (one for one in alert.signals[1:] if not self._is_group_of_problem(one))
+        others = dict.fromkeys(map(self._name, [*alert.signals[:1], *news]))
         if names := list(others)[1 : _MOST_ALSO + 1]:
             parts.append(self._say("also", names=self._say("comma").join(names)))
         text = self._say("headline", who=self._who(), what=self._say("and").join(parts))
         return (self._say(alert.reason) if alert.reason else "") + text
+
+    def _is_group_of_problem(self, signal: Signal) -> bool:
+        is_group = signal.measure in ("group", "votes") and signal.group == self._alert.group
+        return is_group and self._alert.problem is not None
 
     def _say(self, key: str, **values: object) -> str:
         return _WORDING[key][self._is_chinese].format(**values)
@@ -183,4 +189,4 @@ class _Writer:
 
 
 def _percent(rate: float) -> str:
-    return f"{rate:.1%}" if 0.0005 <= rate < 0.01 else f"{rate:.0%}"
+    return f"{rate:.1%}".replace(".0", "") if 0.0005 <= rate < 0.015 else f"{rate:.0%}"

@@ -208,7 +208,9 @@ class History(msgspec.Struct, array_like=True, gc=False):
     def _search(self, start: bytes) -> int:
         """Keys are in order of their seconds alone, so `start` must not part those of a second."""
         keys = self.keys
-        return bisect_left(range(0, len(keys), SIZE), start, key=lambda at: keys[at : at + SIZE])
+        return bisect_left(
+            range(0, len(keys), SIZE), start, key=lambda at: bytes(keys[at : at + SIZE])
+        )
 
     def _has(self, trait: str, place: int) -> bool:
         row = self.rows.get(trait, b"")

@@ -7,7 +7,7 @@ from math import exp
 
 import msgspec
 
-from reviewpulse.alerts.complaints import QUOTES
+from reviewpulse.alerts.complaints import varied
 from reviewpulse.alerts.figures import complete, share
 from reviewpulse.alerts.open_alerts import AlertUpdate, new_id
 from reviewpulse.alerts.published import PublishedAlert, PublishedAlerts
@@ -24,6 +24,7 @@ _SAME_START = timedelta(days=7)
 _BURST = 10 * DAY
 _MEMORY = 30 * DAY
 _MOST_LISTED = 100
+_MOST_QUOTABLE = 30
 
 
 class Bursts(msgspec.Struct, array_like=True, gc=False):
@@ -124,7 +125,7 @@ class Incidents:
         alert, members = incident.alert, self._published.members(incident)
         in_turn = zip_longest(*(one.alert.quotes for one in members))
         quotes = {(one.id, one.text): one for one in chain.from_iterable(in_turn) if one}
-        alert.quotes = list(quotes.values())[:QUOTES]
+        alert.quotes = varied(list(quotes.values())[:_MOST_QUOTABLE])
         complete(alert)
         self._published.emit(incident, wake=not (incident.woke or alert.reason))
         self._revised.discard(incident)

@@ -9,7 +9,8 @@ from reviewpulse.alerts.diagnosis import Shift
 from reviewpulse.alerts.gates import Gate
 from reviewpulse.alerts.history import History, Sample, first
 from reviewpulse.alerts.pools import Prior
-from reviewpulse.alerts.subjects import Subject
+from reviewpulse.alerts.review_keys import second_of, time_of
+from reviewpulse.alerts.subjects import SPREAD, Subject, Subjects
 from reviewpulse.alerts.traits import (
     AILMENT,
     AT_MOST_STARS,
@@ -27,7 +28,7 @@ from reviewpulse.alerts.traits import (
     rate_named,
     rates_among,
 )
-from reviewpulse.records.alert import Measure
+from reviewpulse.records.alert import FALSE_ALERTS_PER_MILLION, Measure
 
 _WEIGHTS: dict[Measure, float] = {
     "votes": 1.15,
@@ -46,6 +47,8 @@ _COMMON = 0.01
 _SEGMENTS_SHARE = 0.15
 """Of a rate's share again, for its tests within all of a review's attributes."""
 _CATEGORY_SHARE = 0.1
+_SHIFTS_FOR_A_FALSE_ONE = 30
+"""By lowering the bar for other products, so many shifts bring on one false one."""
 _LEAST_REVIEWS = 8
 _BAD = frozenset([COMPLAINS, NEGATIVE, AILMENT, AT_MOST_STARS[-1]])
 """A review with none of these raises no rate."""
@@ -63,7 +66,10 @@ _RISES: Rises = ((2.5, 0.08), (5.0, 0.12), (12.0, 0.7), (40.0, 0.1))
 class ShiftDetector:
     """Finds the rates of a product that have risen, as a whole or within an attribute."""
 
-    def __init__(self, baselines: Baselines, false_alerts_per_million: float) -> None:
+    def __init__(
+        self, subjects: Subjects, baselines: Baselines, false_alerts_per_million: float
+    ) -> None:
+        self._subjects = subjects
         self._baselines = baselines
         self._false_alerts = false_alerts_per_million
 
@@ -107,8 +113,9 @@ class ShiftDetector:
             mean = (hits + 1) / (reviews + 2)
         else:
             mean = self._baselines.rough_mean(subject, rate, reading)
-        needed = log(changepoint.bar(self._false_alerts, reviews))
-        needed -= log(_share(subject, rate, segment, review))
+        bar = changepoint.bar(self._false_alerts, reviews) / _share(subject, rate, segment, review)
+        lower_bar = inf if segment else self._bar_in_outbreak(subject, rate, review)
+        needed = log(min(bar, lower_bar))
         may_lean = bool(segment or subject.newcomer or history.read_otherwise(READ, reading))
         # A review that came out of order also changes what the later ones mean.
         for end in dict.fromkeys((place + 1, whole.hits.bit_length())):
@@ -123,7 +130,7 @@ class ShiftDetector:
             rise = changepoint.find_rise(sample, starts, priors, rises)
             evidence = log(1 + rise.evidence)
             if evidence >= needed:
-                evidence += log(_part_of_share(history, rate))
+                needed = log(min(bar / _part_of_share(history, rate), lower_bar))
             if evidence < needed:
                 continue
             if _adds_complaints(history, rate, reading, segment, sample, rise.start):
@@ -133,6 +140,16 @@ class ShiftDetector:
         gate = Gate.after_test(needed - evidence, usual, history.added, lasting)
         history.gates[rate.name + segment] = gate
         return None
+
+    def _bar_in_outbreak(self, subject: Subject, rate: Rate, review: SeenReview) -> float:
+        """Less evidence will do for a rate that has just risen in many of the product's like."""
+        shifted = self._subjects.share_shifted(subject, rate.name)
+        if not shifted or subject.product_id is None:
+            return inf
+        history = subject.history
+        reviews = len(history) - history.start_of(second_of(time_of(review.key) - SPREAD))
+        default = FALSE_ALERTS_PER_MILLION / self._false_alerts
+        return _SHIFTS_FOR_A_FALSE_ONE * default * max(reviews, 2 * FIRST_REVIEWS) / shifted
 
 
 def _share(subject: Subject, rate: Rate, segment: str, review: SeenReview) -> float:

@@ -1,6 +1,7 @@
 """What the alert engine knows of one product, or of one category."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 import msgspec
 
@@ -16,7 +17,10 @@ from reviewpulse.state.keys import AlertKeys
 from reviewpulse.state.tables import CachedTable, Table
 
 _MOST_MARGIN = 20
+_MOST_SHIFTS = 20
 _MONTH = 30 * DAY
+SPREAD = 14 * DAY
+"""For so long, a product's shift makes the same one likelier in its category."""
 
 
 class DangerRecord(msgspec.Struct, array_like=True, gc=False):
@@ -112,12 +116,17 @@ class CategoryTotals(msgspec.Struct, array_like=True, gc=False):
     """Those that are at least a month old."""
     counted: tuple[int, int] = (0, 0)
     """A time, and its dangers then."""
+    shifts: dict[str, list[int]] = {}
+    """By rate, when it has lately risen in some product."""
 
     def add(self, change: "CategoryTotals") -> None:
         self.products += change.products
         self.reviews += change.reviews
         self.dangers += change.dangers
         self.last_danger = change.last_danger or self.last_danger
+        for name, times in change.shifts.items():
+            recent = (time for time in self.shifts.get(name, ()) if time > times[-1] - SPREAD)
+            self.shifts[name] = [*recent, *times][-_MOST_SHIFTS:]
 
     def age(self, now: int) -> None:
         if now - self.counted[0] > _MONTH:
@@ -184,6 +193,15 @@ class Subjects:
 
     def note_waking(self, subject: Subject, alert_id: str) -> None:
         self._change(subject.category, CategoryTotals(last_danger=alert_id))
+
+    def note_shift(self, subject: Subject, rates: Iterable[str]) -> None:
+        self._change(subject.category, CategoryTotals(shifts={name: [self.now] for name in rates}))
+
+    def share_shifted(self, subject: Subject, rate: str) -> float:
+        """The share of its category's products in which this rate has lately risen."""
+        totals = self.totals.open(subject.category)
+        recent = sum(time > self.now - SPREAD for time in totals.shifts.get(rate, ()))
+        return recent / max(1, totals.products)
 
     def forget(self, subject: Subject) -> None:
         """Its reviews and dangers stay in its category's rate."""

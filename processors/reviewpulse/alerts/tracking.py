@@ -11,7 +11,7 @@ from reviewpulse.alerts.events import Events
 from reviewpulse.alerts.headlines import names_of
 from reviewpulse.alerts.review_keys import TIME
 from reviewpulse.alerts.shifts import ShiftDetector
-from reviewpulse.alerts.subjects import Subject
+from reviewpulse.alerts.subjects import Subject, Subjects
 from reviewpulse.alerts.traits import SeenReview
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ class Tracker:
 
     def __init__(
         self,
+        subjects: Subjects,
         baselines: Baselines,
         events: Events,
         category_complaints: Complaints,
@@ -34,7 +35,7 @@ class Tracker:
         self._baselines = baselines
         self._events = events
         self._category_complaints = category_complaints
-        self._shifts = ShiftDetector(baselines, false_alerts_per_million)
+        self._shifts = ShiftDetector(subjects, baselines, false_alerts_per_million)
         self._taxonomy = taxonomy
 
     def add(self, subject: Subject, review: SeenReview) -> None:

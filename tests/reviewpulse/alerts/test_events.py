@@ -98,6 +98,18 @@ def test_a_product_that_gets_much_worse_within_an_incident_wakes_nobody_again():
     assert final.observed_count == sum(one.observed_count for one in members if not one.reason)
 
 
+def test_a_rise_that_other_products_have_needs_less_evidence():
+    def history(product, tail):
+        box = ["overall=1", "overall=1 packaging=-0.5"]
+        return story([box[n] for n in ([0] * 24 + [1]) * 6 + tail], gap=6 * HOUR, product=product)
+
+    mild = history("mild", [0, 0, 0, 1] * 9)
+    others = history("a", [1] * 10) + history("b", [1] * 10)
+    assert rehearse(mild) == []
+    *_, incident = [event for event in last(rehearse(mild + others)) if event.product_count]
+    assert {entry.product_id for entry in incident.products} == {"a", "b", "mild"}
+
+
 def test_several_engines_raise_the_alerts_of_a_replay():
     calm, tails = USUAL * 8, [[BAD] * 10, [BAD] * 10, ["screen=-1 green"] * 12, ["fire"], []]
     reviews = [
