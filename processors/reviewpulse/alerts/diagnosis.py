@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from reviewpulse.alerts.baselines import Baselines, segment_priors
-from reviewpulse.alerts.changepoint import FIRST_REVIEWS, surprise
+from reviewpulse.alerts.changepoint import FIRST_REVIEWS, LEAST_RISE, surprise
+from reviewpulse.alerts.figures import share
 from reviewpulse.alerts.history import Bits, History, Sample, first
 from reviewpulse.alerts.open_alerts import OpenSignal
 from reviewpulse.alerts.review_keys import TIME, ReviewKey, moment_of, second_of, time_of
@@ -79,18 +80,41 @@ def explain(subject: Subject, shift: Shift, baselines: Baselines, name_of: Namer
         for each in dict.fromkeys((lead, rate))
     ]
     if mostly:
-        shown = signals[0].shown
-        shown.group, shown.problem = mostly.group, mostly.problem
-        shown.mostly, shown.mostly_zh = name_of(mostly)
+        _put_down_to(signals[0].shown, mostly, name_of)
     hits = history.sample(lead, shift.reading, shift.segment).hits & period or hits
-    segment = attribute_of(shift.segment) | gathering(history, hits, shift.start, shift.end)
+    segment = attribute_of(shift.segment) | _gathering(history, hits, shift.start, shift.end)
     keys = history.keys_of(hits, _MOST_KEYS)
     return Finding(
-        signals, keys, segment, common_problems(history, hits), are_dangers(history, hits)
+        signals, keys, segment, _common_problems(history, hits), _are_dangers(history, hits)
     )
 
 
-def gathering(history: History, hits: Bits, start: int, end: int) -> dict[str, str]:
+def explain_word(
+    history: History, signal: OpenSignal, keys: list[ReviewKey], name_of: Namer
+) -> Finding | None:
+    """Counts a category's new word among one product's reviews. None if it is rare there."""
+    if not (keys := [key for key in keys if history.place_of(key) is not None]):
+        return None
+    hits, shown, start = history.bits_of(keys), signal.shown, history.start_of(min(keys)[:TIME])
+    signal.start, shown.since = min(keys)[:TIME], moment_of(min(keys))
+    shown.count, shown.total = len(keys), (history.bits(READ) & ~first(start)).bit_count()
+    signal.caught_rate = share(shown.count, shown.total)
+    if signal.caught_rate < LEAST_RISE:
+        return None
+    for rate in rates_among(history.rows):
+        if rate.problem and 2 * (history.bits(rate.name) & hits).bit_count() > len(keys):
+            _put_down_to(shown, rate, name_of)
+    segment = _gathering(history, hits, start, len(history))
+    problems = _common_problems(history, hits)
+    return Finding([signal], keys, segment, problems, _are_dangers(history, hits))
+
+
+def _put_down_to(shown: Signal, rate: Rate, name_of: Namer) -> None:
+    shown.group, shown.problem = rate.group, rate.problem
+    shown.mostly, shown.mostly_zh = name_of(rate)
+
+
+def _gathering(history: History, hits: Bits, start: int, end: int) -> dict[str, str]:
     """The attribute values that most of these reviews have, and that other reviews far less do."""
     found, segment = hits.bit_count(), dict[str, str]()
     week_before = history.start_of(second_of(time_of(history.key_at(start)) - 7 * DAY))
@@ -104,8 +128,8 @@ def gathering(history: History, hits: Bits, start: int, end: int) -> dict[str, s
         name, known = trait.partition("\t")[0] + "\t", 0
         for rival in history.rows:
             known |= history.bits(rival) & others if rival.startswith(name) else 0
-        share = ((history.bits(trait) & known).bit_count() + 0.5) / (known.bit_count() + 1)
-        if count / found >= share + 0.3 and surprise(count, found, share) >= 4:
+        usual = ((history.bits(trait) & known).bit_count() + 0.5) / (known.bit_count() + 1)
+        if count / found >= usual + 0.3 and surprise(count, found, usual) >= 4:
             segment |= attribute_of(trait)
     return segment
 
@@ -122,7 +146,7 @@ def shared_attributes(
     }
 
 
-def common_problems(history: History, hits: Bits) -> list[str]:
+def _common_problems(history: History, hits: Bits) -> list[str]:
     return [
         rate.problem
         for rate in rates_among(history.rows)
@@ -130,7 +154,7 @@ def common_problems(history: History, hits: Bits) -> list[str]:
     ]
 
 
-def are_dangers(history: History, hits: Bits) -> bool:
+def _are_dangers(history: History, hits: Bits) -> bool:
     return 2 * (history.bits(DANGER) & hits).bit_count() >= hits.bit_count() > 0
 
 
@@ -211,6 +235,7 @@ def _signal(subject: Subject, shift: Shift, baselines: Baselines, name_of: Namer
         since=moment_of(first_key),
         count=count,
         total=total,
+        most_stars=AT_MOST_STARS.index(rate.name) + 1 if rate.measure == "stars" else None,
         usual_rate=round(min(max(usual_rate, 1e-5), 1 - 1e-5), 6),
         usual_count=round(usual[0]),
         usual_total=round(usual[1]),

@@ -8,14 +8,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from reviewpulse.alerts.changepoint import LEAST_RISE
 from reviewpulse.alerts.complaints import Complaint, Complaints
-from reviewpulse.alerts.diagnosis import Finding, are_dangers, common_problems, gathering
+from reviewpulse.alerts.diagnosis import Finding
 from reviewpulse.alerts.figures import share
-from reviewpulse.alerts.history import History, first
 from reviewpulse.alerts.open_alerts import OpenSignal
 from reviewpulse.alerts.review_keys import TIME, ReviewKey, moment_of
-from reviewpulse.alerts.traits import READ, WORD, SeenReview
+from reviewpulse.alerts.traits import WORD, SeenReview
 from reviewpulse.alerts.word_counts import (
     KEPT,
     LEAST_USES,
@@ -65,22 +63,6 @@ class NewWord(NamedTuple):
 
     def finding(self) -> Finding:
         return Finding([self.signal], list(self.complaints), {}, [], False)
-
-
-def finding_in(history: History, signal: OpenSignal, keys: list[ReviewKey]) -> Finding | None:
-    """Counts a category's new word among one product's reviews. None if it is rare there."""
-    hits = history.bits_of(keys)
-    if not (keys := [key for key in keys if history.place_of(key) is not None]):
-        return None
-    shown, start = signal.shown, history.start_of(min(keys)[:TIME])
-    signal.start, shown.since = min(keys)[:TIME], moment_of(min(keys))
-    shown.count, shown.total = len(keys), (history.bits(READ) & ~first(start)).bit_count()
-    signal.caught_rate = share(shown.count, shown.total)
-    if signal.caught_rate < LEAST_RISE:
-        return None
-    segment = gathering(history, hits, start, len(history))
-    problems = common_problems(history, hits)
-    return Finding([signal], keys, segment, problems, are_dangers(history, hits))
 
 
 class EmergingDetector:

@@ -8,7 +8,7 @@ from reviewpulse.alerts.baselines import Baselines
 from reviewpulse.alerts.categories import CategoryWatch
 from reviewpulse.alerts.complaints import CATEGORY_COMPLAINTS, COMPLAINTS, Complaint
 from reviewpulse.alerts.dangers import DangerDetector, adds_to, reports_danger
-from reviewpulse.alerts.emerging import EmergingDetector, finding_in
+from reviewpulse.alerts.emerging import EmergingDetector
 from reviewpulse.alerts.events import Events
 from reviewpulse.alerts.history import History
 from reviewpulse.alerts.lifecycle import Lifecycle
@@ -213,9 +213,7 @@ class AlertEngine:
             case Handled():
                 self._lifecycle.handle(message.handling)
             case ProductWord():
-                subject = self._subjects.of(message.product_id, "")
-                if finding := finding_in(subject.history, message.signal, message.review_keys):
-                    self._events.report(subject.key, subject, finding, message.last_key)
+                self._tracker.add_word(self._subjects.of(message.product_id, ""), message)
 
     def _add(
         self, change: ReviewChange, version: ReviewVersion, told: ReviewVersion | None

@@ -26,7 +26,7 @@ _WORDING = {
     "group": ("{name} complaints", "{name}方面的投诉"),
     "votes": ("{name} complaints", "{name}方面的投诉"),
     "flood": ("bad reviews", "差评"),
-    "stars": ("low ratings", "低分评价"),
+    "stars": ("ratings of {stars} stars or less", "{stars} 星及以下的评价"),
     "phrase": ("“{name}”", "“{name}”"),
     "ailment": ("reports of ailments", "身体不适的反馈"),
     "new": ("new complaint ", "新问题"),
@@ -114,8 +114,11 @@ class _Writer:
             parts.append(self._say("copies", count=alert.copies))
         # That a problem's own group has risen with it says nothing more.
         news = (one for one in alert.signals[1:] if not self._is_group_of_problem(one))
-        others = dict.fromkeys(map(self._name, [*alert.signals[:1], *news]))
-        if names := list(others)[1 : _MOST_ALSO + 1]:
+        others: dict[str, str] = {}
+        for signal in (*alert.signals[:1], *news):
+            name = self._name(signal)
+            others.setdefault("stars" if signal.measure == "stars" else name, name)
+        if names := list(others.values())[1 : _MOST_ALSO + 1]:
             parts.append(self._say("also", names=self._say("comma").join(names)))
         text = self._say("headline", who=self._who(), what=self._say("and").join(parts))
         return (self._say(alert.reason) if alert.reason else "") + text
@@ -138,7 +141,8 @@ class _Writer:
         return alert.product_id or who
 
     def _name(self, signal: Signal) -> str:
-        return self._say(signal.measure, name=signal.name_zh if self._is_chinese else signal.name)
+        name = signal.name_zh if self._is_chinese else signal.name
+        return self._say(signal.measure, name=name, stars=signal.most_stars)
 
     def _shift(self, lead: Signal) -> list[str]:
         alert, what, parts = self._alert, self._name(lead), []

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 
 from reviewpulse.alerts.baselines import Baselines
 from reviewpulse.alerts.complaints import Complaints
-from reviewpulse.alerts.diagnosis import Finding, Shift, explain
+from reviewpulse.alerts.diagnosis import Finding, Shift, explain, explain_word
 from reviewpulse.alerts.events import Events
 from reviewpulse.alerts.headlines import names_of
+from reviewpulse.alerts.messages import ProductWord
 from reviewpulse.alerts.review_keys import TIME
 from reviewpulse.alerts.shifts import ShiftDetector
 from reviewpulse.alerts.subjects import Subject, Subjects
-from reviewpulse.alerts.traits import SeenReview
+from reviewpulse.alerts.traits import Rate, SeenReview
 
 if TYPE_CHECKING:
     from reviewpulse.aspects.taxonomy import Taxonomy
@@ -62,9 +63,15 @@ class Tracker:
                 events.report(subject.key, subject, finding, review.key)
                 watched |= events.watched(subject.key)
 
+    def add_word(self, subject: Subject, word: ProductWord) -> None:
+        if finding := explain_word(subject.history, word.signal, word.review_keys, self._name_of):
+            self._events.report(subject.key, subject, finding, word.last_key)
+
     def _explain(self, subject: Subject, shift: Shift) -> Finding:
-        taxonomy = self._taxonomy()
-        return explain(subject, shift, self._baselines, lambda rate: names_of(taxonomy, rate))
+        return explain(subject, shift, self._baselines, self._name_of)
+
+    def _name_of(self, rate: Rate) -> tuple[str, str]:
+        return names_of(self._taxonomy(), rate)
 
     def _is_widespread(self, finding: Finding) -> bool:
         """Whether a category's shift is more than a few products' own."""

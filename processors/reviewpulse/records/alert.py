@@ -63,6 +63,8 @@ class Signal(msgspec.Struct, kw_only=True, gc=False):
     usual_rate: float = 0
     usual_count: int = 0
     usual_total: int = 0
+    most_stars: int | None = None
+    """If it counts ratings, the highest that it counts. Without it a `flood` counts texts."""
     stars: float | None = None
     """For `stars`, the mean rating."""
     usual_stars: float | None = None

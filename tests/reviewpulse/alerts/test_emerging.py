@@ -35,6 +35,13 @@ def test_a_new_problem_is_named_by_a_phrase_until_its_reviews_are_deleted():
     assert told(events) == [("emerging", "p", "withdrawn")] and events[-1].phrase is None
 
 
+def test_a_new_phrase_names_the_problem_that_its_reviews_have():
+    known = [GOOD, GOOD, "screen/lines=-1 slow", GOOD, "screen/lines=-1 weak"]
+    wave = ["screen/lines=-1 green stripe", GOOD, GOOD]
+    (alert,) = waking(rehearse(story(known * 60 + wave * 12)))
+    assert (alert.kind, alert.group, alert.problem) == ("emerging", "screen", "lines")
+
+
 def test_a_new_phrase_over_many_products_is_the_category_s():
     reviews = story(ORDINARY * 60 + NEW * 12)
     reviews = [replace(one, product_id=f"p{n % 31}") for n, one in enumerate(reviews)]
