@@ -56,7 +56,9 @@ class Cluster:
 
     def room(self, topic: KafkaTopic) -> int:
         """The most bytes of key, value and headers that one record of this topic can hold."""
-        return self.limits.get(topic.name, DEFAULT_RECORD_LIMIT) - _FRAMING
+        limit = self.limits.get(topic.name, DEFAULT_RECORD_LIMIT)
+        # Internal topics are compressed, which can make bytes that were compressed already longer.
+        return limit - _FRAMING - (limit // 50 if topic.internal else 0)
 
     def consumer(self, **options: Any) -> AIOKafkaConsumer:
         return create_consumer(self.options | options, self.embedded)

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import random
 from collections import Counter
 from types import SimpleNamespace
 
@@ -9,6 +10,7 @@ from aiokafka import TopicPartition
 from reviewpulse.topics.online import messages
 from reviewpulse_stream.runtime.fetching import Fetcher
 from reviewpulse_stream.runtime.joining import Batch, Joiner
+from reviewpulse_stream.runtime.outbox import Outbox
 from reviewpulse_stream.runtime.pace import Pace
 from reviewpulse_stream.stages.analyse import Analysis
 from tests.stream.memory_pipeline import MemoryOutbox, MemoryPipeline
@@ -105,6 +107,21 @@ def test_the_batch_of_a_stopped_task_is_not_computed():
 
     asyncio.run(run())
     assert calls == [[4]]
+
+
+@pytest.mark.parametrize("limit", [20_000, 1 << 20, 1_048_588])
+@pytest.mark.parametrize("repeated", [b"", b"same"])
+def test_what_does_not_compress_still_fits_its_topic(tmp_path, limit, repeated):
+    cluster, chance = MemoryPipeline(tmp_path).cluster, random.Random(1)
+    topic = cluster.topics.snapshots
+    cluster.limits[topic.name] = limit
+    outbox = Outbox(SimpleNamespace(_txn_manager=SimpleNamespace(transactional_id="t")), cluster)
+    noise = b"".join(chance.randbytes(61) + repeated for _ in range(limit // 61))
+    pieces = [noise[at : at + 500] for at in range(0, len(noise), 500)]
+    outbox.send_all(topic, 0, [(None, value) for value in (noise[: cluster.room(topic)], *pieces)])
+    batches = outbox._batches[topic.name, 0]
+    assert sum(batch.record_count() for batch in batches) == 1 + len(pieces)
+    assert max(len(batch._build()) for batch in batches) <= limit
 
 
 @pytest.mark.parametrize("odd", [b"{", b'{"text": "crash"}', b'{"text": "hinge=-1"}'])
