@@ -274,7 +274,12 @@ def _joining(field: str, read: _Reader) -> _Reader:
 def _remembering(read: _Reader) -> _Reader:
     """Products, ratings and attributes repeat, so each is read only once."""
     known = lru_cache(8192)(read)
-    return lambda value: known(value) if type(value) is str and len(value) < 200 else read(value)
+
+    def read_or_recall(value: Any) -> Any:
+        is_small = len(value) < 200 if type(value) is str else type(value) is int
+        return known(value) if is_small else read(value)
+
+    return read_or_recall
 
 
 def _forgiving(read: _Reader) -> _Reader:

@@ -11,9 +11,9 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
-from itertools import chain, tee
+from itertools import chain, islice, tee
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, TypeVar
 from zipfile import BadZipFile
 
 from msgspec.structs import replace
@@ -36,6 +36,7 @@ SAMPLE_ROWS = 1_000
 """Columns are chosen by this many rows, or fewer if they are very long."""
 
 _SAMPLE_CHARACTERS = 1 << 20
+_AHEAD = 64
 _MAX_CATEGORIES = 100_000
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON_ITEMS = re.compile(r'\s*(\[\s*[{"\]]|\{[ \t]*[\r\n]+\s*")')
@@ -43,6 +44,7 @@ _JSON_LINE = re.compile(r"""^[ \t]*((\w+\()?\{\s*"|\{'\w+':|"\{\\")""", re.MULTI
 _PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _DAMAGED = (EOFError, zlib.error, BadZipFile, ValueError)
 
+Item = TypeVar("Item")
 Placed = tuple[str, object, Review | BadRecord]
 """A record's position, its row, and the review or the reason that it is none."""
 
@@ -117,7 +119,7 @@ class ReviewReader:
     def _part(self, path: Path, contents: _Contents, number: int) -> Iterator[Placed]:
         self.decoder = decoder = RowDecoder(self._options, need_times=self._need_times)
         is_pipe = path == STDIN or not path.is_file()
-        head, rest = _sample(_rows(contents.parts[number], decoder))
+        head, rest = _sample(_read_ahead(_rows(contents.parts[number], decoder)))
 
         def all_rows() -> Iterator[Row]:
             nonlocal rest
@@ -137,19 +139,15 @@ class ReviewReader:
         may_be_copy = not is_pipe and "timestamp" in decoder.columns
         name = _name(self._original(path) if may_be_copy else path)
         self._ids.start(name, decoder, contents.is_table, is_pipe)
-        for place, row in chain(head, rest):
+        for place, row, review in _read_ahead(_decoded(chain(head, rest), decoder)):
             if row is SEAM:
                 self._ids.restart()
-            elif isinstance(row, BadRecord):
-                yield place, row, row
+            elif type(review) is not Review:
+                yield place, row, review
             else:
-                try:
-                    review = self._complete(decoder.from_row(row), row, place)
-                    yield place, row, review
-                    if decoder.has_follow_ups and (follow_up := decoder.follow_up(row, review)):
-                        yield place, row, follow_up
-                except BadRecord as error:
-                    yield place, row, error
+                yield place, row, (review := self._complete(review, row, place))
+                if decoder.has_follow_ups:
+                    yield from _follow_up(place, row, review, decoder)
 
     def _complete(self, review: Review, row: Row, place: str) -> Review:
         if (name := self._ids.of(review, row, place)) != review.id:
@@ -194,6 +192,36 @@ def _rows(entries: Iterator[Entry], decoder: RowDecoder) -> Iterator[tuple[str, 
             except BadRecord as error:
                 record = error
         yield place, record
+
+
+def _decoded(
+    rows: Iterable[tuple[str, Any]], decoder: RowDecoder
+) -> Iterator[tuple[str, Any, Any]]:
+    for place, row in rows:
+        try:
+            yield place, row, decoder.from_row(row) if isinstance(row, dict) else row
+        except BadRecord as error:
+            yield place, row, error
+
+
+def _follow_up(place: str, row: Row, review: Review, decoder: RowDecoder) -> list[Placed]:
+    try:
+        return [(place, row, found)] if (found := decoder.follow_up(row, review)) else []
+    except BadRecord as error:
+        return [(place, row, error)]
+
+
+def _read_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items. Python runs a step faster for many in a row than in turn with others."""
+    batch: list[Item] = []
+    while True:
+        try:
+            batch.extend(islice(items, _AHEAD))
+        finally:
+            yield from batch  # They come before a fault of the file.
+        if len(batch) < _AHEAD:
+            return
+        batch.clear()
 
 
 def _only_rows(entries: Iterable[tuple[str, Any]]) -> Iterator[Row]:
