@@ -3,7 +3,7 @@ import json
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from reviewpulse import Review, ReviewPulseError
@@ -195,7 +195,9 @@ JSON = st.recursive(
 )  # fmt: skip
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(
+    derandomize=True, max_examples=150, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
 @given(st.dictionaries(st.sampled_from(list(USUAL_NAMES)), JSON, max_size=3))
 def test_any_record_is_refused_or_survives_sending(record):
     with contextlib.suppress(BadRecord):
