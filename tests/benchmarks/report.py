@@ -15,9 +15,11 @@ from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.epoch import DAY
 from reviewpulse.reporting.catalogue import Catalogue
 from reviewpulse.reporting.report import build_report
+from reviewpulse.reporting.rows import WHOLE_ROWS, rows_of
 from reviewpulse.reporting.scope import checked, day_of
 from reviewpulse.reporting.selection import Selection, key_of
 from reviewpulse.reporting.store import ReviewStore
+from reviewpulse.reporting.stored import StoredReview, encode
 from tests.reviewpulse.reporting.made_up import START, at, report_on, simulated
 
 REVIEWS, PRODUCTS, DAYS = 5_000_000, 100_000, 90
@@ -32,30 +34,48 @@ def build(path, files):
     if not real.exists():
         command = [*COMMAND, *files, "--effort", "fast", "--keep", real]
         subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-    names = [f"sku-{number}" for number in range(PRODUCTS)]
-    keys = [key_of(name.encode()) for name in names]
+    with ReviewStore(real, read_only=True) as store, store.reading() as ask:
+        reviews = list(ask.all_reviews(Selection()))
+    random.Random(1).shuffle(reviews)
+    for number, review in enumerate(reviews):
+        review.rating = review.rating or (1 if review.sentiment == "negative" else 4) + number % 2
+    own = rows_of(dict(enumerate(map(encode, reviews))))
+    own = own.append_column("rest", pa.array(_after_attributes(review) for review in reviews))
+    keys = [key_of(b"sku-%d" % number) for number in range(PRODUCTS)]
     with ReviewStore(path) as store, store.reading() as ask:
         run = ask.cursor.execute
         run("COMMIT")
         store.apply([], 0, catalogue=Catalogue.of(Taxonomy.load()))
-        run(f"ATTACH '{real}' AS real (READ_ONLY)")
-        run(
-            """CREATE TEMP TABLE own AS
-            SELECT row_number() OVER (ORDER BY key) - 1 AS n, * FROM real.reviews"""
-        )
-        ((size,),) = run("SELECT count(*) FROM own").fetchall()
-        ask.cursor.register("products", pa.table({"p": range(PRODUCTS), "sku": names, "k": keys}))
-        for start in range(0, REVIEWS, 250_000):
-            run(f"""INSERT INTO reviews BY NAME
-                SELECT own.* EXCLUDE (n) REPLACE (
+        ask.cursor.register("originals", own)
+        ask.cursor.register("products", pa.table({"p": range(PRODUCTS), "k": keys}))
+        run(f"CREATE TEMP TABLE own AS SELECT {WHOLE_ROWS} FROM originals")
+        run(_PACKING)
+        step = 2 * 122_880  # Whole row groups go straight to the file.
+        for start in range(0, REVIEWS, step):
+            run(f"""INSERT INTO reviews BY NAME SELECT * EXCLUDE (rest) REPLACE (
+                    unhex('dc{len(StoredReview.__struct_fields__):04x}01') || packed(id)
+                    || unhex('c2') || packed(product) || packed(name) || packed(category)
+                    || unhex(printf('cf%016xcf%016x%02x82', time, arrived, rating::INTEGER))
+                    || packed('region') || packed(region) || packed('channel') || packed(channel)
+                    || rest AS stored)
+                FROM (SELECT own.* REPLACE (
                     (hash(i)::HUGEINT - (1::HUGEINT << 63))::BIGINT AS key, 'r' || i AS id,
-                    k AS product_key, sku AS product, 'Product ' || p AS name,
+                    k AS product_key, 'sku-' || p AS product, 'Product ' || p AS name,
                     'category-' || p % 40 AS category,
                     {at(0)} + i * {DAYS * DAY // REVIEWS} AS time,
-                    coalesce(rating, if(sentiment = 'negative', 1, 4) + i % 2) AS rating,
                     'R' || hash(i, 1) % 30 AS region, 'C' || i % 3 AS channel, NULL AS version)
-                FROM range({start}, {start + 250_000}) AS numbers(i) JOIN own ON n = i % {size}
-                JOIN products ON p = hash(i, 2) % {PRODUCTS}""")
+                FROM range({start}, {min(REVIEWS, start + step)}) AS numbers(i)
+                JOIN own ON own.key = i % {len(reviews)}
+                JOIN products ON p = hash(i, 2) % {PRODUCTS})""")
+
+
+_PACKING = "CREATE TEMP MACRO packed(s) AS unhex(printf('%02x', 160 + strlen(s))) || encode(s)"
+"""A short string in MessagePack, with which SQL writes the first fields of a stored review."""
+
+
+def _after_attributes(review):
+    fields = review.__struct_fields__
+    return b"".join(encode(getattr(review, name)) for name in fields[fields.index("language") :])
 
 
 def speed(path, files):

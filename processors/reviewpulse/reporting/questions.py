@@ -2,22 +2,29 @@
 
 from array import array
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from itertools import compress
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import duckdb
 import msgspec
 
 from reviewpulse.records.review import USUAL_ATTRIBUTES
+from reviewpulse.reporting.rows import WHOLE_ROWS, rows_of
 from reviewpulse.reporting.selection import VOTE_COLUMNS, Selection, attribute_sql, key_of
 from reviewpulse.reporting.statistics import Ratings
 from reviewpulse.reporting.stored import StoredReview, decode
 
+if TYPE_CHECKING:
+    import pyarrow
+
+RecentProducts = dict[tuple[str, ...], "pyarrow.Table | None"]
+"""The rows of products that were asked about since the store last changed, if they are few."""
 Order = Literal["reviews", "complaining", "dangers", "rating", "keys"]
 ProductList = list[tuple[str, str]]
 """Each product's id, with its id and names folded for a search. The most reviewed come first."""
 
+FEW_ROWS, LARGE_STORE = 400, 200_000
+_RECENT_PRODUCTS = 8
 _COLUMNS = {
     "product": "product",
     "category": "category",
@@ -27,7 +34,7 @@ _COLUMNS = {
     "severity": "severity",
     "stars": "round(rating)::INTEGER",
 }
-_LISTS = {"problem": "problems", "topic": "topics"} | VOTE_COLUMNS
+_LISTS = {"problem": "problems"} | VOTE_COLUMNS
 _TIES = 1 << 25
 """Reviews of the same second are ordered by this much of their keys."""
 _ORDERS = {
@@ -51,8 +58,8 @@ class Periods(msgspec.Struct, frozen=True):
 
 
 Split = str | Attribute | Periods
-"""A string is one of product, category, language, sentiment, stars, danger, severity, problem and
-topic; or negative, neutral or positive, for the groups that get such a vote."""
+"""A string is one of product, category, language, sentiment, stars, danger, severity and
+problem; or negative, neutral or positive, for the groups that get such a vote."""
 
 
 class Count(msgspec.Struct, gc=False):
@@ -83,15 +90,51 @@ class Product(msgspec.Struct, gc=False):
 class Questions:
     """Answers from one moment of the store. Get one from `ReviewStore.reading`."""
 
-    def __init__(self, cursor: duckdb.DuckDBPyConnection, table: str = "reviews") -> None:
-        self.cursor, self.table = cursor, table
+    def __init__(
+        self,
+        cursor: duckdb.DuckDBPyConnection,
+        table: str = "reviews",
+        recent: RecentProducts | None = None,
+    ) -> None:
+        self.cursor, self.table, self._recent = cursor, table, recent
 
-    @contextmanager
-    def copied(self, name: str, query: str, values: list[object]) -> Iterator["Questions"]:
-        """Questions about a temporary table of a query's rows."""
-        self.cursor.execute(f"CREATE TEMPORARY TABLE {name} AS {query}", values)
-        yield Questions(self.cursor, name)
-        self.cursor.execute(f"DROP TABLE {name}")
+    def about(self, products: tuple[str, ...]) -> "Questions":
+        """Quicker questions about only these products, or any if none is named. They cannot search.
+
+        A product's reviews lie all over a large store, where each column costs a read for each of
+        them. So they are read once, as stored, and made into a table of their own.
+        """
+        if not products or self._recent is None:
+            return self
+        if (rows := self._recent.get(products, False)) is False:
+            if len(self._recent) >= _RECENT_PRODUCTS:
+                self._recent.clear()
+            rows = self._recent[products] = self._few_rows(Selection(products=products))
+        if rows is None:
+            return self
+        self.cursor.register("few", rows)
+        self.cursor.execute(f"CREATE OR REPLACE TEMP TABLE own AS SELECT {WHOLE_ROWS} FROM few")
+        return Questions(self.cursor, "own")
+
+    def _few_rows(self, selection: Selection) -> "pyarrow.Table | None":
+        test, values = selection.sql()
+        if self.size(Selection()) < LARGE_STORE or self.size(selection) > FEW_ROWS:
+            return None
+        found = self.cursor.execute(f"SELECT key, stored FROM reviews WHERE {test}", values)
+        return rows_of(dict(found.fetchall()), searchable=False)
+
+    def size(self, selection: Selection) -> int:
+        test, values = selection.sql()
+        query = f"SELECT count(*) FROM {self.table} WHERE {test}"
+        return int(self.cursor.execute(query, values).fetchall()[0][0])
+
+    def sizes(self, selection: Selection, split: Split, limit: int | None = None) -> dict[Any, int]:
+        """The reviews with each value, the commonest first: a quicker `count`."""
+        test, values = selection.sql()
+        query = f"""SELECT value, count(*) AS n
+            FROM (SELECT {_expression(split)} AS value FROM {self.table} WHERE {test})
+            GROUP BY value ORDER BY n DESC, value LIMIT ?"""
+        return dict(self.cursor.execute(query, [*values, limit]).fetchall())
 
     def total(self, selection: Selection) -> Count:
         return self.count(selection)[0]
@@ -101,7 +144,7 @@ class Questions:
     ) -> list[Count]:
         """A count for each combination of values that occurs. The lowest rating comes first."""
         if sum(split in _LISTS for split in by) > 1:
-            raise ValueError("a count can be split by only one of problem, topic and the votes")
+            raise ValueError("a count can be split by only one of problem and the votes")
         test, values = selection.sql()
         for split in by:
             if isinstance(split, Periods):
@@ -158,13 +201,17 @@ class Questions:
             yield from (decode(stored) for (stored,) in rows)
 
     def by_key(self, keys: Sequence[int]) -> dict[int, StoredReview]:
+        if not keys:
+            return {}
         test, values = Selection(keys=array("q", keys).tobytes()).sql()
         rows = self.cursor.execute(f"SELECT key, stored FROM {self.table} WHERE {test}", values)
         return {key: decode(stored) for key, stored in rows.fetchall()}
 
     def products(self, ids: Sequence[str]) -> dict[str, Product]:
         """Those of these products that have reviews."""
-        keys = ", ".join(str(key_of(product.encode())) for product in ids) or "NULL"
+        if not ids:
+            return {}
+        keys = ", ".join(str(key_of(product.encode())) for product in ids)
         rows = self.cursor.execute(
             f"""SELECT product, arg_max(name, (named, name)), arg_max(category, (filed, category)),
                 sum(n)

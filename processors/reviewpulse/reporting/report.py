@@ -1,19 +1,19 @@
 """Builds a report from the store."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from datetime import UTC, timedelta, tzinfo
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
-from reviewpulse.epoch import moment
+from reviewpulse.epoch import milliseconds, moment
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.records.result import OTHER
 from reviewpulse.reporting.catalogue import Catalogue
 from reviewpulse.reporting.clusters import Cluster, is_worth_listing, mean_meaning, named
 from reviewpulse.reporting.filed import Filed
 from reviewpulse.reporting.periods import edges, start_of, unit_for
-from reviewpulse.reporting.questions import Count, Periods, Questions
+from reviewpulse.reporting.questions import LARGE_STORE, Count, Periods, Questions
 from reviewpulse.reporting.quotes import Statement, best_quotes, quote
 from reviewpulse.reporting.records import (
     Change,
@@ -28,17 +28,20 @@ from reviewpulse.reporting.records import (
 )
 from reviewpulse.reporting.scope import day_of, previous_start
 from reviewpulse.reporting.segments import UNITS, compare, find_segments
-from reviewpulse.reporting.selection import DANGEROUS, Selection
+from reviewpulse.reporting.selection import ANY, DANGEROUS, Selection
 from reviewpulse.reporting.statistics import FEW, real_differences
 from reviewpulse.reporting.stored import OVERALL
 
 if TYPE_CHECKING:
     from reviewpulse.aspects.taxonomy import Taxonomy
 
-_SMALL_SCOPE = 50_000
-"""So many reviews are copied out of the store first, which spares each question a scan."""
-_CANDIDATES, _FEWER_CANDIDATES = 40, 10
-"""How many of a problem's newest reviews its quotes are chosen from, in a small or large scope."""
+_CANDIDATES = 40
+"""A problem's quotes are chosen from so many of its newest reviews."""
+_SCATTERED_CANDIDATES = 600
+"""In a large store each takes a millisecond to read, so the problems share this many."""
+_LEAST_CANDIDATES = 3
+_RECENT_REVIEWS = 20_000
+"""Praise is quoted from the last periods that have so many reviews."""
 _PRAISED, _DANGER_REPORTS, _DANGER_PRODUCTS = 10, 50, 10
 
 
@@ -58,20 +61,21 @@ def build_report(
     reviews unless it is given. `list_ids` fills each `review_ids`.
     """
     catalogue = names if isinstance(names, Catalogue) else Catalogue.of(names)
-    with _narrowed(ask, selection.narrowed(since=None, until=None)) as (ask, history, total):
-        if total.first is None or total.last is None:
-            raise ReviewPulseError("there are no reviews to report on")
-        since, until = selection.since, selection.until
-        if since is None:
-            since = start_of(day_of(total.first, zone), zone)
-        if until is None:
-            until = start_of(day_of(max(since, total.last), zone) + timedelta(1), zone)
-        since = min(since, until - 1)
-        if not selection.products and (only := ask.only_product(history)):
-            history = history.narrowed(products=(only,))
-        builder = _Builder(ask, history, total, (since, until), zone)
-        by = by or ("product" if len(selection.products) > 1 else None)
-        report = builder.build(catalogue, by, language, list_ids)
+    ask, history = ask.about(selection.products), selection.narrowed(since=None, until=None)
+    total = ask.total(history)
+    if total.first is None or total.last is None:
+        raise ReviewPulseError("there are no reviews to report on")
+    since, until = selection.since, selection.until
+    if since is None:
+        since = start_of(day_of(total.first, zone), zone)
+    if until is None:
+        until = start_of(day_of(max(since, total.last), zone) + timedelta(1), zone)
+    since = min(since, until - 1)
+    if not selection.products and (only := ask.only_product(history)):
+        history = history.narrowed(products=(only,))
+    builder = _Builder(ask, history, total, (since, until), zone)
+    by = by or ("product" if len(selection.products) > 1 else None)
+    report = builder.build(catalogue, by, language, list_ids)
     report.products, report.category = list(history.products), selection.category
     for name, value in selection.attributes:
         report.where.setdefault(name, []).append(value)
@@ -84,18 +88,6 @@ def build_report(
     return report
 
 
-@contextmanager
-def _narrowed(ask: Questions, history: Selection) -> Iterator[tuple[Questions, Selection, Count]]:
-    total = ask.total(history)
-    if total.reviews > _SMALL_SCOPE:
-        yield ask, history, total
-        return
-    test, values = history.sql()
-    query = f"SELECT * EXCLUDE (folded) FROM {ask.table} WHERE {test}"
-    with ask.copied("scope", query, values) as narrow:
-        yield narrow, Selection(products=history.products), total
-
-
 class _Builder:
     """The steps of one report, and the periods that they share."""
 
@@ -106,7 +98,7 @@ class _Builder:
         self.since, self.until = span
         self.current = history.narrowed(since=self.since, until=self.until)
         self.both = self.current.narrowed(since=previous_start(*span, zone))
-        self.candidates = _CANDIDATES if total.reviews <= _SMALL_SCOPE else _FEWER_CANDIDATES
+        self.is_scattered = ask.size(Selection()) >= LARGE_STORE
         self.clusters: dict[str, Cluster] = {}
         self.cluster_keys: dict[str, bytes] = {}
 
@@ -118,13 +110,15 @@ class _Builder:
         assert self.both.since is not None
         # The previous period is counted as one more, in front of the timeline's.
         periods = Periods((self.both.since, self.since, *inner, self.until))
-        counts = {count.keys[0]: count.reviews for count in ask.count(self.history, periods)}
+        counted = ask.count(self.history, periods)
+        counts = {count.keys[0]: count.reviews for count in counted}
         previous, *timeline = [
             Period(moment(start), moment(end), counts.get(start, 0))
             for start, end in pairwise(periods.edges)
         ]
-        whole = ask.total(self.current)
-        period = Period(moment(self.since), moment(self.until), whole.reviews)
+        own_counts = [count for count in counted if count.keys[0] >= self.since]
+        period = Period(moment(self.since), moment(self.until), sum(p.reviews for p in timeline))
+        ratings = ask.ratings(self.current)
         language = language or self._language()
 
         columns = ask.attributes(self.both) + ["product"] * (len(self.history.products) != 1)
@@ -134,11 +128,11 @@ class _Builder:
         trends = filed.trends(periods.edges)
         compared, changes = _changes(previous, timeline, trends)
         problems = [
-            self._problem(name, trends[name][1:], whole.reviews, catalogue, language)
+            self._problem(name, trends[name][1:], period.reviews, catalogue, language)
             for name in statements
         ]
         problems.sort(key=lambda problem: (-problem.reviews, problem.id))
-        ids, costs = filed.review_ids() if list_ids else {}, filed.costs(ask.ratings(self.current))
+        ids, costs = filed.review_ids() if list_ids else {}, filed.costs(ratings)
         for problem in problems:
             problem.change = changes.get(problem.id)
             if problem.change and previous.reviews:
@@ -151,7 +145,8 @@ class _Builder:
         span = self.since, self.until
         comparison = compare(ask, filed, self.current, by, span, self.zone) if by else None
 
-        praise, dangers = self._praise(whole.reviews), self._dangers(whole.dangers, list_ids)
+        praise = self._praise(timeline)
+        dangers = self._dangers(sum(count.dangers for count in own_counts), list_ids)
         products = {*self.history.products, *dangers.products}
         products |= {p.segment.value for p in problems if p.segment}
         products |= {side.value for side in comparison.sides} if comparison else set()
@@ -164,10 +159,10 @@ class _Builder:
             category=None,
             where={},
             period=period,
-            reviews=whole.reviews,
-            rated=whole.rated,
-            rating=whole.rating,
-            complaining=whole.complaining,
+            reviews=period.reviews,
+            rated=ratings.number,
+            rating=round(ratings.total / ratings.number, 6) if ratings.number else None,
+            complaining=sum(count.complaining for count in own_counts),
             with_problem=filed.count_with_problem(),
             previous=previous if previous.reviews else None,
             compared=compared,
@@ -186,7 +181,7 @@ class _Builder:
         )
 
     def _language(self) -> Language:
-        counts = {c.keys[0]: c.reviews for c in self.ask.count(self.current, "language")}
+        counts = self.ask.sizes(self.current, "language")
         return "zh" if counts.get("zh", 0) > counts.get("en", 0) else "en"
 
     def _problem(
@@ -210,7 +205,10 @@ class _Builder:
 
     def _statements(self, filed: Filed) -> dict[str, list[Statement]]:
         """Some of the period's complaints for each problem. This also files the clusters."""
-        newest = {problem: filed.newest_keys(problem, self.candidates) for problem in filed.rows}
+        newest = {
+            problem: filed.newest_keys(problem, self._candidates(len(rows) / len(filed.keys)))
+            for problem, rows in filed.rows.items()
+        }
         clusters = list(filed.clusters())
         keys = [key for own in newest.values() for key in own]
         reviews = self.ask.by_key(keys + [key for _, typical in clusters for key, _ in typical])
@@ -231,6 +229,11 @@ class _Builder:
                 self.cluster_keys[cluster.id] = filed.keys[filed.rows[cluster.id]].tobytes()
         return found
 
+    def _candidates(self, share: float) -> int:
+        if not self.is_scattered:
+            return _CANDIDATES
+        return min(_CANDIDATES, max(_LEAST_CANDIDATES, round(share * _SCATTERED_CANDIDATES)))
+
     def _place(
         self, filed: Filed, problems: list[Problem], columns: list[str], has_previous: bool
     ) -> None:
@@ -245,40 +248,48 @@ class _Builder:
         for problem in problems:
             problem.segment = segments.get(problem.id)
 
-    def _praise(self, everyone: int) -> list[Praise]:
-        counts = self.ask.count(self.current, "positive")
-        counts = [count for count in counts if count.keys[0] not in (OVERALL, OTHER)][:_PRAISED]
-        keys = self.ask.newest_praise(self.current, self.candidates)
-        reviews = self.ask.by_key([key for count in counts for key in keys[count.keys[0]]])
+    def _praise(self, timeline: list[Period]) -> list[Praise]:
+        sizes = self.ask.sizes(self.current, "positive")
+        groups = [group for group in sizes if group not in (OVERALL, OTHER)][:_PRAISED]
+        everyone = left = sum(period.reviews for period in timeline)
+        recent = self.current
+        for period in timeline:
+            if left >= _RECENT_REVIEWS:
+                recent = self.current.narrowed(since=milliseconds(period.since))
+            left -= period.reviews
+        keys = self.ask.newest_praise(recent, self._candidates(1 / _CANDIDATES))
+        reviews = self.ask.by_key([key for group in groups for key in keys.get(group, ())])
         praise = []
-        for count in counts:
-            (group,) = count.keys
-            own = [(reviews[key], m) for key in keys[group] for m in reviews[key].mentions]
-            quotes = best_quotes(
-                (r, m) for r, m in own if (m.group, m.polarity) == (group, "positive")
-            )
-            praise.append(Praise(group, count.reviews, count.reviews / everyone, quotes))
+        for group in groups:
+            own = [(reviews[key], m) for key in keys.get(group, ()) for m in reviews[key].mentions]
+            said = [(r, m) for r, m in own if (m.group, m.polarity) == (group, "positive")]
+            praise.append(Praise(group, sizes[group], sizes[group] / everyone, best_quotes(said)))
         return praise
 
     def _dangers(self, in_period: int, list_ids: bool) -> Dangers:
         ask, reported = self.ask, self.history.narrowed(danger=DANGEROUS)
-        total = ask.total(reported)
-        products = ask.count(reported, "product", limit=_DANGER_PRODUCTS)
+        counts = ask.count(self.history.narrowed(danger=(ANY,)), "severity", "danger")
+        grave = [count for count in counts if count.keys[0] in DANGEROUS]
+        kinds: Counter[str] = Counter()
+        for count in grave:
+            kinds[count.keys[1]] += count.reviews
+        times = [moment(t) for count in grave for t in (count.first, count.last) if t is not None]
+        products = ask.sizes(reported, "product", _DANGER_PRODUCTS) if grave else {}
         return Dangers(
-            reviews=total.reviews,
+            reviews=kinds.total(),
             of=self.total.reviews,
             in_period=in_period,
-            ailments=ask.total(self.history.narrowed(danger=("ailment",))).reviews,
-            first=None if total.first is None else moment(total.first),
-            last=None if total.last is None else moment(total.last),
-            kinds={count.keys[0]: count.reviews for count in ask.count(reported, "danger")},
-            products={count.keys[0]: count.reviews for count in products if count.keys[0]},
+            ailments=sum(count.reviews for count in counts) - kinds.total(),
+            first=min(times, default=None),
+            last=max(times, default=None),
+            kinds=dict(kinds.most_common()),
+            products={product: size for product, size in products.items() if product},
             newest=[
                 DangerReport(found.kind, found.severity, quote(review, found.span))
-                for review in ask.reviews(reported, _DANGER_REPORTS)
+                for review in (ask.reviews(reported, _DANGER_REPORTS) if grave else ())
                 if (found := review.danger)
             ],
-            review_ids=ask.ids(reported) if list_ids else [],
+            review_ids=ask.ids(reported) if list_ids and grave else [],
         )
 
 

@@ -34,10 +34,11 @@ def checked(ask: Questions, wanted: Selection, zone: tzinfo, by: str | None = No
     if len(wanted.products) > MAX_SIDES:
         raise ReviewPulseError(f"name at most {MAX_SIDES} products")
     scope = Selection(products=tuple(dict.fromkeys(wanted.products)))
-    known = ask.products(scope.products) if scope.products else {}
+    everyone, ask = ask, ask.about(scope.products)
+    known = ask.sizes(scope, "product") if scope.products else {}
     if unknown := [product for product in scope.products if product not in known]:
-        raise _unknown_product(ask, unknown[0])
-    if not scope.products and not ask.total(scope).reviews:
+        raise _unknown_product(everyone, unknown[0])
+    if not scope.products and not ask.size(scope):
         raise ReviewPulseError("there are no reviews to report on")
     if wanted.category is not None:
         if wanted.category not in (categories := _values(ask, scope, "category")):
@@ -61,7 +62,7 @@ def checked(ask: Questions, wanted: Selection, zone: tzinfo, by: str | None = No
     scope = scope.narrowed(attributes=tuple(pairs))
 
     selection = wanted.narrowed(products=scope.products, attributes=scope.attributes)
-    if selection != Selection(products=scope.products) and not ask.total(selection).reviews:
+    if selection != Selection(products=scope.products) and not ask.size(selection):
         history = ask.total(selection.narrowed(since=None, until=None))
         if history.first is None or history.last is None:
             raise ReviewPulseError("no review meets all of these conditions")
@@ -90,7 +91,7 @@ def _month(day: date) -> int:
 
 
 def _values(ask: Questions, selection: Selection, split: Split) -> list[str]:
-    return [count.keys[0] for count in ask.count(selection, split)]
+    return list(ask.sizes(selection, split))
 
 
 def _unknown_product(ask: Questions, product: str) -> ReviewPulseError:

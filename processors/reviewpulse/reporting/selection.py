@@ -38,7 +38,6 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
     """Only those that the customer rated this or lower."""
     danger: tuple[str, ...] = ()
     """Any of these severities."""
-    topic: int | None = None
     search: str | None = None
     """Words or "quoted phrases" that the text must all hold."""
     ids: tuple[str, ...] | None = None
@@ -92,8 +91,6 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
             add("severity IS NOT NULL")
         elif self.danger:
             among("severity", self.danger)
-        if self.topic is not None:
-            add("list_contains(topics, ?)", self.topic)
         if self.ids is not None:
             among("id", self.ids)
         if self.keys is not None:

@@ -6,39 +6,25 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import duckdb
 import msgspec
 
 from reviewpulse.epoch import DAY
 from reviewpulse.errors import ReviewPulseError
-from reviewpulse.records.review import USUAL_ATTRIBUTES
 from reviewpulse.reporting.catalogue import Catalogue
-from reviewpulse.reporting.questions import Questions
-from reviewpulse.reporting.selection import DANGEROUS, key_of
-from reviewpulse.reporting.stored import decode
-
-if TYPE_CHECKING:
-    import pyarrow
+from reviewpulse.reporting.questions import Questions, RecentProducts
+from reviewpulse.reporting.rows import COLUMNS, WHOLE_ROWS, rows_of
+from reviewpulse.reporting.selection import key_of
 
 FORMAT = 1
 REWRITE_AFTER = DAY
 """DuckDB leaves deleted rows in its file, so the file is written anew this long after one."""
-MEMORY_LIMIT = "768MB"
+MEMORY_LIMIT = "512MB"
 
-# The blobs hardly shrink, and one of them is read much faster without compression.
-_COLUMNS = f"""
-    key BIGINT, id VARCHAR, product_key BIGINT, product VARCHAR, name VARCHAR, category VARCHAR,
-    time BIGINT, arrived BIGINT, rating DOUBLE, attributes MAP(VARCHAR, VARCHAR),
-    {" VARCHAR, ".join(USUAL_ATTRIBUTES)} VARCHAR,
-    language VARCHAR, sentiment VARCHAR, problems VARCHAR[], complaints VARCHAR[],
-    neutrals VARCHAR[], praise VARCHAR[], danger VARCHAR, severity VARCHAR, topics INTEGER[],
-    complains BOOLEAN, endangers BOOLEAN, unlisted TINYINT, folded VARCHAR,
-    vectors BLOB USING COMPRESSION uncompressed, stored BLOB USING COMPRESSION uncompressed
-"""
 _TABLES = f"""
-    BEGIN; CREATE TABLE reviews ({_COLUMNS}); CREATE TABLE progress (json VARCHAR); COMMIT;
+    BEGIN; CREATE TABLE reviews ({COLUMNS}); CREATE TABLE progress (json VARCHAR); COMMIT;
 """
 
 
@@ -65,6 +51,7 @@ class ReviewStore:
         self.path = path
         self._read_only, self._threads = read_only, threads
         self._readers, self._idle = 0, threading.Condition()
+        self._recent: RecentProducts = {}
         self._connection = self._connect()
         try:
             if not read_only:
@@ -112,7 +99,7 @@ class ReviewStore:
             self._readers += 1
         try:
             cursor.begin()
-            yield Questions(cursor)
+            yield Questions(cursor, recent=self._recent)
         finally:
             cursor.close()
             with self._idle:
@@ -136,10 +123,8 @@ class ReviewStore:
                     "DELETE FROM reviews WHERE key IN (SELECT key FROM changed)"
                 ).fetchall()
             if live := {key: value for key, value in latest.items() if value is not None}:
-                cursor.register("added", _rows(live))
-                cursor.execute(f"""INSERT INTO reviews BY NAME SELECT *,
-                    len(complaints) + len(problems) > 0 AS complains,
-                    coalesce(severity IN {DANGEROUS}, false) AS endangers FROM added""")
+                cursor.register("added", rows_of(live))
+                cursor.execute(f"INSERT INTO reviews BY NAME SELECT {WHOLE_ROWS} FROM added")
 
     def tidy(self, now: int, history_days: int) -> None:
         """Drop the reviews that arrived too long ago, and clear the file of removed text if due."""
@@ -162,7 +147,7 @@ class ReviewStore:
             name = str(self._rewritten).replace("'", "''")
             cursor.execute(f"ATTACH '{name}' AS fresh")
             try:
-                cursor.execute(f"CREATE TABLE fresh.reviews ({_COLUMNS})")
+                cursor.execute(f"CREATE TABLE fresh.reviews ({COLUMNS})")
                 cursor.execute(f"INSERT INTO fresh.reviews FROM reviews WHERE {keep}")
                 cursor.execute("CREATE TABLE fresh.progress AS SELECT ? AS json", [_json(progress)])
             finally:
@@ -171,7 +156,7 @@ class ReviewStore:
             self._idle.wait_for(lambda: not self._readers)
             self._connection.close()
             self._rewritten.replace(self.path)
-            self._connection, self.progress = self._connect(), progress
+            self._connection, self.progress, self._recent = self._connect(), progress, {}
 
     @property
     def _rewritten(self) -> Path:
@@ -209,48 +194,8 @@ class ReviewStore:
                 cursor.commit()
         except (duckdb.IOException, duckdb.TransactionException) as error:
             raise ReviewPulseError(f"cannot write to {self.path}: {error}") from None
-        self.progress = progress
+        self.progress, self._recent = progress, {}
 
 
 def _json(progress: StoreState) -> str:
     return msgspec.json.encode(progress).decode()
-
-
-def _rows(values: Mapping[int, bytes]) -> "pyarrow.Table":
-    import pyarrow as pa
-
-    from reviewpulse.reporting.search import folded
-
-    reviews = [decode(value) for value in values.values()]
-    text, names = pa.string(), pa.list_(pa.string())
-    products = [review.product_id or "" for review in reviews]
-    product_keys = {product: key_of(product.encode()) for product in set(products)}
-    others = [[a for a in r.attributes.items() if a[0] not in USUAL_ATTRIBUTES] for r in reviews]
-    unlisted = [review.unlisted() for review in reviews]
-    columns = {
-        "key": (list(values), pa.int64()),
-        "id": ([r.id for r in reviews], text),
-        "product_key": ([product_keys[product] for product in products], pa.int64()),
-        "product": (products, text),
-        "name": ([r.product_name for r in reviews], text),
-        "category": ([r.category for r in reviews], text),
-        "time": ([r.time for r in reviews], pa.int64()),
-        "arrived": ([r.arrived for r in reviews], pa.int64()),
-        "rating": ([r.rating for r in reviews], pa.float64()),
-        "attributes": (others, pa.map_(text, text)),
-        **{key: ([r.attributes.get(key) for r in reviews], text) for key in USUAL_ATTRIBUTES},
-        "language": ([r.language for r in reviews], text),
-        "sentiment": ([r.sentiment for r in reviews], text),
-        "problems": ([r.problems for r in reviews], names),
-        "complaints": ([[g for g, vote in r.votes.items() if vote < 0] for r in reviews], names),
-        "neutrals": ([[g for g, vote in r.votes.items() if vote == 0] for r in reviews], names),
-        "praise": ([[g for g, vote in r.votes.items() if vote > 0] for r in reviews], names),
-        "danger": ([r.danger and r.danger.kind for r in reviews], text),
-        "severity": ([r.danger and r.danger.severity for r in reviews], text),
-        "topics": ([r.topics for r in reviews], pa.list_(pa.int32())),
-        "unlisted": (list(map(len, unlisted)), pa.int8()),
-        "vectors": ([b"".join([m.vector for m in own]) for own in unlisted], pa.binary()),
-        "folded": (folded([r.text for r in reviews]).texts(), text),
-        "stored": (list(values.values()), pa.binary()),
-    }
-    return pa.table({name: pa.array(*column) for name, column in columns.items()})

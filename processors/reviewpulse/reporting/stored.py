@@ -73,7 +73,6 @@ class StoredReview(msgspec.Struct, array_like=True, kw_only=True, gc=False):
     problems: list[str]
     mentions: list[StoredMention]
     danger: StoredDanger | None
-    topics: list[int]
     model: str
 
     def unlisted(self) -> list[StoredMention]:
@@ -141,7 +140,6 @@ def _stored(review: Review, result: Result, version: ReviewVersion) -> StoredRev
         problems=sorted({m.problem for m in mentions if m.problem}),
         mentions=mentions[:MAX_MENTIONS],
         danger=StoredDanger(danger.kind, danger.severity, danger.span) if danger else None,
-        topics=[topic.id for topic in result.topics],
         model=result.model,
     )
 

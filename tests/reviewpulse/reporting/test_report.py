@@ -25,16 +25,20 @@ def by_id(report):
     return {problem.id: problem for problem in report.problems}
 
 
-@pytest.mark.parametrize("small_scope", [0, 50_000])
-def test_every_number_equals_a_recount_in_any_order(monkeypatch, small_scope):
-    monkeypatch.setattr("reviewpulse.reporting.report._SMALL_SCOPE", small_scope)
+@pytest.mark.parametrize("is_large", [False, True])
+def test_every_number_equals_a_recount_in_any_order(monkeypatch, is_large):
+    week = SECOND_WEEK.narrowed(products=("p",) * is_large)
+    if is_large:
+        monkeypatch.setattr("reviewpulse.reporting.questions.LARGE_STORE", 0)
+        monkeypatch.setattr("reviewpulse.reporting.filed._BATCH", 64)
+        monkeypatch.setattr("reviewpulse.reporting.filed._VECTOR_BATCH", 10)
     chance = random.Random(2)
     words = ["x/a=-1", "x/a=-0.5", "y/b=-1", "lid=-1", "hose=-1", "price=1", "overall=-1", "fire"]
     reviews = [
         review(n, " ".join(chance.sample(words, chance.randrange(4))), chance.uniform(-7, 21))
         for n in range(400)
     ]
-    report = report_on(reviews, SECOND_WEEK, list_ids=True)
+    report = report_on(reviews, week, list_ids=True)
 
     def having(word, week=1):
         start, end = at(7 * week) / 1000, at(7 * week + 7) / 1000
@@ -59,7 +63,7 @@ def test_every_number_equals_a_recount_in_any_order(monkeypatch, small_scope):
     assert report.dangers.in_period == len(having("fire"))
 
     chance.shuffle(reviews)
-    again = report_on(reviews, SECOND_WEEK, list_ids=True)
+    again = report_on(reviews, week, list_ids=True)
     assert msgspec.json.encode(again) == msgspec.json.encode(report)
 
 
