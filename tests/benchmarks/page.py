@@ -45,14 +45,17 @@ async def answers(path):
         "the same, of all the history": [(route, always) for route in overview],
         "a product": [(route, one) for route in ("overview", "report", "reviews")],
         "a word, in a week": [("reviews", week | {"word": "refund"})],
+        "a common word, in a week": [("reviews", week | {"word": "the"})],
         "a word, in all": [("reviews", always | {"word": "refund"})],
         "a Chinese word, in all": [("reviews", always | {"word": "电池"})],
         "a product's name, first": [("search", week | {"q": "duct 77"})],
     }
     for name, requests in views.items():
         routes = ReviewRoutes(Settings(), Source({}), worker, AlertTable())
-        keeper, cpu, wall = routes.keeper, time.process_time(), time.monotonic()
-        keeper.store = ReviewStore(path, read_only=True, threads=1)
+        keeper = routes.keeper
+        keeper.store = ReviewStore(path, read_only=True, shared=True)
+        keeper.store.warm_up()
+        cpu, wall = time.process_time(), time.monotonic()
         keeper.read_at, keeper._feed = float("inf"), SimpleNamespace(progress=1, has_newest=True)
         parts = []
         for route, values in requests:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _BATCH = 65_536
 _VECTOR_BATCH = 4_096
 """Their products with the centres fit the processor's cache."""
+_RECENT_MEMBERS = 200
+"""A large cluster is named from its newest complaints, which lie together in the store."""
 _MOST_FITTED = 500
 _NUMBERS = "key", "time", "rating", "unlisted"
 
@@ -48,8 +50,12 @@ class Filed:
             FROM {ask.table} WHERE {test} AND (len(problems) > 0 OR unlisted > 0)""",
             params=values,
         ).to_arrow_reader(_BATCH)
-        kept = [*_NUMBERS, *(f"c{at}" for at in range(len(others)))]
-        batches, size = [], 0
+        parts: dict[str, list[pa.Array]] = {
+            field.name: [pa.nulls(0, field.type)]
+            for field in reader.schema
+            if field.name not in ("problems", "vectors")
+        }
+        size = 0
         listed: dict[str, list[Ints]] = defaultdict(list)
         members: list[tuple[NDArray[Any], ...]] = [(np.zeros(0, np.int64),) * 4]
         for batch in reader:
@@ -57,28 +63,34 @@ class Filed:
                 listed[problem].append(rows + size)
             if len(centres.clusters):
                 members += [(rows + size, *rest) for rows, *rest in _members(batch, centres)]
-            batches.append(batch.select(kept))
+            for name, own in parts.items():
+                own.append(pa.concat_arrays([batch[name]]))  # A copy lets the batch be freed.
             size += batch.num_rows
-        table = pa.Table.from_batches(batches, pa.schema(map(reader.schema.field, kept)))
 
-        self.keys, self.times, self.ratings, self._unlisted = (_array(table[n]) for n in _NUMBERS)
+        self.keys, self.times, self.ratings, self._unlisted = (
+            np.concatenate([np.from_dlpack(part) for part in parts.pop(name)]) for name in _NUMBERS
+        )
         self.is_current: Bools = self.times >= since
+        self._all_current = bool(self.is_current.all())
         self.rows: dict[str, Ints] = {name: np.concatenate(listed[name]) for name in sorted(listed)}
         """The reviews of each problem, in both periods."""
         self._members = [np.concatenate(part) for part in zip(*members, strict=True)]
-        self._columns = {name: table[f"c{at}"] for at, name in enumerate(columns)}
-        self._ids = table.columns[-1] if ids else None
+        self._columns = dict(zip(columns, map(pa.chunked_array, parts.values()), strict=False))
+        self._ids = pa.chunked_array(parts.popitem()[1]) if ids else None
 
     def current(self, problem: str) -> Ints:
+        """Its rows in the report's own period."""
         rows = self.rows[problem]
-        return rows[self.is_current[rows]]
+        return rows if self._all_current else rows[self.is_current[rows]]
 
     def clusters(self) -> Iterator[tuple[Ints, list[tuple[int, int]]]]:
         """Each one's rows, and its typical complaints in the period, as a key and a place in it."""
         rows, places, clusters, scores = self._members
         for own in _groups(clusters).values():
-            everyone, own = np.unique(rows[own]), own[self.is_current[rows[own]]]
+            everyone = rows[own][np.diff(rows[own], prepend=-1) > 0]
+            own = own[self.is_current[rows[own]]]
             if len(everyone) >= LEAST_REVIEWS and len(own):
+                own = _highest(own, self.times[rows[own]], _RECENT_MEMBERS)
                 own = _highest(own, scores[own], 4 * TYPICAL)
                 own = own[np.lexsort((places[own], self.keys[rows[own]], -scores[own]))]
                 own = own[: 4 * TYPICAL]
@@ -137,7 +149,7 @@ class Filed:
         if not (names := [name for name in names if len(own[name]) >= least]):
             return {}
         totals = [float(self.ratings[own[name]].sum()) for name in names]
-        found = star_costs(everyone, totals, _together([own[name] for name in names]))
+        found = star_costs(everyone, totals, _together([own[name] for name in names], len(rated)))
         return dict(zip(names, found, strict=True))
 
     def _newest_first(self, rows: Ints) -> Ints:
@@ -189,24 +201,23 @@ def _highest(items: Ints, values: NDArray[Any], most: int) -> Ints:
     return items if len(items) <= most else items[values >= np.partition(values, -most)[-most]]
 
 
-def _together(sets: Sequence[Ints]) -> NDArray[np.float64]:
-    """How many rows each two of these sets share."""
+def _together(sets: Sequence[Ints], rows: int) -> NDArray[np.float64]:
+    """How many rows each two of these sets share. Each is in rising order."""
     size = len(sets)
-    pairs = np.concatenate([own << 16 | at for at, own in enumerate(sets)])
-    pairs.sort()
-    rows, owners = pairs >> 16, pairs.astype(np.uint16)
-    shared, firsts, gap = np.zeros(size * size), np.flatnonzero(rows[1:] == rows[:-1]), 1
-    while len(firsts):
-        cells = owners[firsts].astype(np.int64) * size + owners[firsts + gap]
-        shared += np.bincount(cells, minlength=size * size)
-        gap += 1
-        firsts = firsts[firsts + gap < len(rows)]
-        firsts = firsts[rows[firsts] == rows[firsts + gap]]
+    shared = np.zeros(size * size)
+    edges = np.arange(0, rows + _BATCH, _BATCH)
+    cuts = [np.searchsorted(own, edges).tolist() for own in sets]
+    # A batch at a time, so that the work stays in the processor's cache.
+    for batch in range(len(edges) - 1):
+        parts = [own[cut[batch] : cut[batch + 1]] for own, cut in zip(sets, cuts, strict=True)]
+        pairs = (np.concatenate(parts) - edges[batch]).astype(np.int32) * size
+        pairs += np.repeat(np.arange(size, dtype=np.int32), list(map(len, parts)))
+        places, owners = np.divmod(np.sort(pairs), size)
+        cells, firsts = [], np.flatnonzero(places[1:] == places[:-1])
+        while len(firsts):
+            cells.append(owners[firsts] * size + owners[firsts + (gap := len(cells) + 1)])
+            firsts = firsts[places.take(firsts + gap + 1, mode="clip") == places[firsts]]
+            firsts = firsts[firsts + gap + 1 < len(places)]
+        shared += np.bincount(np.concatenate([*cells, owners[:0]]), minlength=size * size)
     upper = shared.reshape(size, size)
     return np.array(upper + upper.T + np.diag([len(own) for own in sets]))
-
-
-def _array(column: "pyarrow.ChunkedArray") -> NDArray[Any]:
-    # Unlike `to_numpy`, this does not import pandas, which would take most of the time.
-    chunks = column.chunks or [column.combine_chunks()]
-    return np.concatenate([np.from_dlpack(chunk) for chunk in chunks])

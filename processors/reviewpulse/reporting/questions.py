@@ -10,7 +10,7 @@ import msgspec
 
 from reviewpulse.records.review import USUAL_ATTRIBUTES
 from reviewpulse.reporting.rows import WHOLE_ROWS, rows_of
-from reviewpulse.reporting.selection import VOTE_COLUMNS, Selection, attribute_sql, key_of
+from reviewpulse.reporting.selection import VOTE_COLUMNS, Selection, attribute_sql
 from reviewpulse.reporting.statistics import Ratings
 from reviewpulse.reporting.stored import StoredReview, decode
 
@@ -27,6 +27,7 @@ FEW_ROWS, LARGE_STORE = 400, 200_000
 _RECENT_PRODUCTS = 8
 _COLUMNS = {
     "product": "product",
+    "product_key": "product_key",
     "category": "category",
     "language": "language",
     "sentiment": "sentiment",
@@ -35,8 +36,8 @@ _COLUMNS = {
     "stars": "round(rating)::INTEGER",
 }
 _LISTS = {"problem": "problems"} | VOTE_COLUMNS
-_TIES = 1 << 25
-"""Reviews of the same second are ordered by this much of their keys."""
+_RECENCY = f"time // 1000 * {1 << 25} + abs(key % {1 << 25})"
+"""Orders reviews by time, and those of the same second by a part of their keys."""
 _ORDERS = {
     "reviews": "n DESC",
     "complaining": "bad DESC",
@@ -79,12 +80,10 @@ class Count(msgspec.Struct, gc=False):
 
 
 class Product(msgspec.Struct, gc=False):
-    """A product, with the name and category that most of its reviews give it."""
+    """A product, with the name that its newest reviews give it."""
 
     id: str
     name: str | None
-    category: str
-    reviews: int
 
 
 class Questions:
@@ -131,10 +130,15 @@ class Questions:
     def sizes(self, selection: Selection, split: Split, limit: int | None = None) -> dict[Any, int]:
         """The reviews with each value, the commonest first: a quicker `count`."""
         test, values = selection.sql()
-        query = f"""SELECT value, count(*) AS n
-            FROM (SELECT {_expression(split)} AS value FROM {self.table} WHERE {test})
+        # Keys are grouped several times faster than ids, but each id then takes a read.
+        by_key = split == "product" and limit is not None
+        query = f"""SELECT value, count(*) AS n FROM (
+                SELECT {_expression("product_key" if by_key else split)} AS value
+                FROM {self.table} WHERE {test})
             GROUP BY value ORDER BY n DESC, value LIMIT ?"""
-        return dict(self.cursor.execute(query, [*values, limit]).fetchall())
+        found = dict(self.cursor.execute(query, [*values, limit]).fetchall())
+        ids = self.product_ids(list(found)) if by_key else {}
+        return {ids.get(value, value): size for value, size in found.items()}
 
     def total(self, selection: Selection) -> Count:
         return self.count(selection)[0]
@@ -184,7 +188,7 @@ class Questions:
         """For each group, the keys of the newest reviews that praise it."""
         test, values = selection.sql()
         rows = self.cursor.execute(
-            f"""SELECT name, arg_max(key, time // 1000 * {_TIES} + abs(key % {_TIES}), {most})
+            f"""SELECT name, arg_max(key, {_RECENCY}, {most})
             FROM (SELECT unnest(praise) AS name, key, time FROM {self.table} WHERE {test})
             GROUP BY name""",
             values,
@@ -204,29 +208,26 @@ class Questions:
         if not keys:
             return {}
         test, values = Selection(keys=array("q", keys).tobytes()).sql()
-        rows = self.cursor.execute(f"SELECT key, stored FROM {self.table} WHERE {test}", values)
-        return {key: decode(stored) for key, stored in rows.fetchall()}
+        found = self._at(f"SELECT rowid FROM {self.table} WHERE {test}", values, "key, stored")
+        return {key: decode(stored) for key, stored in found}
 
-    def products(self, ids: Sequence[str]) -> dict[str, Product]:
-        """Those of these products that have reviews."""
-        if not ids:
-            return {}
-        keys = ", ".join(str(key_of(product.encode())) for product in ids)
-        rows = self.cursor.execute(
-            f"""SELECT product, arg_max(name, (named, name)), arg_max(category, (filed, category)),
-                sum(n)
-            FROM (SELECT *, sum(n) OVER (PARTITION BY product, name) AS named,
-                    sum(n) OVER (PARTITION BY product, category) AS filed
-                FROM (SELECT product, name, category, count(*) AS n FROM {self.table}
-                    WHERE product_key IN ({keys}) GROUP BY ALL))
-            GROUP BY ALL"""
-        ).fetchall()
-        return {row[0]: Product(*row) for row in rows}
+    def _at(self, rowids: str, values: list[object], columns: str) -> list[tuple[Any, ...]]:
+        """The rows that a query names. In a single query, DuckDB would read the whole columns."""
+        places = ", ".join(str(row) for (row,) in self.cursor.execute(rowids, values).fetchall())
+        query = f"SELECT {columns} FROM {self.table} WHERE rowid IN ({places})"
+        return self.cursor.execute(query).fetchall() if places else []
+
+    def names(self, ids: Sequence[str]) -> dict[str, str]:
+        """Of those of these products that have one: the name in its newest review."""
+        test, values = Selection(products=tuple(ids)).sql()
+        query = f"""SELECT arg_max(rowid, {_RECENCY}) FROM {self.table}
+            WHERE {test} AND name IS NOT NULL GROUP BY product_key"""
+        return dict(sorted(self._at(query, values, "product, name"))) if ids else {}
 
     def product_ids(self, keys: Sequence[int]) -> dict[int, str]:
-        query = f"""SELECT DISTINCT product_key, product FROM {self.table}
-            WHERE product_key IN ({", ".join(map(str, keys))})"""
-        return dict(self.cursor.execute(query).fetchall()) if keys else {}
+        query = f"""SELECT min(rowid) FROM {self.table}
+            WHERE product_key IN ({", ".join(map(str, keys))}) GROUP BY product_key"""
+        return dict(self._at(query, [], "product_key, product")) if keys else {}
 
     def find_products(
         self, search: str, limit: int = 20, offset: int = 0, among: ProductList | None = None
@@ -241,8 +242,8 @@ class Questions:
         for word, _ in terms(search):
             among = [entry for entry in among if word in entry[1]]
         ids = sorted((product for product, _ in among), key=lambda product: product != search)
-        found = self.products(shown := ids[offset : offset + limit])
-        return [found[product] for product in shown if product in found], len(ids)
+        names = self.names(shown := ids[offset : offset + limit])
+        return [Product(product, names.get(product)) for product in shown], len(ids)
 
     def product_list(self) -> ProductList:
         from reviewpulse.reporting.search import folded

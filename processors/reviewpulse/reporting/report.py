@@ -61,7 +61,8 @@ def build_report(
     reviews unless it is given. `list_ids` fills each `review_ids`.
     """
     catalogue = names if isinstance(names, Catalogue) else Catalogue.of(names)
-    ask, history = ask.about(selection.products), selection.narrowed(since=None, until=None)
+    ask = ask if selection.search else ask.about(selection.products)
+    history = selection.narrowed(since=None, until=None)
     total = ask.total(history)
     if total.first is None or total.last is None:
         raise ReviewPulseError("there are no reviews to report on")
@@ -173,11 +174,7 @@ class _Builder:
             dangers=dangers,
             comparison=comparison,
             group_names={group: catalogue.group(group) for group in sorted(groups)},
-            product_names={
-                product: each.name
-                for product, each in sorted(ask.products(sorted(products)).items())
-                if each.name
-            },
+            product_names=ask.names(sorted(products)),
         )
 
     def _language(self) -> Language:

@@ -10,14 +10,15 @@ from reviewpulse.reporting.stored import decode
 if TYPE_CHECKING:
     import pyarrow
 
-# The blobs hardly shrink, and one of them is read much faster without compression.
+# The long columns hardly shrink, and are read much faster without compression.
 COLUMNS = f"""
     key BIGINT, id VARCHAR, product_key BIGINT, product VARCHAR, name VARCHAR, category VARCHAR,
     time BIGINT, arrived BIGINT, rating DOUBLE, attributes MAP(VARCHAR, VARCHAR),
     {" VARCHAR, ".join(USUAL_ATTRIBUTES)} VARCHAR,
     language VARCHAR, sentiment VARCHAR, problems VARCHAR[], complaints VARCHAR[],
     neutrals VARCHAR[], praise VARCHAR[], danger VARCHAR, severity VARCHAR,
-    complains BOOLEAN, endangers BOOLEAN, unlisted TINYINT, folded VARCHAR,
+    complains BOOLEAN, endangers BOOLEAN, unlisted TINYINT,
+    folded VARCHAR USING COMPRESSION uncompressed,
     vectors BLOB USING COMPRESSION uncompressed, stored BLOB USING COMPRESSION uncompressed
 """
 WHOLE_ROWS = f"""*, len(complaints) + len(problems) > 0 AS complains,

@@ -1,5 +1,6 @@
 """Where problems gather, and how they differ between attribute values, products or times."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -47,13 +48,19 @@ def find_segments(
     rows = {name: filed.rows[name] if with_previous else filed.current(name) for name in problems}
     tried, candidates = 0, []
     for column, codes, values, sizes in _splits(ask, filed, selection, columns) if rows else ():
-        tried += len(rows) * sum(size >= FEW for size in sizes.values())
-        everyone = sum(sizes.values())
+        totals = np.fromiter(sizes.values(), np.int64)
+        tried += len(rows) * np.count_nonzero(totals >= FEW)
+        everyone = int(totals.sum())
         for problem, own in rows.items():
             known = codes[own]
-            hits = np.bincount(known := known[known > 0])
-            for code in np.flatnonzero(hits >= max(FEW, _LEAST_PART * len(known))).tolist():
-                inside = Share(int(hits[code]), sizes[value := values[code]])
+            known = np.sort(known[known > 0])
+            # A value that fills so much of the sorted row must stand at one of a few places.
+            least = max(FEW, math.ceil(_LEAST_PART * len(known)))
+            for code in sorted(set(known[least - 1 :: least].tolist())):
+                first, end = np.searchsorted(known, np.array([code, code + 1], known.dtype))
+                if end - first < least:
+                    continue
+                inside = Share(int(end - first), sizes[value := values[code]])
                 outside = Share(len(known) - inside.reviews, everyone - inside.of)
                 if outside.of and inside.share >= _LEAST_RATIO * outside.share:
                     p_value = fisher(inside.reviews, inside.of, outside.reviews, outside.of)

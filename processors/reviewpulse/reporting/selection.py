@@ -35,7 +35,7 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
     """Only those with a negative vote or a problem."""
     sentiment: Polarity | None = None
     most_stars: float | None = None
-    """Only those that the customer rated this or lower."""
+    """Only those that the customer rated this or lower, to the nearest star."""
     danger: tuple[str, ...] = ()
     """Any of these severities."""
     search: str | None = None
@@ -86,7 +86,7 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
         if self.sentiment:
             add("sentiment = ?", self.sentiment)
         if self.most_stars is not None:
-            add("rating <= ?", self.most_stars)
+            add("rating < ? + 0.5", self.most_stars)
         if ANY in self.danger:
             add("severity IS NOT NULL")
         elif self.danger:
@@ -100,9 +100,10 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
             from reviewpulse.reporting.search import terms
 
             for term, pattern in terms(self.search):
-                add("contains(folded, ?)", term)
                 if r"\b" in pattern:
-                    add("regexp_matches(folded, ?)", pattern)
+                    add("if(contains(folded, ?), regexp_matches(folded, ?), false)", term, pattern)
+                else:
+                    add("contains(folded, ?)", term)
         return " AND ".join(tests) or "true", values
 
 

@@ -16,12 +16,11 @@ from reviewpulse.errors import ReviewPulseError
 from reviewpulse.reporting.catalogue import Catalogue
 from reviewpulse.reporting.questions import Questions, RecentProducts
 from reviewpulse.reporting.rows import COLUMNS, WHOLE_ROWS, rows_of
-from reviewpulse.reporting.selection import key_of
+from reviewpulse.reporting.selection import Selection, key_of
 
 FORMAT = 1
 REWRITE_AFTER = DAY
 """DuckDB leaves deleted rows in its file, so the file is written anew this long after one."""
-MEMORY_LIMIT = "512MB"
 
 _TABLES = f"""
     BEGIN; CREATE TABLE reviews ({COLUMNS}); CREATE TABLE progress (json VARCHAR); COMMIT;
@@ -47,9 +46,10 @@ class StoreState(msgspec.Struct, frozen=True):
 class ReviewStore:
     """Holds analysed reviews for questions. One thread writes, and any number may read."""
 
-    def __init__(self, path: Path, *, read_only: bool = False, threads: int | None = None) -> None:
+    def __init__(self, path: Path, *, read_only: bool = False, shared: bool = False) -> None:
+        """A `shared` store runs beside other work, so it takes one core and less memory."""
         self.path = path
-        self._read_only, self._threads = read_only, threads
+        self._read_only, self._shared = read_only, shared
         self._readers, self._idle = 0, threading.Condition()
         self._recent: RecentProducts = {}
         self._connection = self._connect()
@@ -90,6 +90,12 @@ class ReviewStore:
 
     def close(self) -> None:
         self._connection.close()
+
+    def warm_up(self) -> None:
+        """Load what the first question about a product would wait for."""
+        rows_of({}, searchable=False)
+        with self.reading() as ask:
+            ask.size(Selection(products=("",)))
 
     @contextmanager
     def reading(self) -> Iterator[Questions]:
@@ -164,12 +170,12 @@ class ReviewStore:
 
     def _connect(self) -> duckdb.DuckDBPyConnection:
         config: dict[str, str | bool | int | float | list[str]] = {
-            "memory_limit": MEMORY_LIMIT,
+            "memory_limit": "256MB" if self._shared else "384MB",
             "autoinstall_known_extensions": False,
             "preserve_insertion_order": False,
         }
-        if self._threads:
-            config["threads"] = self._threads
+        if self._shared:
+            config["threads"] = 1
         try:
             # An absolute path, so that DuckDB cannot take it for the address of a service.
             return duckdb.connect(self.path.absolute(), self._read_only, config)

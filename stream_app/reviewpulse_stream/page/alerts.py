@@ -16,7 +16,6 @@ from reviewpulse_stream.page.follower import Reply, decoded
 _RESOLVED = 5
 _LISTED_PRODUCTS = 100
 _KINDS = "safety", "shift", "emerging"
-_LOW_STARS = 2
 _TIDY_SECONDS = 3600
 
 
@@ -141,7 +140,8 @@ def evidence(alert: Alert) -> tuple[Selection, Selection]:
         products=products,
         category=None if any(products) or alert.category == ALL_CATEGORIES else alert.category,
         attributes=tuple(signal.segment.items()) if signal else (),
-        since=milliseconds(alert.since.replace(microsecond=0)),
+        since=milliseconds((signal or alert).since.replace(microsecond=0)),
+        until=milliseconds(alert.timestamp) + 1 if alert.reason == "recovered" else None,
     )
     measure = signal.measure if signal else None
     problem = signal.problem if signal else alert.problem
@@ -149,8 +149,10 @@ def evidence(alert: Alert) -> tuple[Selection, Selection]:
         return whole, whole.narrowed(
             danger=("ailment",) if alert.danger == "ailment" else DANGEROUS
         )
-    if measure == "stars":
-        return whole, whole.narrowed(most_stars=_LOW_STARS)
+    if signal and signal.most_stars:
+        return whole, whole.narrowed(most_stars=signal.most_stars)
+    if measure == "ailment":
+        return whole, whole.narrowed(danger=("ailment",))
     if measure == "flood":
         return whole, whole.narrowed(sentiment="negative")
     if problem:

@@ -6,7 +6,7 @@ from typing import Any
 from reviewpulse.epoch import milliseconds, moment
 from reviewpulse.records.result import OTHER
 from reviewpulse.reporting.questions import Attribute, Periods, Questions
-from reviewpulse.reporting.selection import Selection
+from reviewpulse.reporting.selection import VOTE_COLUMNS, Selection, column_sql
 from reviewpulse_stream.page.follower import Reply
 from reviewpulse_stream.page.query import HOUR
 from reviewpulse_stream.page.ranking import WORST_PRODUCTS, Ranking, Row, worst_groups
@@ -35,67 +35,69 @@ def overview(ask: Questions, selection: Selection) -> Reply:
             (product, group, step, up, flat, down) for _, group, step, up, flat, down in cells
         )
         ranking.rows.sort(key=Row.aspect_rank)
-    names = "reviews", "complaining", "dangers", "rated", "rating"
-    return {name: getattr(total, name) for name in names} | {
+    fields = "reviews", "complaining", "dangers", "rated", "rating"
+    names = ask.names(selection.products)
+    return {field: getattr(total, field) for field in fields} | {
         "aspects": ranking,
         "steps": steps,
         "since": selection.since and moment(selection.since),
         "until": selection.until and moment(selection.until),
-        "products": list(ask.products(selection.products).values()) if selection.products else [],
+        "products": [
+            {"id": id_, "name": names.get(id_), "category": category}
+            for id_ in selection.products
+            for category in ask.sizes(Selection(products=(id_,)), "category", 1)
+        ],
     }
 
 
 def worst_products(ask: Questions, selection: Selection, group: str | None) -> Reply:
     test, values = selection.sql()
-    # Grouping by the key is several times faster than by the id.
+    # Keys are grouped several times faster than ids.
+    source = f"FROM {ask.table} WHERE {test} AND {column_sql('product')} IS NOT NULL"
+    votes = " UNION ALL ".join(
+        f"SELECT product_key, unnest({column}) AS aspect, {vote == 'negative'} AS bad {source}"
+        for vote, column in VOTE_COLUMNS.items()
+    )
     totals = ask.cursor.execute(
-        f"""SELECT product_key, aspect, sum(bad::INTEGER)::BIGINT AS complaints, count(*) AS votes
-        FROM (SELECT product_key, unnest(complaints || neutrals || praise) AS aspect,
-                generate_subscripts(complaints || neutrals || praise, 1) <= len(complaints) AS bad
-            FROM reviews WHERE {test} AND product != '')
-        WHERE aspect = coalesce(?, aspect) GROUP BY product_key, aspect HAVING complaints > 0
+        f"""SELECT product_key, aspect, count_if(bad)::BIGINT AS complaints, count(*) AS votes
+        FROM ({votes}) WHERE aspect = coalesce(?, aspect)
+        GROUP BY product_key, aspect HAVING complaints > 0
         ORDER BY aspect = '{OTHER}', complaints * complaints / votes DESC, product_key
         LIMIT {WORST_PRODUCTS * _MOST_GROUPS}""",
-        [*values, group],
+        [*values * len(VOTE_COLUMNS), group],
     ).fetchall()
-    count, first, last = ask.cursor.execute(
-        f"""SELECT count(DISTINCT product_key), min(time), max(time)
-        FROM reviews WHERE {test} AND product != ''""",
-        values,
-    ).fetchall()[0]
+    query = f"SELECT count(DISTINCT product_key), min(time), max(time) {source}"
+    ((count, first, last),) = ask.cursor.execute(query, values).fetchall()
     ranking = _empty_ranking(selection, first, last)
-    if ranking and (by_key := worst_groups(totals)):
-        ids = ask.product_ids(list(by_key))
-        worst = {ids[key]: aspect for key, aspect in by_key.items()}
-        own = selection.narrowed(products=tuple(worst))
-        cells = _cells(ask, own, ranking, "product")
-        rows = {r.product_id: r for r in ranking.add_up(c for c in cells if worst[c[0]] == c[1])}
-        known = ask.products(own.products)
-        for each in ask.count(own, "product"):
-            row = rows[each.keys[0]]
-            row.product_name, row.reviews = known[each.keys[0]].name, each.reviews
+    if ranking and (worst := worst_groups(totals)):
+        ids = ask.product_ids(list(worst))
+        own, names = selection.narrowed(products=tuple(ids.values())), ask.names([*ids.values()])
+        cells = _cells(ask, own, ranking, "product_key")
+        found = ranking.add_up((ids[key], *cell) for key, *cell in cells if worst[key] == cell[0])
+        rows = {row.product_id: row for row in found}
+        for each in ask.count(own, "product_key"):
+            row = rows[product := ids[each.keys[0]]]
+            row.product_name, row.reviews = names.get(product), each.reviews
             row.rating = each.rating
-        ranking.rows = [rows[product] for product in worst]
+        ranking.rows = [rows[ids[key]] for key in worst]
     return {"products": ranking, "count": count}
 
 
 def catalogue_counts(ask: Questions, selection: Selection) -> Reply:
     """The first part of a report's ranking, which a large shop sees while the rest is made."""
-    counts = [(each.keys[0], each.reviews) for each in ask.count(selection, "problem")]
-    return {"counts": counts}
+    return {"counts": list(ask.sizes(selection, "problem").items())}
 
 
 def sources(ask: Questions, scope: Selection, part: Selection) -> Reply:
     """The products that most of these reviews are about, each with all its reviews in the scope."""
-    counts = [each for each in ask.count(part, "product", limit=WORST_PRODUCTS + 1) if each.keys[0]]
-    ids = tuple(each.keys[0] for each in counts[:WORST_PRODUCTS])
+    counts = ask.sizes(part, "product", WORST_PRODUCTS + 1)
+    ids = tuple(filter(None, counts))[:WORST_PRODUCTS]
     whole = scope.narrowed(products=ids, since=part.since, until=part.until)
-    totals = {each.keys[0]: each.reviews for each in ask.count(whole, "product")} if ids else {}
-    known = ask.products(ids)
+    totals, names = ask.sizes(whole, "product", len(ids)) if ids else {}, ask.names(ids)
     return {
         "products": [
-            {"id": id_, "name": known[id_].name, "reviews": each.reviews, "of": totals.get(id_, 0)}
-            for id_, each in zip(ids, counts, strict=False)
+            {"id": id_, "name": names.get(id_), "reviews": counts[id_], "of": totals.get(id_, 0)}
+            for id_ in ids
         ]
     }
 
@@ -105,7 +107,7 @@ def choices(ask: Questions, selection: Selection) -> Reply:
     history = Selection(products=selection.products)
 
     def values(split: str | Attribute) -> list[str]:
-        return [each.keys[0] for each in ask.count(history, split, limit=_CHOICES) if each.keys[0]]
+        return [value for value in ask.sizes(history, split, _CHOICES) if value]
 
     attributes = {name: values(Attribute(name)) for name in ask.attributes(history)}
     return {"categories": values("category"), "attributes": attributes}
@@ -158,7 +160,7 @@ def _cells(ask: Questions, selection: Selection, ranking: Ranking, product: str)
         found += ask.cursor.execute(
             f"""SELECT subject, aspect, {first} + step * {step}, {counts}
             FROM (SELECT {product} AS subject, unnest({column}) AS aspect,
-                (time // 1000 - {first}) // {step} AS step FROM reviews WHERE {test})
+                (time // 1000 - {first}) // {step} AS step FROM {ask.table} WHERE {test})
             GROUP BY subject, aspect, step""",
             values,
         ).fetchall()

@@ -31,8 +31,9 @@ class _WatchedStore(ReviewStore):
     """A store that tells of its changes."""
 
     def __init__(self, path: Path, changed: Listener) -> None:
-        super().__init__(path, threads=1)
+        super().__init__(path, shared=True)
         self._changed = changed
+        self.warm_up()
 
     def apply(
         self, changes: Iterable[tuple[bytes, bytes | None]], now: int, **progress: object

@@ -14,9 +14,10 @@ _MENTION_FIELDS = "group", "polarity", "problem", "aspect_span", "opinion_span",
 def reviews(ask: Questions, selection: Selection, query: Query) -> Reply:
     """Whole and masked, the newest first."""
     test, values = selection.sql()
+    ask = ask if selection.search else ask.about(selection.products)
     # One pass gives the page and the total, since a search reads every text of the period.
     rows = ask.cursor.execute(
-        f"""WITH found AS MATERIALIZED (SELECT key, time FROM reviews WHERE {test})
+        f"""WITH found AS MATERIALIZED (SELECT key, time FROM {ask.table} WHERE {test})
         SELECT (SELECT count(*) FROM found), (SELECT list(key ORDER BY time DESC, key)
             FROM (FROM found ORDER BY time DESC, key LIMIT ? OFFSET ?))""",
         [*values, query.limit, query.offset],

@@ -166,10 +166,8 @@ def known_zone(name: str) -> ZoneInfo | None:
 
 def _builds(ask: Questions, name: str, value: str) -> list[tuple[str, str]]:
     """As in a report, the version 5.3 takes in 5.3.1."""
-    versions = ask.count(Selection(), Attribute(name)) if name == "version" else []
-    builds = {
-        count.keys[0] for count in versions if value in (count.keys[0], release_of(count.keys[0]))
-    }
+    versions = ask.sizes(Selection(), Attribute(name)) if name == "version" else {}
+    builds = {version for version in versions if value in (version, release_of(version))}
     return [(name, each) for each in sorted(builds or {value})]
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from itertools import accumulate
+from typing import TypeVar
 
 import msgspec
 
@@ -15,6 +16,7 @@ _STEPS = 28
 _CLEAR_RISE = 4.0
 """In standard errors. It is high because the best of many splits is taken, in many rows."""
 
+Id = TypeVar("Id", str, int)
 Cell = tuple[str | None, str, int, int, int, int]
 """A product, a group, a time, and the positive, neutral and negative votes."""
 
@@ -91,14 +93,14 @@ class Ranking(msgspec.Struct, kw_only=True):
         return list(rows.values())
 
 
-def worst_groups(totals: Iterable[tuple[str, str, int, int]]) -> dict[str, str]:
+def worst_groups(totals: Iterable[tuple[Id, str, int, int]]) -> dict[Id, str]:
     """The worst products in order, each with its worst group, from negative and all votes.
 
     The measure is complaints times their share: a count alone would list best sellers, and a share
     alone one-offs.
     """
     ranks = [(g == OTHER, -bad * bad / votes, p, g) for p, g, bad, votes in totals if bad]
-    worst: dict[str, str] = {}
+    worst: dict[Id, str] = {}
     for *_, product, group in sorted(ranks):
         worst.setdefault(product, group)
         if len(worst) == WORST_PRODUCTS:

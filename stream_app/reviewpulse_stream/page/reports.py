@@ -23,7 +23,8 @@ def build(
     language: Language | None = "en",
 ) -> Report | None:
     """None if the period has no reviews."""
-    if not ask.total(selection).reviews:
+    ask = ask if selection.search else ask.about(selection.products)
+    if not ask.size(selection):
         return None
     return build_report(ask, selection, taxonomy, zone=scope.timezone(), by=by, language=language)
 
@@ -42,7 +43,7 @@ def download(
 ) -> bytes:
     from reviewpulse.reporting import html, workbook
 
-    if kind == "xlsx" and ask.total(selection).reviews > MAX_WORKBOOK_REVIEWS:
+    if kind == "xlsx" and ask.size(selection) > MAX_WORKBOOK_REVIEWS:
         raise Refusal(
             413,
             "too_many",

@@ -26,7 +26,7 @@ from reviewpulse_stream.page.refusal import Refusal
 from reviewpulse_stream.settings import Settings
 from reviewpulse_stream.worker import Worker
 
-_STORE_SHARE, _ANSWER_SHARE = 0.04, 0.03
+_STORE_SHARE, _ANSWER_SHARE = 0.05, 0.03
 _USUAL_DAYS = 7
 _PATIENCE_SECONDS = 15
 """A question that takes longer goes on, and its reply says to ask again."""
@@ -70,7 +70,7 @@ class ReviewRoutes:
         return await self.overview(replace(query, id="", product=(query.id,)))
 
     async def products(self, query: Query) -> Reply:
-        return await self._of_scope(query, figures.worst_products, query.group)
+        return await self._of_scope(query, figures.worst_products, query.group, slow=True)
 
     async def problems(self, query: Query) -> Reply:
         return await self._of_scope(query, figures.catalogue_counts)
@@ -205,12 +205,13 @@ class ReviewRoutes:
         return await self._answers.get(key, self._store, question, quoted, slow=slow)
 
     async def _of_scope(
-        self, query: Query, question: Callable[..., Reply], *arguments: Hashable
+        self, query: Query, question: Callable[..., Reply], *arguments: Hashable, slow: bool = False
     ) -> Reply:
         async def answer(query: Query) -> Answer[Reply]:
             return await self._get(
                 (question, query.scope(), arguments),
-                lambda ask: question(ask, query.selection(ask), *arguments),
+                lambda ask: question(ask.about(query.product), query.selection(ask), *arguments),
+                slow=slow,
             )
 
         return await self._reply(query, answer)

@@ -78,11 +78,11 @@ def test_a_search_folds_text_and_matches_whole_english_words(store):
 
 
 def test_products_are_found_by_id_and_name(store):
-    names = ["Hair Dryer", "Hair Dryer", "dryer (old)"]
-    fill(store, [review(n, "", product_name=name) for n, name in enumerate(names)])
+    names = ["dryer (old)", "Hair Dryer", None]
+    fill(store, [review(n, "", n, product_name=name) for n, name in enumerate(names)])
     with store.reading() as ask:
         (found,), total = ask.find_products("DRYER")
-    assert (found.id, found.name, found.reviews, total) == ("p", "Hair Dryer", 3, 1)
+    assert (found.id, found.name, total) == ("p", "Hair Dryer", 1)
 
 
 def test_deleted_text_leaves_the_file_within_a_day_and_offsets_stay(store):
