@@ -181,7 +181,7 @@ class Questions:
             f"SELECT key FROM {self.table} WHERE {test} ORDER BY time DESC, key LIMIT ? OFFSET ?",
             [*values, limit, offset],
         ).fetchall()
-        found = self.by_key([key for (key,) in keys])
+        found = self.by_key([key for (key,) in keys], selection)
         return [found[key] for (key,) in keys]
 
     def newest_praise(self, selection: Selection, most: int) -> dict[str, list[int]]:
@@ -204,10 +204,13 @@ class Questions:
         while rows := self.cursor.fetchmany(2048):
             yield from (decode(stored) for (stored,) in rows)
 
-    def by_key(self, keys: Sequence[int]) -> dict[int, StoredReview]:
+    def by_key(self, keys: Sequence[int], among: Selection) -> dict[int, StoredReview]:
+        """The dates of `among`, which must hold them all, spare a scan of the rest."""
         if not keys:
             return {}
-        test, values = Selection(keys=array("q", keys).tobytes()).sql()
+        test, values = Selection(
+            since=among.since, until=among.until, keys=array("q", keys).tobytes()
+        ).sql()
         found = self._at(f"SELECT rowid FROM {self.table} WHERE {test}", values, "key, stored")
         return {key: decode(stored) for key, stored in found}
 

@@ -32,7 +32,8 @@ def best_quotes(candidates: Iterable[Statement], meaning: Floats | None = None) 
     def merit(candidate: Statement) -> float:
         review, mention = candidate
         size = width(review.text[slice(*mention.clause_span)])
-        merit = mention.confidence / 2 - max(0, 21 - size) / 40 - max(0, size - 90) / 300
+        awkward = max(0, 21 - size) / 60 + max(0, 45 - size) / 150 + max(0, size - 90) / 300
+        merit = mention.confidence / 2 - awkward
         if meaning is not None and mention.vector:
             merit += mention.clarity + float(vectors_in(mention.vector)[0] @ meaning) / VECTOR_SCALE
             merit += 0.15 * (review.sentiment == "negative")

@@ -25,6 +25,7 @@ from reviewpulse.reporting.records import (
     Problem,
     Report,
     Share,
+    Verdict,
 )
 from reviewpulse.reporting.scope import day_of, previous_start
 from reviewpulse.reporting.segments import UNITS, compare, find_segments
@@ -208,7 +209,8 @@ class _Builder:
         }
         clusters = list(filed.clusters())
         keys = [key for own in newest.values() for key in own]
-        reviews = self.ask.by_key(keys + [key for _, typical in clusters for key, _ in typical])
+        keys += [key for _, typical in clusters for key, _ in typical]
+        reviews = self.ask.by_key(keys, self.current)
         found = {
             problem: [
                 (reviews[k], m) for k in own for m in reviews[k].mentions if m.problem == problem
@@ -255,7 +257,7 @@ class _Builder:
                 recent = self.current.narrowed(since=milliseconds(period.since))
             left -= period.reviews
         keys = self.ask.newest_praise(recent, self._candidates(1 / _CANDIDATES))
-        reviews = self.ask.by_key([key for group in groups for key in keys.get(group, ())])
+        reviews = self.ask.by_key([key for group in groups for key in keys.get(group, ())], recent)
         praise = []
         for group in groups:
             own = [(reviews[key], m) for key in keys.get(group, ()) for m in reviews[key].mentions]
@@ -307,10 +309,12 @@ def _changes(
         for name, trend in trends.items()
     }
     tested = [each for each in changes.values() if each.before.reviews + each.after.reviews >= FEW]
+    # With hardly any reviews on one side, finding no change says nothing.
+    otherwise: Verdict = "unclear" if min(before, after) >= 2 * FEW else "too_few"
     tables = [(each.before.reviews, before, each.after.reviews, after) for each in tested]
     for change, real in zip(tested, real_differences(tables), strict=True):
         rose = change.after.share > change.before.share
-        change.verdict = "unclear" if not real else "higher" if rose else "lower"
+        change.verdict = otherwise if not real else "higher" if rose else "lower"
     first, middle = periods[0 if previous.reviews else 1].since, periods[cut].since
     return (Period(first, middle, before), Period(middle, periods[-1].until, after)), changes
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Collection, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar, get_args
 
 from reviewpulse.reporting.questions import Questions
 from reviewpulse.reporting.store import ReviewStore
@@ -14,6 +14,8 @@ from reviewpulse_stream.page.keeper import review_id
 from reviewpulse_stream.page.refusal import Refusal
 
 Value = TypeVar("Value")
+Lane = Literal["quick", "ranking", "report"]
+"""Each has a thread, so that no view waits for a ranking of products or a report on a shop."""
 
 _REUSE = 10
 """An answer is kept for this many times what it cost, though the store has changed."""
@@ -43,8 +45,7 @@ class Answers:
         self.version = 0
         """Rises with each change of the store."""
         self._budget = budget
-        # Reports on a whole shop have a thread of their own, so that no other view waits for one.
-        self._threads = {False: ThreadPoolExecutor(1), True: ThreadPoolExecutor(1)}
+        self._threads = {lane: ThreadPoolExecutor(1) for lane in get_args(Lane)}
         self._held: dict[Hashable, Answer[Any]] = {}
         self._running: dict[Hashable, asyncio.Task[Answer[Any]]] = {}
         self._changed_meanwhile: dict[Hashable, set[str]] = {}
@@ -67,7 +68,7 @@ class Answers:
         question: Callable[[Questions], Value],
         quoted: Callable[[Value], Collection[str]] = lambda _: (),
         *,
-        slow: bool = False,
+        lane: Lane = "quick",
     ) -> Answer[Value]:
         self._drop_unused()
         now = time.time()
@@ -80,7 +81,7 @@ class Answers:
             if len(self._running) >= _MOST_WAITING:
                 raise Refusal(429, "busy", "Too many questions are waiting. Ask again.", 2)
             self._changed_meanwhile[key] = set()
-            job = asyncio.create_task(self._answer(key, store, question, quoted, slow))
+            job = asyncio.create_task(self._answer(key, store, question, quoted, lane))
             job.add_done_callback(lambda done: done.cancelled() or done.exception())
             self._running[key] = job
         if held and held.seconds > _PATIENCE_SECONDS:
@@ -88,7 +89,7 @@ class Answers:
         return await asyncio.shield(self._running[key])
 
     async def once(
-        self, store: ReviewStore, question: Callable[[Questions], Value], *, slow: bool = False
+        self, store: ReviewStore, question: Callable[[Questions], Value], *, lane: Lane = "quick"
     ) -> tuple[Value, float]:
         """The answer, and the CPU time that it took."""
 
@@ -97,7 +98,7 @@ class Answers:
             with store.reading() as ask:
                 return question(ask), time.thread_time() - started
 
-        value, seconds = await asyncio.wrap_future(self._threads[slow].submit(timed))
+        value, seconds = await asyncio.wrap_future(self._threads[lane].submit(timed))
         self._budget.spend(seconds)
         return value, seconds
 
@@ -114,11 +115,11 @@ class Answers:
         store: ReviewStore,
         question: Callable[[Questions], Value],
         quoted: Callable[[Value], Collection[str]],
-        slow: bool,
+        lane: Lane,
     ) -> Answer[Value]:
         version = self.version
         try:
-            value, seconds = await self.once(store, question, slow=slow)
+            value, seconds = await self.once(store, question, lane=lane)
         finally:
             del self._running[key]
             self._held.pop(key, None)

@@ -23,7 +23,7 @@ def reviews(ask: Questions, selection: Selection, query: Query) -> Reply:
         [*values, query.limit, query.offset],
     ).fetchall()
     total, keys = rows[0][0], rows[0][1] or []
-    found = ask.by_key(keys)
+    found = ask.by_key(keys, selection)
     return {
         "reviews": [_review(found[key], selection.search) for key in keys],
         "total": total,

@@ -17,7 +17,7 @@ from reviewpulse.reporting.store import ReviewStore
 from reviewpulse_stream.kafka.topics import PipelineTopics
 from reviewpulse_stream.page import figures, listing, reports
 from reviewpulse_stream.page.alerts import AlertTable, evidence
-from reviewpulse_stream.page.answers import Answer, Answers
+from reviewpulse_stream.page.answers import Answer, Answers, Lane
 from reviewpulse_stream.page.budget import Budget
 from reviewpulse_stream.page.follower import Reply, Source
 from reviewpulse_stream.page.keeper import StoreKeeper
@@ -70,7 +70,7 @@ class ReviewRoutes:
         return await self.overview(replace(query, id="", product=(query.id,)))
 
     async def products(self, query: Query) -> Reply:
-        return await self._of_scope(query, figures.worst_products, query.group, slow=True)
+        return await self._of_scope(query, figures.worst_products, query.group, lane="ranking")
 
     async def problems(self, query: Query) -> Reply:
         return await self._of_scope(query, figures.catalogue_counts)
@@ -105,13 +105,13 @@ class ReviewRoutes:
         return await self._reply(query, answer)
 
     async def growth(self, query: Query) -> Reply:
-        """From as long before an alert's start as it has lasted, and at least a day."""
+        """From three times as long before an alert's start as it has lasted, or from a day."""
 
         async def answer(query: Query) -> Answer[Reply]:
             whole, part = self._evidence(query.alert or "")
             start, now = whole.since or 0, round(time.time() * 1000)
             end = max(now, start + 1)
-            first = start - max(DAY, end - start)
+            first = start - max(DAY, 3 * (end - start))
             unit = periods.unit_for(first, end, _GROWTH_STEPS)
             edges = periods.edges(first, end, unit, query.timezone())
             return await self._get(
@@ -141,7 +141,7 @@ class ReviewRoutes:
             content, _ = await self._answers.once(
                 self._store,
                 lambda ask: reports.download(ask, parts(ask)[1], query, taxonomy, kind),
-                slow=True,
+                lane="report",
             )
         except _Loading:
             raise Refusal(503, "loading", "The reviews are still being read.", 5) from None
@@ -199,19 +199,23 @@ class ReviewRoutes:
         question: Callable[[Questions], Reply],
         quoted: Callable[[Reply], Collection[str]] = lambda _: (),
         *,
-        slow: bool = False,
+        lane: Lane = "quick",
     ) -> Answer[Reply]:
         key = key, round(time.time() * 1000) // HOUR  # Periods move on by the hour.
-        return await self._answers.get(key, self._store, question, quoted, slow=slow)
+        return await self._answers.get(key, self._store, question, quoted, lane=lane)
 
     async def _of_scope(
-        self, query: Query, question: Callable[..., Reply], *arguments: Hashable, slow: bool = False
+        self,
+        query: Query,
+        question: Callable[..., Reply],
+        *arguments: Hashable,
+        lane: Lane = "quick",
     ) -> Reply:
         async def answer(query: Query) -> Answer[Reply]:
             return await self._get(
                 (question, query.scope(), arguments),
                 lambda ask: question(ask.about(query.product), query.selection(ask), *arguments),
-                slow=slow,
+                lane=lane,
             )
 
         return await self._reply(query, answer)
@@ -222,7 +226,7 @@ class ReviewRoutes:
             ("report", scope, by, taxonomy.digest),
             lambda ask: {"report": reports.build(ask, scope.selection(ask), scope, taxonomy, by)},
             lambda reply: reports.quoted(reply["report"]),
-            slow=not scope.product,
+            lane="quick" if scope.product else "report",
         )
 
     def _evidence(self, alert_id: str) -> tuple[Selection, Selection]:

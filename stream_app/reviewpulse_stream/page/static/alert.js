@@ -29,6 +29,9 @@ const MEASURES = {
 };
 const MUTE_HOURS = [4, 24, 7 * 24, 30 * 24];
 
+const measureOf = ({ measure, most_stars }) =>
+  most_stars ? t("{0} stars or fewer", most_stars) : MEASURES[measure];
+
 function story(alert) {
   const { at_firing: first, segment } = alert;
   const where = Object.entries(segment).map(([name, value]) => `${termName(name)} ${value}`);
@@ -50,7 +53,7 @@ function story(alert) {
     h(
       "li",
       own(
-        [(language === "zh" && one.name_zh) || one.name, MEASURES[one.measure]]
+        [(language === "zh" && one.name_zh) || one.name, measureOf(one)]
           .filter(Boolean)
           .join(" · "),
       ),

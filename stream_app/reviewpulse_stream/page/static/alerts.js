@@ -42,7 +42,15 @@ function matter({ problem, phrase, words, group }) {
 export const titleOf = (alert) => [subject(alert), matter(alert)].filter(Boolean).join(" · ");
 
 const title = (alert) => h("a", { href: alertLink(alert.id) }, own(titleOf(alert)));
-const summary = (alert) => own((language === "zh" && alert.summary_zh) || alert.summary);
+
+/** Without the product's name, which the title has. */
+function summary(alert) {
+  const text = (language === "zh" && alert.summary_zh) || alert.summary;
+  const [, who, what] = text.match(/^(.+?)…?(?:: |：)(.+)$/s) ?? [];
+  const isNamed = alert.product_id && subject(alert).startsWith(who);
+  return own(isNamed && !subject(alert).match(/[:：]/) ? what[0].toUpperCase() + what.slice(1) : text);
+}
+
 const badge = (alert) =>
   h(`span.badge.${alert.kind}`, alert.product_count ? t("Incident") : KINDS[alert.kind]);
 
@@ -84,7 +92,7 @@ function quote({ id, product_id, text, span }, alert) {
 const resolution = (alert) =>
   dotted(t("Resolved {0}", when(alert.timestamp)), REASONS[alert.reason]);
 
-export function alertCard(alert, isOwnView) {
+export function alertCard(alert, isOwnView, quotes = Infinity) {
   const firing = alert.state === "firing";
   const next = (href, text) => h("a", { href }, text, " →");
   return h(
@@ -99,12 +107,12 @@ export function alertCard(alert, isOwnView) {
     ),
     h("p.summary", summary(alert)),
     firing && alert.kind !== "safety" && rates(alert),
-    alert.quotes.map((one) => quote(one, alert)),
+    alert.quotes.slice(0, quotes).map((one) => quote(one, alert)),
     h(
       "div.next",
       next(evidenceLink(alert.id), t("Read the reviews")),
       !isOwnView && next(alertLink(alert.id), t("Details and actions")),
-      alert.product_id && next(productLink(alert.product_id), t("The product")),
+      alert.product_id && here().view !== "product" && next(productLink(alert.product_id), t("The product")),
       alert.incident && next(alertLink(alert.incident), t("Part of an incident")),
       alert.follows && next(alertLink(alert.follows), t("Follows an earlier alert")),
     ),
@@ -176,7 +184,8 @@ export function openAlerts() {
       reply.alerts.length > 0 &&
         h(
           "div.alerts",
-          reply.alerts.slice(0, CARDS).map((one) => alertCard(one)),
+          // The problems must not be pushed far down.
+          reply.alerts.slice(0, CARDS).map((one) => alertCard(one, false, open > 2 ? 1 : 2)),
         ),
       reply.alerts.length > CARDS && h("ul.card.lines", reply.alerts.slice(CARDS).map(alertLine)),
       moreLink(reply.alerts.length, kind ? (reply.kinds[kind] ?? 0) : open),

@@ -31,17 +31,20 @@ export function stepsOf(row, { start, end, step_seconds }) {
   }));
 }
 
-const topOf = (steps) => Math.max(LEAST_TOP, ...steps.map((step) => step.of));
+const highest = (steps, field) => Math.max(LEAST_TOP, ...steps.map((step) => step[field]));
+
+/** Beside many times as many other reviews, those that count would be a sliver. */
+const scaleOf = (steps) => (highest(steps, "of") > 6 * highest(steps, "reviews") ? "reviews" : "of");
 
 /** Each column is a step's reviews, and its red part those that count. `target` links them. */
-export function trend(steps, target) {
-  const top = topOf(steps);
+export function trend(steps, target, scale = "of") {
+  const top = highest(steps, scale);
   const columns = steps.map((step) => {
     const title = `${stretch(step)}: ${partOf(step.reviews, step.of)}`;
     const red = h("span.negative", {
-      style: { height: `${(100 * step.reviews) / (step.of || 1)}%` },
+      style: { height: `${(100 * step.reviews) / (step[scale] || 1)}%` },
     });
-    const bar = h("div", { style: { height: `${(100 * step.of) / top}%` } }, red);
+    const bar = h("div", { style: { height: `${(100 * step[scale]) / top}%` } }, red);
     const href = step.reviews > 0 && target?.({ start: step.since, end: step.until });
     return href ? h("a", { title, href }, bar) : h("div", { title }, bar);
   });
@@ -51,7 +54,7 @@ export function trend(steps, target) {
 
 /** The shares alone, on their own scale: a problem in 1% of the reviews would not show otherwise. */
 export function shares(steps) {
-  const shareOf = (step) => step.reviews / Math.max(LEAST_TOP, step.of);
+  const shareOf = (step) => step.reviews / Math.max(2 * LEAST_TOP, step.of);
   const top = Math.max(...steps.map(shareOf)) || 1;
   const columns = steps.map((step) =>
     h(
@@ -66,11 +69,12 @@ export function shares(steps) {
 export function chart(steps, counted, target) {
   if (!steps.length) return null;
   const key = (name, text) => h("span.key", h(`span.${name}`), text);
-  const legend = h("span", key("negative", counted), key("neutral", t("the rest")));
+  const scale = scaleOf(steps);
+  const legend = h("span", key("negative", counted), scale === "of" && key("neutral", t("the rest")));
   return h(
     "figure.chart",
-    h("div.axis", h("span", count(topOf(steps))), legend),
-    trend(steps, target),
+    h("div.axis", h("span", count(highest(steps, scale))), legend),
+    trend(steps, target, scale),
     h("div.axis", h("span", when(steps[0].since)), h("span", when(steps.at(-1).until))),
   );
 }

@@ -8,6 +8,7 @@ import { behind, here } from "./place.js";
 
 const MOST_SIDES = 12;
 const FIRST_PROBLEMS = 12;
+const LEAST_FOR_SHARE = 5;
 const MARKS = { higher: ["negative", "▲"], lower: ["positive", "▼"] };
 
 export function comparison(report, nameOf) {
@@ -29,7 +30,7 @@ export function comparison(report, nameOf) {
       " ",
       number(
         reviews(side, id),
-        h("b", percent(hits / side.reviews)),
+        side.reviews >= LEAST_FOR_SHARE && h("b", percent(hits / side.reviews)),
         h("p.note", partOf(hits, side.reviews)),
       ),
     ];

@@ -3,6 +3,8 @@
 import { groupName, problemName } from "./api.js";
 import { h, languageOf, own } from "./dom.js";
 
+// Many exports write a new line so.
+const BREAKS = /(?:<br ?\/?>)+/gi;
 const SIGNS = { negative: "−", neutral: "=", positive: "+" };
 
 /** `spans` are [[start, end], ...classes]. A stretch under several gets the classes of all. */
@@ -13,7 +15,7 @@ export function marked(text, spans) {
   cuts.sort((a, b) => a - b);
   const pieces = cuts.slice(1).map((end, index) => {
     const start = cuts[index];
-    const piece = characters.slice(start, end).join("");
+    const piece = characters.slice(start, end).join("").replace(BREAKS, "\n");
     const over = given.filter(([span]) => span[0] <= start && end <= span[1]);
     const classes = over.flatMap(([, ...names]) => names);
     return over.length ? h(["mark", ...classes].join("."), piece) : piece;

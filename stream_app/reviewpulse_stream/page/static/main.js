@@ -2,7 +2,7 @@
 
 import { about, names, query, request, session } from "./api.js";
 import { byId, h, present, tab } from "./dom.js";
-import { duration, periodName } from "./format.js";
+import { count, duration, periodName } from "./format.js";
 import { switchLanguage, t, translateFrame } from "./language.js";
 import { pause } from "./live.js";
 import { patch } from "./patch.js";
@@ -29,7 +29,8 @@ function show() {
   const scrolled = scrollY;
   const focused = main.contains(document.activeElement) && document.activeElement.id;
   byId("home").href = link("");
-  patch(byId("periods"), periods);
+  // An alert has its own period.
+  patch(byId("periods"), place.view === "alert" || place.values.alert ? [] : periods);
   // A view that is still loading is short, and the page would jump.
   main.style.minHeight = `${scrolled + innerHeight}px`;
   main.replaceChildren(...present([ignored, viewOf(place)]));
@@ -51,6 +52,20 @@ function showState(state, text, trouble) {
   if (byId("trouble").textContent !== trouble) byId("trouble").textContent = trouble;
 }
 
+function backlog({ reviews, per_second, seconds_left, fast_per_second, fast_seconds_left }) {
+  const rate = (perSecond) => count(Math.round(perSecond));
+  return [
+    t("{0} reviews wait at this worker, which reads {1} a second.", count(reviews), rate(per_second)),
+    seconds_left === null
+      ? t("More arrive than it can read.")
+      : t("It needs about {0}.", duration(seconds_left)),
+    fast_per_second && t("With --effort fast it would read {0} a second.", rate(fast_per_second)),
+    fast_seconds_left && t("It would need about {0}.", duration(fast_seconds_left)),
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
 async function refresh() {
   let isNew;
   try {
@@ -67,8 +82,9 @@ async function refresh() {
   const quiet = about.quiet_seconds;
   const state = quiet === null ? t("Live") : t("Live · last review {0} ago", duration(quiet));
   const waiting = t("This worker is starting, or waiting for Kafka.");
-  if (about.ready) showState("positive", state, "");
-  else showState("neutral", t("Not ready"), waiting);
+  if (!about.ready) showState("neutral", t("Not ready"), waiting);
+  else if (about.backlog) showState("caution", t("Catching up"), backlog(about.backlog));
+  else showState("positive", state, "");
   if (isNew) show();
 }
 

@@ -12,6 +12,7 @@ import { behind, changed, here, productLink, scope, scoped } from "./place.js";
 import { figure, totalsCard } from "./rankings.js";
 
 const FIRST_PROBLEMS = 8;
+const LEAST_COMPARED = 10;
 const HEADINGS = [
   t("Problem"),
   t("Reviews"),
@@ -45,7 +46,7 @@ function change({ id, change }, { compared }, partial) {
   const unclear = change.verdict === "too_few" ? t("Too few to tell") : t("No clear change");
   return [
     mark ? h(`span.chip.${mark[0]}`, mark[1]) : h("span.note", unclear),
-    h("p.note", before, " → ", after),
+    change.before.of >= LEAST_COMPARED && h("p.note", before, " → ", after),
   ];
 }
 
