@@ -46,7 +46,7 @@ class Quote(msgspec.Struct):
     rating: float | None
 
 
-class Change(msgspec.Struct):
+class ShareChange(msgspec.Struct):
     """A problem's share in the two periods that the report compares."""
 
     before: Share
@@ -78,7 +78,7 @@ class Problem(msgspec.Struct, kw_only=True):
     share: float
     small_count: bool
     previous_share: float | None = None
-    change: Change | None = None
+    change: ShareChange | None = None
     star_cost: float | None = None
     """The stars that it takes from each review that has it, when other problems are equal."""
     star_cost_margin: float | None = None

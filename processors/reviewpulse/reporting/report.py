@@ -16,7 +16,6 @@ from reviewpulse.reporting.periods import edges, start_of, unit_for
 from reviewpulse.reporting.questions import LARGE_STORE, Count, Periods, Questions
 from reviewpulse.reporting.quotes import Statement, best_quotes, quote
 from reviewpulse.reporting.records import (
-    Change,
     DangerReport,
     Dangers,
     Language,
@@ -25,6 +24,7 @@ from reviewpulse.reporting.records import (
     Problem,
     Report,
     Share,
+    ShareChange,
     Verdict,
 )
 from reviewpulse.reporting.scope import day_of, previous_start
@@ -294,7 +294,7 @@ class _Builder:
 
 def _changes(
     previous: Period, timeline: list[Period], trends: Mapping[str, list[int]]
-) -> tuple[tuple[Period, Period] | None, dict[str, Change]]:
+) -> tuple[tuple[Period, Period] | None, dict[str, ShareChange]]:
     """Against the previous period or, if that is empty, the later half against the earlier."""
     periods = [previous, *timeline]
     running = list(accumulate(period.reviews for period in periods))
@@ -305,7 +305,9 @@ def _changes(
     if not before or not after:
         return None, {}
     changes = {
-        name: Change(Share(sum(trend[:cut]), before), Share(sum(trend[cut:]), after), "too_few")
+        name: ShareChange(
+            Share(sum(trend[:cut]), before), Share(sum(trend[cut:]), after), "too_few"
+        )
         for name, trend in trends.items()
     }
     tested = [each for each in changes.values() if each.before.reviews + each.after.reviews >= FEW]

@@ -1,9 +1,11 @@
-"""The page in Chromium. The tests share one browser and one worker, each with its own products."""
+"""The page in a browser. The tests share Chromium and one worker, each with its own products."""
 
+import asyncio
 import io
 import json
 import re
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlencode
 
@@ -14,6 +16,7 @@ from reviewpulse.records.alert import Alert, Quote
 from reviewpulse.records.topic import Topic, TopicPair, TopicWord
 from reviewpulse.topics.report import report
 from tests.browser import chromium
+from tests.firefox import firefox
 from tests.stream.page.shop import TOKEN, ShopAnalyzer, open_shop, review
 
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
@@ -373,6 +376,44 @@ def test_the_newest_day_stands_in_while_an_empty_disk_is_filled(page, shop):
     expect(page.get_by_text("Only the last 24 hours so far").first).to_contain_text("50%")
     expect(page.locator(".figures dd").first).to_have_text(str(day["reviews"]))
     expect(page.get_by_text("Reading from Kafka… 50%")).to_be_visible()
+
+
+def test_a_backlog_is_shown_with_its_rate_and_time(page, shop):
+    backlog = {"reviews": 90_000, "per_second": 300.2, "seconds_left": 300}
+    about = json.loads(shop.fetch("/page/about.json")) | {"backlog": backlog}
+    page.route(re.compile(r"about\.json"), lambda route: route.fulfill(json=about))
+    page.goto(view("search", q="kettle"))
+    expect(page.locator("#trouble")).to_have_text(
+        "90,000 reviews wait at this worker, which reads 300 a second. It needs about 5 min."
+    )
+
+
+def test_the_main_path_in_firefox(shop, tmp_path):
+    async def visit():
+        async with firefox(tmp_path) as tab:
+            await tab.goto(shop.address)
+            await tab.click("#token")
+            await tab.type(f"{TOKEN}\n")
+            await tab.find(".problems tr", CHARGE_NAMES.en)
+            await tab.click("#search input")
+            await tab.type("willow")
+            await tab.click("#matches a", "Willow kettle")
+            await tab.click(".votes a.number", "17 of 64")
+            await tab.find(".total", "17 reviews")
+            await tab.click("#home")
+            await tab.click(".alert h3 a", "foxlamp")
+            await tab.click("button", "Acknowledge")
+            await tab.find(".alert", "Acknowledged")
+            await tab.click("#language")
+            await tab.click("#sign-out", "退出")
+            await tab.find("#sign-in h1", "登录")
+            assert tab.errors == []
+
+    shop.send(review("fox", "it caught fire", "foxlamp"))
+    # Playwright's loop may be running in this thread.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, visit()).result()
+    shop.delete("fox")
 
 
 def test_the_report_of_topics_fits_a_phone(page):

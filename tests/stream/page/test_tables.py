@@ -9,9 +9,11 @@ from types import SimpleNamespace
 import msgspec
 
 from reviewpulse.records.aggregate import Aggregate
-from reviewpulse.records.alert import Affected, Alert
-from reviewpulse_stream.page.alerts import AlertTable
+from reviewpulse.records.alert import Affected, Alert, Signal
+from reviewpulse.reporting.store import ReviewStore
+from reviewpulse_stream.page.alerts import AlertTable, evidence
 from reviewpulse_stream.page.ranking import rank_aggregates
+from tests.reviewpulse.reporting.made_up import START, fill, review
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 
@@ -94,3 +96,17 @@ def test_every_text_of_the_page_has_its_chinese():
     assert all(text in sources["index.html"] for text in chinese.keys() - used)
     for english, text in chinese.items():
         assert sorted(re.findall(r"\{\d\}", english)) == sorted(re.findall(r"\{\d\}", text))
+
+
+def test_an_alert_lists_the_ratings_or_the_texts_that_it_counts():
+    ratings, texts = [1, 2, 2.4, 3, 4, 5], ["x=-1", *["x=1"] * 5]
+    with ReviewStore.temporary() as store:
+        fill(store, [review(n, texts[n], rating=rating) for n, rating in enumerate(ratings)])
+        for measure, most_stars, count in ("stars", 3, 4), ("flood", 2, 3), ("flood", None, 1):
+            signal = Signal(measure=measure, most_stars=most_stars, since=START)
+            alert = Alert(
+                id="a", kind="shift", product_id="p", category="other", group="overall",
+                timestamp=START, since=START, signals=[signal],
+            )  # fmt: skip
+            with store.reading() as ask:
+                assert ask.size(evidence(alert)[1]) == count
