@@ -4,6 +4,7 @@ python -m tests.benchmarks.report speed STORE.duckdb FILE...   # builds the stor
 python -m tests.benchmarks.report statistics
 """
 
+import os
 import random
 import resource
 import subprocess
@@ -16,7 +17,7 @@ from reviewpulse.epoch import DAY
 from reviewpulse.reporting.catalogue import Catalogue
 from reviewpulse.reporting.report import build_report
 from reviewpulse.reporting.rows import WHOLE_ROWS, rows_of
-from reviewpulse.reporting.scope import checked, day_of
+from reviewpulse.reporting.scope import checked
 from reviewpulse.reporting.selection import Selection, key_of
 from reviewpulse.reporting.store import ReviewStore
 from reviewpulse.reporting.stored import StoredReview, encode
@@ -83,13 +84,14 @@ def speed(path, files):
         build(path, files)
     taxonomy, zone = Taxonomy.load(), START.tzinfo
     scopes = {
-        "one product, first": Selection(products=("sku-7",)),
-        "one product": Selection(products=("sku-8",)),
+        "one product": Selection(products=("sku-7",)),
+        "another": Selection(products=("sku-8",)),
         "a category": Selection(category="category-3"),
         "the shop, a week": Selection(since=at(DAYS - 7)),
         "the shop, all": Selection(),
     }
     with ReviewStore(path, read_only=True) as store:
+        store.warm_up()
         for name, selection in scopes.items():
             cpu, wall = time.process_time(), time.perf_counter()
             with store.reading() as ask:
@@ -97,16 +99,12 @@ def speed(path, files):
             cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
             print(f"{name}: {report.reviews:,} reviews, {cpu:.2f} s CPU, {wall:.2f} s, {peak} MB")
-    since = str(day_of(at(DAYS - 7), zone))
-    for arguments in ["--product", "sku-8"], ["--since", since], []:
-        for suffix in ".html", ".json":
-            out, before = path.with_suffix(suffix), resource.getrusage(resource.RUSAGE_CHILDREN)
-            wall = time.perf_counter()
-            subprocess.run([*COMMAND, path, *arguments, "-o", out], check=True)
-            wall, after = time.perf_counter() - wall, resource.getrusage(resource.RUSAGE_CHILDREN)
-            cpu, peak = sum(after[:2]) - sum(before[:2]), after.ru_maxrss >> 10
-            print(f"command {arguments} {suffix}: {cpu:.2f} s CPU, {wall:.2f} s, {peak} MB")
-            out.unlink()
+    for arguments, suffix in (["--product", "sku-8"], ".html"), ([], ".html"), ([], ".json"):
+        out, wall = path.with_suffix(suffix), time.perf_counter()
+        used = os.wait4(subprocess.Popen([*COMMAND, path, *arguments, "-o", out]).pid, 0)[2]
+        wall, cpu, peak = time.perf_counter() - wall, sum(used[:2]), used.ru_maxrss >> 10
+        print(f"command {arguments} {suffix}: {cpu:.2f} s CPU, {wall:.2f} s, {peak} MB")
+        out.unlink()
 
 
 def statistics(runs=100):

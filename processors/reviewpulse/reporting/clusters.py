@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
@@ -31,6 +31,7 @@ SAMPLE = 2_000
 """Centres are found among this many reviews. Then every complaint is compared with them."""
 TYPICAL = 12
 """So many of the complaints nearest to a centre give it its name and quotes."""
+_MANY_KINDS, _FAR_LARGER = 3, 3
 _EXAMPLES = 5
 _NAME_WIDTH = 40
 _CONNECTIVE = re.compile(
@@ -97,26 +98,36 @@ def find_centres(vectors: Floats, owners: Ints) -> Centres:
     return Centres(np.rint(columns * VECTOR_SCALE), np.array(clusters, np.int64))
 
 
+def vectors_of(statements: Sequence[Statement]) -> Floats:
+    data = b"".join(mention.vector for _, mention in statements)
+    return vectors_in(data) / np.float32(VECTOR_SCALE)
+
+
 def mean_meaning(statements: Sequence[Statement]) -> Floats:
-    return _direction(vectors_in(b"".join(mention.vector for _, mention in statements)))
+    return _direction(vectors_of(statements))
 
 
 def is_worth_listing(
-    typical: Sequence[Statement], size: int, entries: Mapping[str, tuple[int, Floats]]
+    typical: Sequence[Statement], size: int, entries: Sequence[tuple[int, Floats]]
 ) -> bool:
-    """Not if it is loose or vague, or repeats one of these entries, each a size and a meaning.
+    """Whether a cluster is one fault that the catalogue's `entries` do not already show.
 
-    A cluster that is far larger than the entry stays, or the ranking would hide the problem.
+    Each entry is its size and the vectors of some of its complaints. A cluster that is far larger
+    than what it resembles stays, or the ranking would hide the problem.
     """
-    vectors = vectors_in(b"".join(mention.vector for _, mention in typical)) / VECTOR_SCALE
+    vectors = vectors_of(typical)
     cosines, meaning = (vectors @ vectors.T)[np.triu_indices(len(typical), 1)], _direction(vectors)
-    return (
-        (len(typical) == 1 or cosines.mean() >= LEAST_COHERENCE)
-        and median(mention.clarity for _, mention in typical) >= LEAST_CLARITY
-        and not any(
-            3 * reviews >= size and meaning @ other >= SAME_AS_ENTRY
-            for reviews, other in entries.values()
-        )
+    if len(cosines) and cosines.mean() < LEAST_COHERENCE:
+        return False
+    if median(mention.clarity for _, mention in typical) < LEAST_CLARITY:
+        return False
+    near = [(reviews, own) for reviews, own in entries if (own @ meaning >= NEIGHBOURS).any()]
+    # Words that come in complaints of many kinds name the product, and no fault of it.
+    if len(near) >= max(_MANY_KINDS, size / _FAR_LARGER):
+        return False
+    return not any(
+        _FAR_LARGER * reviews >= size and meaning @ _direction(own) >= SAME_AS_ENTRY
+        for reviews, own in near
     )
 
 

@@ -10,7 +10,13 @@ from reviewpulse.epoch import milliseconds, moment
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.records.result import OTHER
 from reviewpulse.reporting.catalogue import Catalogue
-from reviewpulse.reporting.clusters import Cluster, is_worth_listing, mean_meaning, named
+from reviewpulse.reporting.clusters import (
+    Cluster,
+    is_worth_listing,
+    mean_meaning,
+    named,
+    vectors_of,
+)
 from reviewpulse.reporting.filed import Filed
 from reviewpulse.reporting.periods import edges, start_of, unit_for
 from reviewpulse.reporting.questions import LARGE_STORE, Count, Periods, Questions
@@ -43,6 +49,8 @@ _SCATTERED_CANDIDATES = 600
 _LEAST_CANDIDATES = 3
 _RECENT_REVIEWS = 20_000
 """Praise is quoted from the last periods that have so many reviews."""
+_FOR_RISES = 0.8
+"""To miss a rise costs more than to miss a fall, so rises get most of the risk of a false claim."""
 _PRAISED, _DANGER_REPORTS, _DANGER_PRODUCTS = 10, 50, 10
 
 
@@ -218,7 +226,7 @@ class _Builder:
             for problem, own in newest.items()
             if own
         }
-        entries = {name: (len(filed.rows[name]), mean_meaning(own)) for name, own in found.items()}
+        entries = [(len(filed.rows[name]), vectors_of(own)) for name, own in found.items()]
         for rows, places in clusters:
             typical = [(reviews[key], reviews[key].unlisted()[place]) for key, place in places]
             if is_worth_listing(typical, len(rows), entries):
@@ -314,7 +322,7 @@ def _changes(
     # With hardly any reviews on one side, finding no change says nothing.
     otherwise: Verdict = "unclear" if min(before, after) >= 2 * FEW else "too_few"
     tables = [(each.before.reviews, before, each.after.reviews, after) for each in tested]
-    for change, real in zip(tested, real_differences(tables), strict=True):
+    for change, real in zip(tested, real_differences(tables, _FOR_RISES), strict=True):
         rose = change.after.share > change.before.share
         change.verdict = otherwise if not real else "higher" if rose else "lower"
     first, middle = periods[0 if previous.reviews else 1].since, periods[cut].since

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-FALSE_CLAIMS = 0.03
+FALSE_CLAIMS = 0.04
 """The chance that a report claims any false change. Differences and segments each have theirs."""
 FEW = 5
 """A problem with fewer reviews is marked as a small count, and gets no test or cost."""
@@ -37,12 +37,17 @@ def _log_choose(total: int, chosen: int) -> float:
     return math.lgamma(total + 1) - math.lgamma(chosen + 1) - math.lgamma(total - chosen + 1)
 
 
-def real_differences(tables: Sequence[tuple[int, int, int, int]]) -> list[bool]:
+def real_differences(
+    tables: Sequence[tuple[int, int, int, int]], for_rises: float = 0.5
+) -> list[bool]:
     """Which pass `fisher` when all are allowed for, by Holm's method (1979).
 
     A table with so few hits that it could never pass is not counted as tried (Tarone, 1990).
+    `for_rises` is the part of the risk that is spent on the second share being the higher.
     """
-    p_values, least = [fisher(*table) for table in tables], [_least_p(*t) for t in tables]
+    weights = [2 * (for_rises if c * b > a * d else 1 - for_rises) for a, b, c, d in tables]
+    p_values = [fisher(*table) / weight for table, weight in zip(tables, weights, strict=True)]
+    least = [_least_p(*table) / (2 * max(for_rises, 1 - for_rises)) for table in tables]
     ordered = sorted(least)
     tried = next((n for n in range(1, len(least)) if ordered[n] * n > FALSE_CLAIMS), len(least))
     passed = [False] * len(tables)

@@ -149,9 +149,13 @@ def test_fishers_test_equals_scipys():
 
 
 def test_only_tests_that_could_pass_count_as_tried():
-    rise, rare, common = (7, 72, 0, 87), (2, 72, 3, 87), (20, 72, 25, 87)
+    rise, rare, common = (0, 87, 7, 72), (2, 72, 3, 87), (20, 72, 25, 87)
     assert real_differences([rise, *[rare] * 30]) == [True] + [False] * 30
     assert not any(real_differences([rise, *[common] * 30]))
+    assert real_differences([(1, 87, 9, 72), (9, 72, 1, 87), *[common] * 9], 0.8)[:2] == [
+        True,
+        False,
+    ]
 
 
 def test_clusters_are_found_among_noise():
