@@ -14,6 +14,7 @@ from aiokafka import ConsumerRecord
 from aiokafka.errors import KafkaError
 
 from reviewpulse.errors import ReviewPulseError
+from reviewpulse.memory import return_free_memory
 from reviewpulse_stream.kafka.agreement import Agreement
 from reviewpulse_stream.kafka.connection import DENIED, REQUEST_SECONDS, ClientOptions
 from reviewpulse_stream.kafka.preparation import prepare
@@ -48,6 +49,7 @@ _BACKLOG = 1_000
 """Records in one partition. Past this, the page gives way to the worker."""
 _CLOCK_SECONDS = 60
 _REPORT_SECONDS = 30
+_TRIM_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -165,6 +167,7 @@ class Worker:
                     jobs.create_task(self._serve(swapper))
                     jobs.create_task(self._watch_settings())
                     jobs.create_task(self._keep_time())
+                    jobs.create_task(_keep_memory_low())
             except ExceptionGroup as failures:
                 error: Exception = failures
                 while isinstance(error, ExceptionGroup):
@@ -258,6 +261,13 @@ class Worker:
             time.process_time(),
             self._serving.analyzer.reader.careful_seconds,
         )
+
+
+async def _keep_memory_low() -> None:
+    """Each thread would keep the most that it ever needed."""
+    while True:
+        await asyncio.sleep(_TRIM_SECONDS)
+        await asyncio.to_thread(return_free_memory)
 
 
 def _tune_interpreter() -> None:
