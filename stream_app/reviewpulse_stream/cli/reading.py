@@ -23,16 +23,20 @@ if TYPE_CHECKING:
 BATCH_SIZE = 1_000
 BATCH_CHARACTERS = 44_000
 """Long reviews make short batches, so that memory does not depend on the input."""
+_CAREFUL_CHARACTERS = 16_000
+"""A few seconds of work, so that the cores end at about the same time."""
 _SHOWN_OF_A_CAUSE = 100
 
 
-def batched(reviews: Iterable[Review], size: int = BATCH_SIZE) -> Iterator[list[Review]]:
+def batched(
+    reviews: Iterable[Review], size: int = BATCH_SIZE, most_characters: int = BATCH_CHARACTERS
+) -> Iterator[list[Review]]:
     batch: list[Review] = []
     characters = 0
     for review in reviews:
         batch.append(review)
         characters += len(review.text)
-        if len(batch) >= size or characters >= BATCH_CHARACTERS:
+        if len(batch) >= size or characters >= most_characters:
             yield batch
             batch, characters = [], 0
     if batch:
@@ -80,14 +84,15 @@ class ReviewFiles:
         self, size: int = BATCH_SIZE, *, analyzer: "Analyzer | None" = None
     ) -> Iterator[list[Review]]:
         """With the analyzer that they go to, the progress tells what `fast` effort would change."""
-        started = time.process_time()
+        started, is_careful = time.process_time(), analyzer and analyzer.effort == "careful"
+        characters = _CAREFUL_CHARACTERS if is_careful else BATCH_CHARACTERS
 
         def outlook() -> tuple[float | None, float | None]:
             saved = analyzer.reader.careful_seconds if analyzer else 0
             return self._share_read(), fast_gain(saved, time.process_time() - started)
 
         with Progress("reviews", shown=self._progress) as progress:
-            for batch in batched(self._reviews(), size):
+            for batch in batched(self._reviews(), size, characters):
                 yield batch
                 progress.advance(len(batch), outlook)
         if self.refused and not self.accepted:

@@ -66,7 +66,8 @@ def analyse_stage(context: StageContext, serving: Serving) -> Stage:
         source=topics.input,
         sinks=[topics.analyzed, topics.dead, topics.versions, topics.documents],
         start=start,
-        batch_seconds=1,
+        # The encoder is quicker on hundreds of reviews at once.
+        batch_seconds=1 if context.settings.effort == "fast" else 3,
         linger=0.08,
         process_joined=analysis.process,
     )

@@ -11,7 +11,7 @@ USUAL = 5_000
 
 def cores_and_memory(run):
     for effort in EFFORTS:
-        lines = [json.dumps(one, ensure_ascii=False) for one in run.shop[: run.count(effort, 24)]]
+        lines = [json.dumps(one, ensure_ascii=False) for one in run.shop[: run.count(effort, 30)]]
         (one, _, least), (two, _, most) = (analyze_rates(lines, effort, cores) for cores in (1, 2))
         print(
             f"analyze, {effort}, {len(lines):,} reviews: {one:,.0f} a second in {least:.0f} MB on "
