@@ -48,7 +48,6 @@ def aggregate(
     from reviewpulse.records.alert import Alert
     from reviewpulse.records.result import Result
     from reviewpulse.records.review import Review
-    from reviewpulse_stream.cli.parallel import in_order
     from reviewpulse_stream.cli.reading import ReviewFiles
     from reviewpulse_stream.cli.writing import TABLES, file_kind, open_output, to_terminal
 
@@ -64,8 +63,7 @@ def aggregate(
             results, documents = analyzer.analyze_for_learning(batch)
             return results, complaint_words(results, documents) if alerts else []
 
-        analysed = in_order(analyzer, analyse, reviews.batches(analyzer=analyzer))
-        for batch, (results, words) in analysed:
+        for batch, (results, words) in reviews.analysed(analyzer, analyse):
             if alerts:
                 replay.add(batch, results, words)
             else:

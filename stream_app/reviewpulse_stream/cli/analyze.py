@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from reviewpulse.analyzer import Analyzer
     from reviewpulse_stream.settings import Settings
 
+Analysed = Callable[["Analyzer", Callable[[list[Review]], Any]], Iterable[tuple[list[Review], Any]]]
+"""Gives each batch of the input with what a function makes of it."""
+
 
 @options.with_settings(**options.ANALYSIS, **options.FILE_INPUT)
 def analyze(
@@ -40,33 +43,29 @@ def analyze(
     if texts:
         if any(text.encode(errors="replace").decode() != text for text in texts):
             raise ReviewPulseError(f"--text is not valid {sys.getfilesystemencoding()} text")
-        _write(lambda _: [[Review(text=read_text(text)) for text in texts]], settings, output, [])
+        batch = [Review(text=read_text(text)) for text in texts]
+        _write(lambda _, work: [(batch, work(batch))], settings, output, [])
     elif files:
         progress = not to_terminal(output)
         with ReviewFiles(files, settings, progress=progress, need_times=False) as reviews:
-            _write(lambda analyzer: reviews.batches(analyzer=analyzer), settings, output, files)
+            _write(reviews.analysed, settings, output, files)
 
 
 def _write(
-    read: "Callable[[Analyzer], Iterable[list[Review]]]",
-    settings: "Settings",
-    output: Path | None,
-    inputs: list[Path],
+    analysed: Analysed, settings: "Settings", output: Path | None, inputs: list[Path]
 ) -> None:
     import msgspec
 
-    from reviewpulse_stream.cli.parallel import in_order
     from reviewpulse_stream.cli.writing import TABLES, file_kind, open_output, to_terminal
 
     with open_output(output, inputs) as stream:
         analyzer = settings.load_analyzer()
-        batches = read(analyzer)
         if to_terminal(output):
             from rich.console import Console
 
             from reviewpulse_stream.cli.view import show_results
 
-            for batch, results in in_order(analyzer, analyzer.analyze, batches):
+            for batch, results in analysed(analyzer, analyzer.analyze):
                 show_results(Console(), zip(batch, results, strict=True))
         elif file_kind(output) in TABLES:
             from reviewpulse.tables import mention_table, write_tables
@@ -75,7 +74,7 @@ def _write(
 
             def tables() -> Iterator[Any]:
                 first = 1
-                for batch, results in in_order(analyzer, analyzer.analyze, batches):
+                for batch, results in analysed(analyzer, analyzer.analyze):
                     yield mention_table(batch, results, attributes, first)
                     first += len(batch)
 
@@ -83,8 +82,6 @@ def _write(
             write_tables(stream, file_kind(output), "mentions", schema, tables())
         else:
             encode = msgspec.json.Encoder().encode_lines
-            for _, lines in in_order(
-                analyzer, lambda batch: encode(analyzer.analyze(batch)), batches
-            ):
+            for _, lines in analysed(analyzer, lambda batch: encode(analyzer.analyze(batch))):
                 stream.write(lines)
                 stream.flush()

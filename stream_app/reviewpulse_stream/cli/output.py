@@ -6,13 +6,11 @@ import re
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable
 from typing import Self
 
 from reviewpulse_stream.outlook import about
 
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_SETTLING_SECONDS = 4
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -52,10 +50,6 @@ class NoticeHandler(logging.Handler):
         say(f"note: {record.getMessage()}")
 
 
-Outlook = Callable[[], tuple[float | None, float | None]]
-"""Gives the share of the work that is done, and how many times as fast `fast` effort would be."""
-
-
 class Progress:
     """A running count: redrawn on a terminal, and a line now and then in a log.
 
@@ -69,8 +63,6 @@ class Progress:
         self._live = sys.stderr.isatty()
         self._interval = (0.25 if self._live else 10.0) if shown else float("inf")
         self._started = self._drawn = time.monotonic()
-        self._base: tuple[float, int, float] | None = None
-        """A time, the count and the share, once loading and reading ahead are over."""
 
     def __enter__(self) -> Self:
         return self
@@ -79,23 +71,18 @@ class Progress:
         if self._live and self._drawn > self._started:
             print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
 
-    def advance(self, count: int = 1, outlook: Outlook | None = None) -> None:
+    def advance(self, count: int = 1, expected: float = 0, gain: float | None = None) -> None:
+        """`expected` estimates the total, and `gain` how many times as fast `fast` would be."""
         self.done += count
         now = time.monotonic()
-        is_base = self._base is None and outlook and now - self._started > _SETTLING_SECONDS
-        if now - self._drawn < self._interval and not is_base:
-            return
-        share, gain = outlook() if outlook else (None, None)
-        if is_base:
-            self._base = now, self.done, share or 0
+        if now - self._drawn < self._interval:
             return
         self._drawn = now
-        since, done_before, share_before = self._base or (self._started, 0, 1)
         total = f" of {self._total:,}" if self._total else ""
-        rate = (self.done - done_before) / (now - since)
+        rate = self.done / (now - self._started)
         line = f"{self.done:,}{total} {self._unit}, {rate:,.{0 if rate >= 10 else 1}f} a second"
-        if share and share_before < share < 1:
-            left = (now - since) * (1 - share) / (share - share_before)
+        if expected > self.done > 0:
+            left = (expected - self.done) / rate
             line += f", {about(left)} left"
             line += f" ({about(left / gain)} with --effort fast)" if gain else ""
         elif gain:

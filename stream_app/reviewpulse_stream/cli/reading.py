@@ -3,15 +3,15 @@
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn, Self
+from typing import TYPE_CHECKING, NoReturn, Self, TypeVar
 
 import typer
 
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.intake.errors import BadRecord
-from reviewpulse.intake.files import STDIN, ReviewReader
+from reviewpulse.intake.files import SAMPLE_ROWS, STDIN, ReviewReader
 from reviewpulse.intake.options import InputOptions
 from reviewpulse.records.review import Review
 from reviewpulse_stream.cli.output import Progress, counted, say, tally
@@ -19,6 +19,8 @@ from reviewpulse_stream.outlook import fast_gain
 
 if TYPE_CHECKING:
     from reviewpulse.analyzer import Analyzer
+
+Outcome = TypeVar("Outcome")
 
 BATCH_SIZE = 1_000
 BATCH_CHARACTERS = 44_000
@@ -80,24 +82,25 @@ class ReviewFiles:
         for batch in self.batches():
             yield from batch
 
-    def batches(
-        self, size: int = BATCH_SIZE, *, analyzer: "Analyzer | None" = None
-    ) -> Iterator[list[Review]]:
-        """With the analyzer that they go to, the progress tells what `fast` effort would change."""
-        started, is_careful = time.process_time(), analyzer and analyzer.effort == "careful"
-        characters = _CAREFUL_CHARACTERS if is_careful else BATCH_CHARACTERS
-
-        def outlook() -> tuple[float | None, float | None]:
-            saved = analyzer.reader.careful_seconds if analyzer else 0
-            return self._share_read(), fast_gain(saved, time.process_time() - started)
-
+    def batches(self, size: int = BATCH_SIZE) -> Iterator[list[Review]]:
         with Progress("reviews", shown=self._progress) as progress:
-            for batch in batched(self._reviews(), size, characters):
+            for batch in batched(self._reviews(), size):
                 yield batch
-                progress.advance(len(batch), outlook)
-        if self.refused and not self.accepted:
-            # Stopping here keeps an earlier output from being replaced by an empty one.
-            self._fail()
+                progress.advance(len(batch), self._expected())
+
+    def analysed(
+        self, analyzer: "Analyzer", work: Callable[[list[Review]], Outcome]
+    ) -> Iterator[tuple[list[Review], Outcome]]:
+        """Each batch with what `work` makes of it, on several cores: see `in_order`."""
+        from reviewpulse_stream.cli.parallel import in_order
+
+        characters = _CAREFUL_CHARACTERS if analyzer.effort == "careful" else BATCH_CHARACTERS
+        batches, started = batched(self._reviews(), BATCH_SIZE, characters), time.process_time()
+        with Progress("reviews", shown=self._progress) as progress:
+            for batch, outcome in in_order(analyzer, work, batches):
+                yield batch, outcome
+                gain = fast_gain(analyzer.reader.careful_seconds, time.process_time() - started)
+                progress.advance(len(batch), self._expected(), gain)
 
     def current(self) -> list[Review]:
         """The reviews as they stand after all edits and deletions, in their order."""
@@ -112,13 +115,18 @@ class ReviewFiles:
         latest = set(map(id, changed.reviews()))
         return [r for r in reviews if not r.deleted and (copies[r.id] == 1 or id(r) in latest)]
 
-    def _share_read(self) -> float | None:
-        """None for a pipe, a workbook or a Parquet file."""
-        bytes_read = self._reader.bytes_read
-        if not (bytes_read and all(path != STDIN and path.is_file() for path in self._paths)):
-            return None
-        sizes = [path.stat().st_size for path in self._paths]
-        return (sum(sizes[: self._files_read]) + bytes_read()) / (sum(sizes) or 1)
+    def _expected(self) -> float:
+        """About how many reviews the files hold. 0 for a pipe, a workbook or a Parquet file."""
+        bytes_read, paths = self._reader.bytes_read, self._paths
+        if self._files_read == len(paths):
+            return self.accepted
+        # The first rows are read ahead, to choose the columns.
+        if self.accepted < SAMPLE_ROWS or bytes_read is None:
+            return 0
+        if not all(path != STDIN and path.is_file() for path in paths):
+            return 0
+        sizes = [path.stat().st_size for path in paths]
+        return self.accepted * sum(sizes) / (sum(sizes[: self._files_read]) + bytes_read() or 1)
 
     def _fail(self) -> NoReturn:
         read = counted(self.accepted, "review")
@@ -133,8 +141,7 @@ class ReviewFiles:
             say(f"error: further {error.cause} records are only counted")
 
     def _reviews(self) -> Iterator[Review]:
-        for number, path in enumerate(self._paths):
-            self._files_read = number
+        for path in self._paths:
             before = self.accepted + self.refused.total()
             for review in self._reader.reviews(path):
                 if isinstance(review, BadRecord):
@@ -144,3 +151,7 @@ class ReviewFiles:
                     yield review
             if self.accepted + self.refused.total() == before:
                 say(f"note: {path} holds no reviews")
+            self._files_read += 1
+        if self.refused and not self.accepted:
+            # Stopping here keeps an earlier output from being replaced by an empty one.
+            self._fail()

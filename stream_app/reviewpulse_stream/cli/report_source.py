@@ -80,7 +80,6 @@ def _read_files(
 ) -> None:
     from reviewpulse.counting.versions import FUTURE
     from reviewpulse.reporting.filling import StoreFiller
-    from reviewpulse_stream.cli.parallel import in_order
 
     filler, future, undated = StoreFiller(store), 0, 0
 
@@ -96,7 +95,7 @@ def _read_files(
         versions = filler.versions(batch, results, analyzer)
         return versions, sum(FUTURE in result.flags for result in results)
 
-    for batch, (versions, ahead) in in_order(analyzer, analyse, reviews.batches(analyzer=analyzer)):
+    for batch, (versions, ahead) in reviews.analysed(analyzer, analyse):
         filler.add(versions)
         future += ahead
         undated += sum(review.timestamp is None and not review.deleted for review in batch)

@@ -52,15 +52,14 @@ def test_a_killed_process_is_an_error():
 
 
 def test_the_time_left_follows_plain_and_gzipped_files(tmp_path, monkeypatch):
-    chance, shares = random.Random(1), []
+    chance, totals = random.Random(1), []
     lines = "".join(json.dumps({"text": f"lid {chance.random()}" * 9}) + "\n" for _ in range(8000))
     paths = [tmp_path / "plain.jsonl", tmp_path / "packed.jsonl.gz"]
     paths[0].write_text(lines)
     paths[1].write_bytes(gzip.compress(lines.encode(), 1))
-    monkeypatch.setattr(output.Progress, "advance", lambda _, n, outlook: shares.append(outlook()))
-    for path in paths:
-        done = 0
-        for batch in ReviewFiles([path], InputOptions()).batches():
-            if done > 2000:
-                assert shares[-1][0] == pytest.approx(done / 8000, abs=0.15)
-            done += len(batch)
+    monkeypatch.setattr(output.Progress, "advance", lambda _, count, total: totals.append(total))
+    for files in (paths[:1], paths[1:], paths[:1] * 2):
+        totals.clear()
+        list(ReviewFiles(files, InputOptions()))
+        assert totals[len(totals) // 3] == pytest.approx(8000 * len(files), rel=0.2)
+        assert totals[-1] == 8000 * len(files)
