@@ -18,14 +18,14 @@ LEAST_ODDS = DOUBTS["fast"][1]
 """Below these odds the encoder has not checked a sentence, and no other evidence flags it."""
 FLAG_ODDS, AILMENT_ODDS = 4.0, 0.8
 """A flag needs these odds after the other evidence, and `harm` needs them by itself."""
-COMPLAINT_POWER, MOST_COMPLAINT_ODDS = 0.7, 36.0
+COMPLAINT_POWER, MOST_COMPLAINT_ODDS = 0.65, 36.0
 """A real report of a danger is a complaint too."""
-SENTIMENT_WEIGHT = 3.3
-"""In log odds. A happy review that speaks of a fire is seldom about its own product."""
-WORDING_WEIGHT, MOST_LIKENESS = 18.0, 0.2
+WORDING_WEIGHT, MOST_LIKENESS = 15.0, 0.2
 """In log odds, of the likeness to the wordings of harm."""
-SHORT_WORDS, MOST_CAUTION, CAUTION_POWER = 20, 2, 1.7
-"""A longer review gives the model more chances to err, so it needs higher odds, up to a limit."""
+SHORT_WORDS, LONG_WORDS = 30, 60
+LENGTH_WEIGHT, HAPPY_WEIGHT, LONG_AND_HAPPY_WEIGHT = 1.0, 0.6, 2.8
+"""In log odds. A long review gives the model more chances to err, and a long, happy one that
+speaks of a fire is seldom about its own product."""
 
 
 def find_dangers(
@@ -65,8 +65,9 @@ def _support(text: Segmented, reading: Reading, scores: Floats, likeness: Floats
     first_clauses = text.sentence_clause_bounds[:-1]
     complaint = np.add.reduceat(reading.verdicts[:, COMPLAINT].sum(1), first_clauses)
     harm = np.maximum.reduceat(likeness[:, default_wordings().harms].max(1), first_clauses)
-    caution = (np.diff(text.review_word_bounds) / SHORT_WORDS).clip(1, MOST_CAUTION)
-    doubt = SENTIMENT_WEIGHT * scores.clip(0) + CAUTION_POWER * np.log(caution)
+    words = np.diff(text.review_word_bounds).clip(SHORT_WORDS, LONG_WORDS)
+    long, happy = np.log(words / SHORT_WORDS) / np.log(LONG_WORDS / SHORT_WORDS), scores.clip(0)
+    doubt = LENGTH_WEIGHT * long + HAPPY_WEIGHT * happy + LONG_AND_HAPPY_WEIGHT * long * happy
     support: Floats = np.exp(
         COMPLAINT_POWER * np.log1p(complaint.clip(max=MOST_COMPLAINT_ODDS))
         + WORDING_WEIGHT * harm.clip(max=MOST_LIKENESS)

@@ -29,6 +29,12 @@ def test_harm_and_hazards_get_the_flag_and_ailments_do_not(analyzer, text, kind,
     assert ("safety" in result.flags) == bool(result.danger_span) == (severity != "ailment")
 
 
+def test_a_danger_in_passing_in_a_happy_review_is_flagged(analyzer):
+    text = "Lovely kettle and it boils fast. The base did throw sparks once. Great colour too."
+    (result,) = analyzer.analyze([text])
+    assert result.sentiment.score > 0 and "safety" in result.flags
+
+
 def test_the_span_is_the_dangers_clause_in_the_original_text(analyzer):
     text = "<p>ＯＫ</p>" + "屏幕很清晰。" * 300 + "昨天充电，電池突然起火了"
     (result,) = analyzer.analyze([Review(text=text, rating=5)])
