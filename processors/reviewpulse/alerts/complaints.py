@@ -57,7 +57,7 @@ class Complaint(msgspec.Struct, array_like=True, gc=False):
             start, end = remark.passage
             if remark.polarity == "negative" and (at := plain.find(word, start, end)) >= 0:
                 start = max(start, min(at - _PHRASE_LENGTH // 2, end - _PHRASE_LENGTH))
-                return _whole_words(plain, start, min(end, start + _PHRASE_LENGTH))
+                return _widened_to_words(plain, start, min(end, start + _PHRASE_LENGTH))
         return (at, at + len(word)) if (at := plain.find(word)) >= 0 else None
 
 
@@ -125,7 +125,7 @@ def varied(quotes: list[Quote]) -> list[Quote]:
     return [quotes[place] for place in order[:_QUOTES]]
 
 
-def _whole_words(text: str, start: int, end: int) -> Span:
+def _widened_to_words(text: str, start: int, end: int) -> Span:
     while start and text[start - 1 : start + 1].isascii() and text[start - 1 : start + 1].isalpha():
         start -= 1
     while (

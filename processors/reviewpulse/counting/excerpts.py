@@ -1,5 +1,6 @@
 """What is kept of a review's text, for quotes and for the page. It is masked and short."""
 
+import re
 import zlib
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -24,6 +25,8 @@ _NEAR = 15
 _PASSAGE = 100
 _CLAUSE = 160
 _CUT = "…"
+_REST_OF_WORD = re.compile(r"(?<=[A-Za-z])[A-Za-z]{1,15}\b")
+_START_OF_WORD = re.compile(r"\b[A-Za-z]{1,15}\Z")
 
 
 class ExcerptMention(msgspec.Struct, array_like=True, gc=False):
@@ -109,7 +112,7 @@ def excerpt_of(review: Review, result: Result, words: Sequence[str], reading: st
     ]
     danger = result.danger.span if result.danger else None
     if len(text) > WHOLE_TEXT:
-        pieces = _pieces(result, len(text))
+        pieces = [_whole_words(text, *piece) for piece in _pieces(result, len(text))]
         text = _join(text, pieces)
         danger = _moved(danger, pieces)
         remarks = [
@@ -164,7 +167,8 @@ def around(text: str, span: Span | None, length: int) -> tuple[str, Span | None]
     if len(text) <= length:
         return text, span
     start = max(0, min(sum(span or (0, 0)) // 2 - length // 2, len(text) - length))
-    pieces = [(start, start + length)]
+    first, last = _whole_words(text, start, start + length)
+    pieces = [(min(first, max(start, span[0])) if span else first, last)]
     return _join(text, pieces), _moved(span, pieces)
 
 
@@ -191,6 +195,16 @@ def _pieces(result: Result, length: int) -> list[Span]:
             end = max(end, last)
         pieces.append((start, end))
     return pieces
+
+
+def _whole_words(text: str, start: int, end: int) -> Span:
+    """The piece without the halves of English words at its ends."""
+    if rest := _REST_OF_WORD.match(text, start):
+        start = rest.end()
+    is_inside = _REST_OF_WORD.match(text, end)
+    if is_inside and (half := _START_OF_WORD.search(text, max(start, end - 15), end)):
+        end = half.start()
+    return start, end
 
 
 def _join(text: str, pieces: list[Span]) -> str:

@@ -1,6 +1,7 @@
 """The real model, and what holds for all kinds."""
 
 import random
+import re
 
 import pytest
 from msgspec.structs import replace
@@ -49,6 +50,13 @@ def test_a_long_review_is_quoted_at_its_danger_and_masked():
         (quote,) = rehearse(story([text]))[0].quotes
         assert quote.text[slice(*quote.span)] == "fire" and len(quote.text) <= 202
         assert not set(quote.text) & set("12345678@")
+
+
+def test_a_quote_is_cut_between_words():
+    for padding in range(10):
+        filler = "dependable machine " * 40
+        (quote,) = rehearse(story([f"{filler}{'.' * padding} fire {filler}"]))[0].quotes
+        assert set(re.findall(r"\w+", quote.text)) == {"dependable", "machine", "fire"}
 
 
 def test_open_alerts_are_capped(monkeypatch):
