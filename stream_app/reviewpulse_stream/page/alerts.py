@@ -144,7 +144,8 @@ def evidence(alert: Alert) -> tuple[Selection, Selection]:
         until=milliseconds(alert.timestamp) + 1 if alert.reason == "recovered" else None,
     )
     measure = signal.measure if signal else None
-    problem = signal.problem if signal else alert.problem
+    # A wider signal also has a problem: the one that has risen most within it.
+    problem = (measure == "problem" and signal.problem) if signal else alert.problem
     if alert.kind == "safety":
         return whole, whole.narrowed(
             danger=("ailment",) if alert.danger == "ailment" else DANGEROUS
@@ -157,6 +158,6 @@ def evidence(alert: Alert) -> tuple[Selection, Selection]:
         return whole, whole.narrowed(sentiment="negative")
     if problem:
         return whole, whole.narrowed(problem=problem)
-    if alert.words:
+    if alert.words and measure in ("phrase", None):
         return whole, whole.narrowed(search=f'"{alert.words[0]}"')
     return whole, whole.narrowed(group=(signal and signal.group) or alert.group, vote="negative")
