@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 import time
+from itertools import cycle
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +19,7 @@ from reviewpulse.aspects.taxonomy import Taxonomy
 from reviewpulse.epoch import DAY, moment
 from reviewpulse.reporting.selection import Selection
 from reviewpulse.reporting.store import ReviewStore
+from reviewpulse.reporting.stored import encode
 from reviewpulse_stream.page.alerts import AlertTable
 from reviewpulse_stream.page.follower import Source
 from reviewpulse_stream.page.query import Query
@@ -28,8 +30,18 @@ from tests.integration.corpus import as_records
 from tests.integration.workers import REAL, Pipeline
 
 
+async def ask_for(routes, route, values, started):
+    while (reply := await getattr(routes, route)(Query(**values)))["loading"]:
+        pass
+    msgspec.json.encode(reply)
+    return f"{route} {time.monotonic() - started:.2f}"
+
+
 async def answers(path):
-    """Each from a store that has just been opened and has caught up, as after a restart."""
+    """Each from a store that has just been opened and has caught up, as after a restart.
+
+    A view asks all its questions at once. The time at which each is answered follows its name.
+    """
     worker = SimpleNamespace(taxonomy=Taxonomy.load(), is_behind=lambda: False)
     with ReviewStore(path, read_only=True) as store, store.reading() as ask:
         whole = ask.total(Selection())
@@ -57,16 +69,26 @@ async def answers(path):
         keeper.store.warm_up()
         cpu, wall = time.process_time(), time.monotonic()
         keeper.read_at, keeper._feed = float("inf"), SimpleNamespace(progress=1, has_newest=True)
-        parts = []
-        for route, values in requests:
-            before = time.process_time()
-            while (reply := await getattr(routes, route)(Query(**values)))["loading"]:
-                pass
-            msgspec.json.encode(reply)
-            parts.append(f"{route} {time.process_time() - before:.2f}")
+        parts = await asyncio.gather(*(ask_for(routes, *request, wall) for request in requests))
         cpu, wall = time.process_time() - cpu, time.monotonic() - wall
         print(f"  {name:38}{cpu:6.2f} s of CPU{wall:7.2f} s   {', '.join(parts)}", flush=True)
         await routes.stop()
+
+
+def following(path):
+    """Adds reviews as a worker does, with the page open and closed, and then removes them."""
+    with ReviewStore(path, shared=True) as store:
+        with store.reading() as ask:
+            values = list(map(encode, ask.reviews(Selection(), 1_000)))
+        keys = [b"added %d" % number for number in range(20_000)]
+        store.apply([(keys[0], values[0])], 0)
+        for size in 1_000, len(keys):
+            cpu = time.process_time()
+            for start in range(0, len(keys), size):
+                store.apply(zip(keys[start : start + size], cycle(values)), 0)
+            cost = (time.process_time() - cpu) / len(keys) * 1e6
+            print(f"  following, {size:,} at a time: {cost:.0f} µs of CPU a review")
+            store.apply([(key, None) for key in keys], 0)
 
 
 def busy_worker(kafka, folder, corpus):
@@ -96,6 +118,7 @@ def busy_worker(kafka, folder, corpus):
 if __name__ == "__main__":
     if sys.argv[1].endswith(".duckdb"):
         asyncio.run(answers(Path(sys.argv[1])))
+        following(Path(sys.argv[1]))
     else:
         with tempfile.TemporaryDirectory() as name, Broker(Path(name) / "kafka") as broker:
             busy_worker(broker, Path(name), sys.argv[1])

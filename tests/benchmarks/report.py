@@ -82,6 +82,13 @@ def _after_attributes(review):
 def speed(path, files):
     if not path.exists():
         build(path, files)
+    # The commands go first, since a child's peak memory is at least that of its parent.
+    for arguments, suffix in (["--product", "sku-8"], ".html"), ([], ".html"), ([], ".json"):
+        out, wall = path.with_suffix(suffix), time.perf_counter()
+        used = os.wait4(subprocess.Popen([*COMMAND, path, *arguments, "-o", out]).pid, 0)[2]
+        wall, cpu, peak = time.perf_counter() - wall, sum(used[:2]), used.ru_maxrss >> 10
+        print(f"command {arguments} {suffix}: {cpu:.2f} s CPU, {wall:.2f} s, {peak} MB")
+        out.unlink()
     taxonomy, zone = Taxonomy.load(), START.tzinfo
     scopes = {
         "one product": Selection(products=("sku-7",)),
@@ -99,12 +106,6 @@ def speed(path, files):
             cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
             print(f"{name}: {report.reviews:,} reviews, {cpu:.2f} s CPU, {wall:.2f} s, {peak} MB")
-    for arguments, suffix in (["--product", "sku-8"], ".html"), ([], ".html"), ([], ".json"):
-        out, wall = path.with_suffix(suffix), time.perf_counter()
-        used = os.wait4(subprocess.Popen([*COMMAND, path, *arguments, "-o", out]).pid, 0)[2]
-        wall, cpu, peak = time.perf_counter() - wall, sum(used[:2]), used.ru_maxrss >> 10
-        print(f"command {arguments} {suffix}: {cpu:.2f} s CPU, {wall:.2f} s, {peak} MB")
-        out.unlink()
 
 
 def statistics(runs=100):

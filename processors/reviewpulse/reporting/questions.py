@@ -25,6 +25,7 @@ ProductList = list[tuple[str, str]]
 
 FEW_ROWS, LARGE_STORE = 400, 200_000
 _RECENT_PRODUCTS = 8
+_NEARBY_ROWS = 4096
 _COLUMNS = {
     "product": "product",
     "product_key": "product_key",
@@ -119,8 +120,12 @@ class Questions:
         test, values = selection.sql()
         if self.size(Selection()) < LARGE_STORE or self.size(selection) > FEW_ROWS:
             return None
-        found = self.cursor.execute(f"SELECT key, stored FROM reviews WHERE {test}", values)
-        return rows_of(dict(found.fetchall()), searchable=False)
+        source = f"FROM reviews WHERE {test}"
+        if len(selection.products) > 1:
+            found = self._at(f"SELECT rowid {source}", values, "key, stored")
+        else:
+            found = self.cursor.execute(f"SELECT key, stored {source}", values).fetchall()
+        return rows_of(dict(found), searchable=False)
 
     def size(self, selection: Selection) -> int:
         test, values = selection.sql()
@@ -215,10 +220,22 @@ class Questions:
         return {key: decode(stored) for key, stored in found}
 
     def _at(self, rowids: str, values: list[object], columns: str) -> list[tuple[Any, ...]]:
-        """The rows that a query names. In a single query, DuckDB would read the whole columns."""
-        places = ", ".join(str(row) for (row,) in self.cursor.execute(rowids, values).fetchall())
-        query = f"SELECT {columns} FROM {self.table} WHERE rowid IN ({places})"
-        return self.cursor.execute(query).fetchall() if places else []
+        """The rows that a query names.
+
+        DuckDB reads whole columns to match a list, but skips what is outside a range. So each run
+        of nearby rows gets a query of its own.
+        """
+        runs: list[list[int]] = []
+        for (row,) in sorted(self.cursor.execute(rowids, values).fetchall()):
+            if not runs or row - runs[-1][-1] > _NEARBY_ROWS:
+                runs.append([])
+            runs[-1].append(row)
+        queries = (
+            f"""SELECT {columns} FROM {self.table} WHERE rowid BETWEEN {run[0]} AND {run[-1]}
+            AND rowid IN ({", ".join(map(str, run))})"""
+            for run in runs
+        )
+        return [row for query in queries for row in self.cursor.execute(query).fetchall()]
 
     def names(self, ids: Sequence[str]) -> dict[str, str]:
         """Of those of these products that have one: the name in its newest review."""
