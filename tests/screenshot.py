@@ -16,10 +16,12 @@ if __name__ == "__main__":
         try:
             assert any("Ctrl-C" in line for line in demo.stderr), "the demo failed"
             with chromium() as browser:
-                page = browser.new_page(viewport={"width": 1280, "height": 1100}, timezone_id="UTC")
+                page = browser.new_page(viewport={"width": 1280, "height": 946}, timezone_id="UTC")
                 page.goto(f"http://127.0.0.1:{port}/")
                 page.locator(".problems blockquote").first.wait_for()
                 page.locator(".skeleton").first.wait_for(state="detached")
+                # An alert's counts are revised about a minute after it fires.
+                page.wait_for_timeout(75_000)
                 page.screenshot(path=PICTURE)
         finally:
             demo.terminate()

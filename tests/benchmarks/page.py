@@ -5,6 +5,7 @@ python -m tests.benchmarks.page REVIEWS.jsonl.gz   a busy worker, with the page 
 """
 
 import asyncio
+import gc
 import sys
 import tempfile
 import threading
@@ -116,6 +117,7 @@ def busy_worker(kafka, folder, corpus):
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # As the command does.
     if sys.argv[1].endswith(".duckdb"):
         asyncio.run(answers(Path(sys.argv[1])))
         following(Path(sys.argv[1]))

@@ -22,6 +22,8 @@ SAME_CLUSTER = 0.65
 """A centre that is this close to an earlier one is another wording of it."""
 SAME_AS_ENTRY = 0.77
 """The cosine between a cluster and the mean complaint of a catalogue entry that it repeats."""
+SAME_AS_LARGE_ENTRY = 0.65
+"""The same, if the entry is far larger: it leaves a few stray wordings unnamed."""
 LEAST_CLARITY = 0.3
 LEAST_COHERENCE = 0.68
 """The mean cosine among a cluster's typical complaints. A looser one shares only a word."""
@@ -126,7 +128,9 @@ def is_worth_listing(
     if len(near) >= max(_MANY_KINDS, size / _FAR_LARGER):
         return False
     return not any(
-        _FAR_LARGER * reviews >= size and meaning @ _direction(own) >= SAME_AS_ENTRY
+        _FAR_LARGER * reviews >= size
+        and meaning @ _direction(own)
+        >= (SAME_AS_LARGE_ENTRY if reviews >= _FAR_LARGER * size else SAME_AS_ENTRY)
         for reviews, own in near
     )
 

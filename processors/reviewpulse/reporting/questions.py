@@ -266,7 +266,7 @@ class Questions:
         return [Product(product, names.get(product)) for product in shown], len(ids)
 
     def product_list(self) -> ProductList:
-        from reviewpulse.reporting.search import folded
+        from reviewpulse.reporting.search import folded_texts
 
         rows = self.cursor.execute(
             f"""SELECT product, concat_ws(' ', product, string_agg(name, ' ')) FROM
@@ -274,7 +274,7 @@ class Questions:
                 WHERE product != '' GROUP BY ALL)
             GROUP BY product ORDER BY sum(n) DESC, product"""
         ).fetchall()
-        texts = folded([text for _, text in rows]).texts() if rows else []
+        texts = folded_texts([text for _, text in rows])
         return [(product, text) for (product, _), text in zip(rows, texts, strict=True)]
 
     def ids(self, selection: Selection) -> list[str]:

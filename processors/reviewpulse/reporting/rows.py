@@ -34,7 +34,11 @@ def rows_of(values: Mapping[int, bytes], *, searchable: bool = True) -> "pyarrow
     text, names = pa.string(), pa.list_(pa.string())
     products = [review.product_id or "" for review in reviews]
     product_keys = {product: key_of(product.encode()) for product in set(products)}
-    others = [[a for a in r.attributes.items() if a[0] not in USUAL_ATTRIBUTES] for r in reviews]
+    usual = set(USUAL_ATTRIBUTES)
+    others = [
+        None if usual.issuperset(own) else [pair for pair in own.items() if pair[0] not in usual]
+        for own in (review.attributes for review in reviews)
+    ]
     unlisted = [review.unlisted() for review in reviews]
     columns = {
         "key": (list(values), pa.int64()),
@@ -61,7 +65,7 @@ def rows_of(values: Mapping[int, bytes], *, searchable: bool = True) -> "pyarrow
         "stored": (list(values.values()), pa.binary()),
     }
     if searchable:
-        from reviewpulse.reporting.search import folded
+        from reviewpulse.reporting.search import folded_texts
 
-        columns["folded"] = folded([r.text for r in reviews]).texts(), text
+        columns["folded"] = folded_texts([r.text for r in reviews]), text
     return pa.table({name: pa.array(*column) for name, column in columns.items()})

@@ -15,6 +15,7 @@ from reviewpulse.text.normalise import Normalised, normalise
 
 MAX_SEARCH_LENGTH = 200
 _LATIN_END = 0x1F00
+_GROUP = 128
 
 
 @cache
@@ -26,13 +27,21 @@ def _unaccented() -> Ints:
 
 def folded(texts: Sequence[str]) -> Normalised:
     source = normalise(texts)
+    accented = np.flatnonzero((source.codes > 0x7F) & (source.codes < _LATIN_END))
+    if not len(accented):
+        return source
     codes, origins = source.codes.copy(), source.origins
-    accented = np.flatnonzero((codes > 0x7F) & (codes < _LATIN_END))
     codes[accented] = _unaccented()[codes[accented]]
     kept = np.flatnonzero((codes < 0x300) | (codes > 0x36F))  # Accents that stand apart.
     text = codes[kept].astype(np.uint32).tobytes().decode("utf-32-le")
     bounds = np.searchsorted(kept, source.bounds)
     return replace(source, text=text, bounds=bounds, origins=origins[kept])
+
+
+def folded_texts(texts: Sequence[str]) -> list[str]:
+    """In groups that fit the processor's cache, and of which most have no accent."""
+    groups = (texts[start : start + _GROUP] for start in range(0, len(texts), _GROUP))
+    return [text for group in groups for text in folded(group).texts()]
 
 
 def terms(search: str) -> list[tuple[str, str]]:

@@ -9,13 +9,15 @@ from aiokafka import ConsumerRecord
 from msgspec.structs import replace
 
 from reviewpulse.epoch import milliseconds
-from reviewpulse.records.alert import ALL_CATEGORIES, Affected, Alert
+from reviewpulse.records.alert import ALL_CATEGORIES, Affected, Alert, Measure, Signal
 from reviewpulse.reporting.selection import DANGEROUS, Selection
 from reviewpulse_stream.page.follower import Reply, decoded
 
 _RESOLVED = 5
 _LISTED_PRODUCTS = 100
 _KINDS = "safety", "shift", "emerging"
+_ENDED = "recovered", "lasted", "superseded"
+"""An alert that resolved for these reasons counts no review after its last record."""
 _TIDY_SECONDS = 3600
 
 
@@ -141,23 +143,22 @@ def evidence(alert: Alert) -> tuple[Selection, Selection]:
         category=None if any(products) or alert.category == ALL_CATEGORIES else alert.category,
         attributes=tuple(signal.segment.items()) if signal else (),
         since=milliseconds((signal or alert).since.replace(microsecond=0)),
-        until=milliseconds(alert.timestamp) + 1 if alert.reason == "recovered" else None,
+        until=milliseconds(alert.timestamp) + 1 if alert.reason in _ENDED else None,
     )
-    measure = signal.measure if signal else None
-    # A wider signal also has a problem: the one that has risen most within it.
-    problem = (measure == "problem" and signal.problem) if signal else alert.problem
     if alert.kind == "safety":
-        return whole, whole.narrowed(
-            danger=("ailment",) if alert.danger == "ailment" else DANGEROUS
-        )
-    if signal and signal.most_stars:
+        severities = ("ailment",) if alert.danger == "ailment" else DANGEROUS
+        return whole, whole.narrowed(danger=severities)
+    if signal is None:  # Release 0.2.0 wrote it.
+        measure: Measure = "phrase" if alert.words else "group"
+        name = alert.words[0] if alert.words else ""
+        signal = Signal(measure=measure, group=alert.group, name=name, since=alert.since)
+    if signal.most_stars:
         return whole, whole.narrowed(most_stars=signal.most_stars)
-    if measure == "ailment":
-        return whole, whole.narrowed(danger=("ailment",))
-    if measure == "flood":
-        return whole, whole.narrowed(sentiment="negative")
-    if problem:
-        return whole, whole.narrowed(problem=problem)
-    if alert.words and measure in ("phrase", None):
-        return whole, whole.narrowed(search=f'"{alert.words[0]}"')
-    return whole, whole.narrowed(group=(signal and signal.group) or alert.group, vote="negative")
+    counted: dict[Measure, dict[str, object]] = {
+        "ailment": {"danger": ("ailment",)},
+        "flood": {"sentiment": "negative"},
+        "problem": {"problem": signal.problem},
+        "phrase": {"search": f'"{signal.name}"', "complaining": True},
+    }
+    of_group = {"group": signal.group, "vote": "negative"}
+    return whole, whole.narrowed(**counted.get(signal.measure, of_group))
