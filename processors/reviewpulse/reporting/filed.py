@@ -62,13 +62,13 @@ class Filed:
             for problem, rows in _listed(batch["problems"]):
                 listed[problem].append(rows + size)
             if len(centres.clusters):
-                members += [(rows + size, *rest) for rows, *rest in _members(batch, centres)]
+                members += [(found[0] + size, *found[1:]) for found in _members(batch, centres)]
             for name, own in parts.items():
                 own.append(pa.concat_arrays([batch[name]]))  # A copy lets the batch be freed.
             size += batch.num_rows
 
         self.keys, self.times, self.ratings, self._unlisted = (
-            np.concatenate([np.from_dlpack(part) for part in parts.pop(name)]) for name in _NUMBERS
+            np.concatenate([_view(part) for part in parts.pop(name)]) for name in _NUMBERS
         )
         self.is_current: Bools = self.times >= since
         self._all_current = bool(self.is_current.all())
@@ -130,12 +130,12 @@ class Filed:
         ids = np.array(self._ids.to_pylist(), object)
         return {name: ids[self._newest_first(self.current(name))].tolist() for name in self.rows}
 
-    def coded(self, column: str) -> tuple[Ints, list[Any]]:
+    def coded(self, column: str) -> tuple[NDArray[Any], list[Any]]:
         """Each row's value as a number, and the values. A row without one has 0, and None."""
         encoded = self._columns[column].dictionary_encode(null_encoding="encode").combine_chunks()
         values = encoded.dictionary.to_pylist()
         numbers = np.array([0 if v is None else at for at, v in enumerate(values, 1)], np.int32)
-        return numbers[np.from_dlpack(encoded.indices)], [None, *values]
+        return numbers[_view(encoded.indices)], [None, *values]
 
     def costs(self, everyone: Ratings) -> dict[str, tuple[float, float] | None]:
         """Each problem's cost in stars and its margin, given all the period's ratings."""
@@ -170,8 +170,8 @@ def _centres(ask: Questions, test: str, values: list[object]) -> Centres:
 
 def _listed(problems: "pyarrow.ListArray") -> Iterator[tuple[str, Ints]]:
     encoded = problems.flatten().dictionary_encode()
-    names, rows = encoded.dictionary.to_pylist(), np.from_dlpack(problems.value_parent_indices())
-    for code, places in _groups(np.from_dlpack(encoded.indices)).items():
+    names, rows = encoded.dictionary.to_pylist(), _view(problems.value_parent_indices())
+    for code, places in _groups(_view(encoded.indices)).items():
         yield names[code], rows[places]
 
 
@@ -179,7 +179,7 @@ def _members(
     batch: "pyarrow.RecordBatch", centres: Centres
 ) -> Iterator[tuple[Ints, Ints, Ints, Floats]]:
     """Of each complaint in a cluster: its row, its place in the review, its cluster and score."""
-    counts, blobs = np.from_dlpack(batch["unlisted"]).astype(np.int64), batch["vectors"]
+    counts, blobs = _view(batch["unlisted"]).astype(np.int64), batch["vectors"]
     owners, firsts = np.repeat(np.arange(len(counts)), counts), np.cumsum(counts) - counts
     data, step = memoryview(blobs.buffers()[2] or b""), _VECTOR_BATCH * len(centres.vectors)
     for number, start in enumerate(range(0, blobs.total_values_length, step)):
@@ -213,7 +213,8 @@ def _together(sets: Sequence[Ints], rows: int) -> NDArray[np.float64]:
         pairs = (np.concatenate(parts) - edges[batch]).astype(np.int32) * size
         pairs += np.repeat(np.arange(size, dtype=np.int32), list(map(len, parts)))
         places, owners = np.divmod(np.sort(pairs), size)
-        cells, firsts = [], np.flatnonzero(places[1:] == places[:-1])
+        cells: list[NDArray[Any]] = []
+        firsts = np.flatnonzero(places[1:] == places[:-1])
         while len(firsts):
             cells.append(owners[firsts] * size + owners[firsts + (gap := len(cells) + 1)])
             firsts = firsts[places.take(firsts + gap + 1, mode="clip") == places[firsts]]
@@ -221,3 +222,8 @@ def _together(sets: Sequence[Ints], rows: int) -> NDArray[np.float64]:
         shared += np.bincount(np.concatenate([*cells, owners[:0]]), minlength=size * size)
     upper = shared.reshape(size, size)
     return np.array(upper + upper.T + np.diag([len(own) for own in sets]))
+
+
+def _view(values: "pyarrow.Array") -> NDArray[Any]:
+    """Unlike `to_numpy`, this does not import pandas, which would take most of the time."""
+    return np.from_dlpack(values)

@@ -1,15 +1,16 @@
 """Builds a report from the store."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, timedelta, tzinfo
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from reviewpulse.epoch import milliseconds, moment
 from reviewpulse.errors import ReviewPulseError
 from reviewpulse.records.result import OTHER
 from reviewpulse.reporting.catalogue import Catalogue
+from reviewpulse.reporting.changes import find_changes
 from reviewpulse.reporting.clusters import (
     Cluster,
     is_worth_listing,
@@ -29,14 +30,11 @@ from reviewpulse.reporting.records import (
     Praise,
     Problem,
     Report,
-    Share,
-    ShareChange,
-    Verdict,
 )
 from reviewpulse.reporting.scope import day_of, previous_start
 from reviewpulse.reporting.segments import UNITS, compare, find_segments
 from reviewpulse.reporting.selection import ANY, DANGEROUS, Selection
-from reviewpulse.reporting.statistics import FEW, real_differences
+from reviewpulse.reporting.statistics import FEW
 from reviewpulse.reporting.stored import OVERALL
 
 if TYPE_CHECKING:
@@ -49,8 +47,6 @@ _SCATTERED_CANDIDATES = 600
 _LEAST_CANDIDATES = 3
 _RECENT_REVIEWS = 20_000
 """Praise is quoted from the last periods that have so many reviews."""
-_FOR_RISES = 0.8
-"""To miss a rise costs more than to miss a fall, so rises get most of the risk of a false claim."""
 _PRAISED, _DANGER_REPORTS, _DANGER_PRODUCTS = 10, 50, 10
 
 
@@ -136,7 +132,7 @@ class _Builder:
         filed = Filed(ask, self.both, self.since, sorted(wanted), list_ids)
         statements = self._statements(filed)
         trends = filed.trends(periods.edges)
-        compared, changes = _changes(previous, timeline, trends)
+        compared, changes = find_changes(previous, timeline, trends)
         problems = [
             self._problem(name, trends[name][1:], period.reviews, catalogue, language)
             for name in statements
@@ -298,35 +294,6 @@ class _Builder:
             ],
             review_ids=ask.ids(reported) if list_ids and grave else [],
         )
-
-
-def _changes(
-    previous: Period, timeline: list[Period], trends: Mapping[str, list[int]]
-) -> tuple[tuple[Period, Period] | None, dict[str, ShareChange]]:
-    """Against the previous period or, if that is empty, the later half against the earlier."""
-    periods = [previous, *timeline]
-    running = list(accumulate(period.reviews for period in periods))
-    cut = 1
-    if not previous.reviews:
-        cut += min(range(len(periods)), key=lambda at: abs(2 * running[at] - running[-1]))
-    before, after = running[cut - 1], running[-1] - running[cut - 1]
-    if not before or not after:
-        return None, {}
-    changes = {
-        name: ShareChange(
-            Share(sum(trend[:cut]), before), Share(sum(trend[cut:]), after), "too_few"
-        )
-        for name, trend in trends.items()
-    }
-    tested = [each for each in changes.values() if each.before.reviews + each.after.reviews >= FEW]
-    # With hardly any reviews on one side, finding no change says nothing.
-    otherwise: Verdict = "unclear" if min(before, after) >= 2 * FEW else "too_few"
-    tables = [(each.before.reviews, before, each.after.reviews, after) for each in tested]
-    for change, real in zip(tested, real_differences(tables, _FOR_RISES), strict=True):
-        rose = change.after.share > change.before.share
-        change.verdict = otherwise if not real else "higher" if rose else "lower"
-    first, middle = periods[0 if previous.reviews else 1].since, periods[cut].since
-    return (Period(first, middle, before), Period(middle, periods[-1].until, after)), changes
 
 
 def _ids(problems: Sequence[Problem]) -> set[str]:

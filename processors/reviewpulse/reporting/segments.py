@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from datetime import tzinfo
 from itertools import compress
+from operator import itemgetter
 from typing import Any, get_args
 
 import numpy as np
@@ -49,7 +50,7 @@ def find_segments(
     tried, candidates = 0, []
     for column, codes, values, sizes in _splits(ask, filed, selection, columns) if rows else ():
         totals = np.fromiter(sizes.values(), np.int64)
-        tried += len(rows) * np.count_nonzero(totals >= FEW)
+        tried += len(rows) * int(np.count_nonzero(totals >= FEW))
         everyone = int(totals.sum())
         for problem, own in rows.items():
             known = codes[own]
@@ -67,10 +68,12 @@ def find_segments(
                     order = p_value, -inside.reviews, len(str(value)), str(value), column
                     candidates.append((order, problem, value, inside, outside))
     found: dict[str, tuple[str, Any, Share, Share]] = {}
-    for (p_value, *_, column), problem, *rest in sorted(candidates, key=lambda each: each[0]):
+    for (p_value, *_, column), problem, value, inside, outside in sorted(
+        candidates, key=itemgetter(0)
+    ):
         # Only the upper tail is of interest. A report calls this twice, so each call risks half.
         if p_value * tried <= FALSE_CLAIMS:
-            found.setdefault(problem, (column, *rest))
+            found.setdefault(problem, (column, value, inside, outside))
     ids = ask.product_ids([value for column, value, *_ in found.values() if column == "product"])
     return {
         problem: Segment(column, ids.get(value, value), inside, outside, with_previous)

@@ -58,7 +58,7 @@ def worst_products(ask: Questions, selection: Selection, group: str | None) -> R
         f"SELECT product_key, unnest({column}) AS aspect, {vote == 'negative'} AS bad {source}"
         for vote, column in VOTE_COLUMNS.items()
     )
-    totals = ask.cursor.execute(
+    totals: list[tuple[int, str, int, int]] = ask.cursor.execute(
         f"""SELECT product_key, aspect, count_if(bad)::BIGINT AS complaints, count(*) AS votes
         FROM ({votes}) WHERE aspect = coalesce(?, aspect)
         GROUP BY product_key, aspect HAVING complaints > 0
@@ -73,7 +73,7 @@ def worst_products(ask: Questions, selection: Selection, group: str | None) -> R
         ids = ask.product_ids(list(worst))
         own, names = selection.narrowed(products=tuple(ids.values())), ask.names([*ids.values()])
         cells = _cells(ask, own, ranking, "product_key")
-        found = ranking.add_up((ids[key], *cell) for key, *cell in cells if worst[key] == cell[0])
+        found = ranking.add_up((ids[c[0]], *c[1:]) for c in cells if worst[c[0]] == c[1])
         rows = {row.product_id: row for row in found}
         for each in ask.count(own, "product_key"):
             row = rows[product := ids[each.keys[0]]]

@@ -7,10 +7,11 @@ import pytest
 from scipy.stats import hypergeom
 
 from reviewpulse import Review
+from reviewpulse.reporting.changes import find_changes
 from reviewpulse.reporting.clusters import find_centres
 from reviewpulse.reporting.quotes import quote
 from reviewpulse.reporting.records import Period
-from reviewpulse.reporting.report import _changes, build_report
+from reviewpulse.reporting.report import build_report
 from reviewpulse.reporting.scope import previous_start, read_time
 from reviewpulse.reporting.selection import Selection
 from reviewpulse.reporting.statistics import fisher, real_differences
@@ -110,7 +111,7 @@ def test_few_reports_on_unchanged_products_claim_a_change():
         sizes = chance.choice([50, 200, 1000, 5000], 2).tolist()
         before, after = (Period(START, START, size) for size in sizes)
         counts = chance.binomial(sizes, rates[:, None]).tolist()
-        _, changes = _changes(before, [after], dict(enumerate(counts)))
+        _, changes = find_changes(before, [after], dict(enumerate(counts)))
         claims += any(change.verdict in ("higher", "lower") for change in changes.values())
     print(claims, "of 500 claim a change")
     assert claims <= 20
