@@ -76,7 +76,14 @@ class Pipeline:
         scores = self._fill_sentiment(encoded, ngrams, mentioned, reading, results)
         self._fill_category(encoded, ngrams, reviews, results)
         clauses = self._namer.weigh(text, reading, scores)
-        dangers = find_dangers(text, reading, scores, clauses.likeness, self._taxonomy.safety)
+        dangers = find_dangers(
+            text,
+            reading,
+            self._reader.labels.groups,
+            scores,
+            clauses.likeness,
+            self._taxonomy.safety,
+        )
         for review, danger in dangers.items():
             results[review].danger = danger
             if danger.severity != "ailment":

@@ -13,32 +13,40 @@ from reviewpulse.reading.reader import DOUBTS, Reading
 from reviewpulse.records.result import Danger
 from reviewpulse.text.segment import Segmented
 
+_HARMFUL_GROUPS = "safety", "health"
+
 # All of these were chosen on development splits.
 LEAST_ODDS = DOUBTS["fast"][1]
 """Below these odds the encoder has not checked a sentence, and no other evidence flags it."""
 FLAG_ODDS, AILMENT_ODDS = 4.0, 0.8
 """A flag needs these odds after the other evidence, and `harm` needs them by itself."""
-COMPLAINT_POWER, MOST_COMPLAINT_ODDS = 0.65, 36.0
-"""A real report of a danger is a complaint too."""
-WORDING_WEIGHT, MOST_LIKENESS = 15.0, 0.2
+COMPLAINT_POWERS, MOST_COMPLAINT_ODDS = np.array([0.2, 0.85]), 36.0
+"""Of any complaint, and of one about safety or health, which a figure of speech seldom is."""
+WORDING_WEIGHT, MOST_LIKENESS = 20.0, 0.2
 """In log odds, of the likeness to the wordings of harm."""
 SHORT_WORDS, LONG_WORDS = 30, 60
-LENGTH_WEIGHT, HAPPY_WEIGHT, LONG_AND_HAPPY_WEIGHT = 1.0, 0.6, 2.8
+LENGTH_WEIGHT, HAPPY_WEIGHT, LONG_AND_HAPPY_WEIGHT = 1.4, 0.8, 3.7
 """In log odds. A long review gives the model more chances to err, and a long, happy one that
 speaks of a fire is seldom about its own product."""
 
 
 def find_dangers(
-    text: Segmented, reading: Reading, scores: Floats, likeness: Floats, own_words: Terms | None
+    text: Segmented,
+    reading: Reading,
+    groups: list[str],
+    scores: Floats,
+    likeness: Floats,
+    own_words: Terms | None,
 ) -> dict[int, Danger]:
     """The gravest danger of each review that has one.
 
-    `scores` is each review's sentiment, and `likeness` is each clause's to the wordings.
+    `groups` are the reader's. `scores` is each review's sentiment, and `likeness` is each clause's
+    to the wordings.
     """
     by_clause = reading.dangers.sum(2)
     odds = np.add.reduceat(by_clause, text.sentence_clause_bounds[:-1])
     odds[:, HAZARD] += odds[:, HARM]
-    support = _support(text, reading, scores, likeness) * (odds[:, HAZARD] > LEAST_ODDS)
+    support = _support(text, reading, groups, scores, likeness) * (odds[:, HAZARD] > LEAST_ODDS)
     odds[:, :AILMENT] *= support[:, None]
     reached = odds >= [FLAG_ODDS, FLAG_ODDS, AILMENT_ODDS]
     # The clause to point at is the likeliest one in a sentence that is enough by itself.
@@ -60,16 +68,20 @@ def find_dangers(
     return dangers
 
 
-def _support(text: Segmented, reading: Reading, scores: Floats, likeness: Floats) -> Floats:
+def _support(
+    text: Segmented, reading: Reading, groups: list[str], scores: Floats, likeness: Floats
+) -> Floats:
     """How many times the other evidence multiplies each sentence's odds of harm or a hazard."""
     first_clauses = text.sentence_clause_bounds[:-1]
-    complaint = np.add.reduceat(reading.verdicts[:, COMPLAINT].sum(1), first_clauses)
+    by_group = np.add.reduceat(reading.verdicts[:, COMPLAINT], first_clauses)
+    harmful = [index for index, group in enumerate(groups) if group in _HARMFUL_GROUPS]
+    complaints = np.column_stack([by_group.sum(1), by_group[:, harmful].sum(1)])
     harm = np.maximum.reduceat(likeness[:, default_wordings().harms].max(1), first_clauses)
     words = np.diff(text.review_word_bounds).clip(SHORT_WORDS, LONG_WORDS)
     long, happy = np.log(words / SHORT_WORDS) / np.log(LONG_WORDS / SHORT_WORDS), scores.clip(0)
     doubt = LENGTH_WEIGHT * long + HAPPY_WEIGHT * happy + LONG_AND_HAPPY_WEIGHT * long * happy
     support: Floats = np.exp(
-        COMPLAINT_POWER * np.log1p(complaint.clip(max=MOST_COMPLAINT_ODDS))
+        (COMPLAINT_POWERS * np.log1p(complaints.clip(max=MOST_COMPLAINT_ODDS))).sum(1)
         + WORDING_WEIGHT * harm.clip(max=MOST_LIKENESS)
         - doubt[rows_of(text.review_bounds)]
     )
