@@ -29,8 +29,9 @@ state:
   size: 10Gi
   storageClass: ""
 
+# A worker fills one core, so add workers and not cores. The limit has room for a second bundle.
 resources:
-  requests: {cpu: "1", memory: 1Gi}
+  requests: {cpu: "1", memory: 1200Mi}
   limits: {memory: 2Gi}
 
 # For the workers and the retraining job. A null removes a key, as OpenShift needs for the ids.

@@ -141,7 +141,7 @@ def memory(stream, records):
         print("MB after each swap:", *series.round().astype(int))
 
 
-def main(path, rate=500):
+def main(path, rate=200):
     with (
         tempfile.TemporaryDirectory() as name,
         Broker((folder := Path(name)) / "kafka") as broker,

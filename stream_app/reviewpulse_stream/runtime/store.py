@@ -122,13 +122,13 @@ def _age(path: Path) -> float:
 
 def _options() -> Options:
     table = BlockBasedOptions()
-    table.set_block_cache(Cache(32 << 20))
+    table.set_block_cache(Cache(16 << 20))
     # Most reviews are new, and the filter says so without a read. Filters stay outside the cache:
     # they take a byte or two a key, and one that is evicted must be read whole for each look-up.
     table.set_bloom_filter(10, False)
     options = Options(raw_mode=True)
     options.set_block_based_table_factory(table)
-    options.set_write_buffer_size(32 << 20)
+    options.set_write_buffer_size(16 << 20)
     options.set_memtable_whole_key_filtering(True)
     options.set_memtable_prefix_bloom_ratio(0.05)
     options.set_compression_type(DBCompressionType.lz4())

@@ -29,7 +29,7 @@ import os, faust, reviewpulse_stream
 folder, broker, port = (os.environ[f"REVIEWPULSE_{n}"] for n in ("STATE_DIR", "BROKER", "PORT"))
 app = faust.App(
     os.environ["REVIEWPULSE_PIPELINE"] + "-app", broker=f"kafka://{broker}",
-    datadir=f"{folder}/faust", web_bind="127.0.0.1", web_port=int(port),
+    datadir=f"{folder}-faust", web_bind="127.0.0.1", web_port=int(port),
 )
 reviewpulse_stream.install(app, prefix="")
 faust.Worker(app, loglevel="error", quiet=True).execute_from_commandline()
@@ -205,7 +205,7 @@ def two_workers(run):
             workers = [stream.start(REAL, state=str(n), effort="fast") for n in range(number)]
             for worker, core in zip(workers, cores, strict=False):
                 os.sched_setaffinity(worker.process.pid, [core])
-            wait_for(lambda own=workers: all(w.metric("reviewpulse_tasks") for w in started(own)))
+            wait_for(lambda own=workers: all(map(analyses, own)))
             work_through(stream, workers, shop.spread(size // 2, 14, 7))
             seconds, _, others = work_through(stream, workers, shop.spread(size, 7, 0))
             rates.append([size / seconds, size / (seconds - others / 2 * (number - 1))])
@@ -217,12 +217,12 @@ def two_workers(run):
     )
 
 
-def started(workers):
-    return [worker.wait_until_ready() for worker in workers]
+def analyses(worker):
+    return worker.wait_until_ready().metric("reviewpulse_tasks", stage="analyse")
 
 
 def in_an_app(run):
-    for name, command in (("reviewpulse run", REAL), ("install(app)", ["-c", IN_AN_APP])):
+    for name, command in (("install(app)", ["-c", IN_AN_APP]), ("reviewpulse run", REAL)):
         shop, size = Shop(run), run.count("fast", 10)
         with pipeline(run) as stream:
             worker = stream.start(command, effort="fast").wait_until_ready()
