@@ -72,9 +72,12 @@ def worst_products(ask: Questions, selection: Selection, group: str | None) -> R
     if ranking and (worst := worst_groups(totals)):
         ids = ask.product_ids(list(worst))
         own, names = selection.narrowed(products=tuple(ids.values())), ask.names([*ids.values()])
-        cells = _cells(ask, own, ranking, "product_key")
-        found = ranking.add_up((ids[c[0]], *c[1:]) for c in cells if worst[c[0]] == c[1])
-        rows = {row.product_id: row for row in found}
+        cells = [
+            (ids[key], aspect, step, up, flat, down)
+            for key, aspect, step, up, flat, down in _cells(ask, own, ranking, "product_key")
+            if worst[key] == aspect
+        ]
+        rows = {row.product_id: row for row in ranking.add_up(cells)}
         for each in ask.count(own, "product_key"):
             row = rows[product := ids[each.keys[0]]]
             row.product_name, row.reviews = names.get(product), each.reviews
