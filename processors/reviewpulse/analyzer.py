@@ -95,7 +95,7 @@ class Analyzer:
         return np.concatenate(parts or [self.reader.vectors([])])
 
     def word_vectors(self, texts: Sequence[str]) -> Floats:
-        """The same from the words alone, which is ten times faster. Reports cluster by these."""
+        """The same from the words alone, with no network. Reports cluster by these."""
         return self.reader.word_vectors(texts)
 
     def languages(self, reviews: list[Review]) -> list[str]:
