@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reviewpulse.arrays import Floats, Ints, bounds_of
+from reviewpulse.arrays import Bools, Floats, Ints, bounds_of
 from reviewpulse.aspects.intensity import is_negated
 from reviewpulse.aspects.problems import ProblemScorer
 from reviewpulse.aspects.taxonomy import Taxonomy
@@ -50,9 +50,11 @@ class ExampleMatcher:
         bounds = bounds_of([len(examples[entry]) for entry in self.entries])
         vectors, source = unit_rows(reader.vectors(texts)[:, :VECTOR_WIDTH]), normalise(texts)
         self._vectors = unit_rows(np.add.reduceat(vectors, bounds[:-1]))
-        self._example_meanings, self._starts = reader.word_vectors(texts), bounds[:-1]
-        self._meanings = unit_rows(np.add.reduceat(self._example_meanings, self._starts))
-        self._negated = np.array(list(map(is_negated, source.texts())))
+        meanings, negated = reader.word_vectors(texts), _negated(source.texts())
+        self._meanings, self._plain, self._negated = (
+            unit_rows(np.add.reduceat(each, bounds[:-1]))
+            for each in (meanings, meanings * ~negated, meanings * negated)
+        )
         # The default wordings are there to say which words are common.
         self._wordings = Wordings({str(e): examples[e] for e in self.entries} | read_wordings())
         likeness = default_wordings().likeness(source, source.spans())
@@ -66,10 +68,10 @@ class ExampleMatcher:
         meanings = self._reader.meanings(reading.pieces.ids, reading.pieces.clause_ranges)
         words = self._wordings.likeness(text.source, text.clause_spans)[:, : len(self.entries)]
         # "It rotates" and "it does not rotate" have the same words, so negation has to agree.
-        negated = np.array(list(map(is_negated, text.source.texts(text.clause_spans))))
-        each, agrees = cosines(meanings, self._example_meanings), negated[:, None] == self._negated
-        nearest, agreeing = (np.maximum.reduceat(c, self._starts, 1) for c in (each, each * agrees))
-        return cosines(meanings, self._meanings) + words - (nearest - agreeing)
+        plain, negated = cosines(meanings, self._plain), cosines(meanings, self._negated)
+        agreeing = np.where(_negated(text.source.texts(text.clause_spans)), negated, plain)
+        closeness: Floats = cosines(meanings, self._meanings) + words
+        return closeness - (np.maximum(plain, negated) - agreeing)
 
     def support(self, closeness: Floats, scores: Floats) -> Floats:
         """How many times each clause's odds of a complaint grow, as the reader may not know one.
@@ -100,3 +102,8 @@ class ExampleMatcher:
         best = np.where(self._is_problem & (margins >= 0), margins + 100, margins).argmax(1)
         for row in np.flatnonzero(margins.max(1) >= 0).tolist():
             yield row, self.entries[best[row]]
+
+
+def _negated(texts: list[str]) -> Bools:
+    """A column, with a row for each text."""
+    return np.array([[is_negated(text)] for text in texts])

@@ -56,7 +56,7 @@ def default_wordings() -> Wordings:
 
 def read_wordings() -> dict[str, list[str]]:
     """Those of `wordings.tsv`, and the names in the default taxonomy."""
-    wordings = defaultdict(list)
+    wordings: dict[str, list[str]] = defaultdict(list)
     for name, problem in default_file().problems.items():
         wordings[name] += [problem.en, *problem.zh.split("、")]
     for line in Path(__file__).with_suffix(".tsv").read_text("utf-8").splitlines():
