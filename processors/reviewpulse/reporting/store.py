@@ -170,7 +170,7 @@ class ReviewStore:
 
     def _connect(self) -> duckdb.DuckDBPyConnection:
         config: dict[str, str | bool | int | float | list[str]] = {
-            "memory_limit": "256MB" if self._shared else "384MB",
+            "memory_limit": "160MB" if self._shared else "384MB",
             "autoinstall_known_extensions": False,
             "preserve_insertion_order": False,
         }
