@@ -29,7 +29,7 @@ from reviewpulse.topics.sampling.settings import SamplerSettings
 
 FULL_QUEUE = 2_000
 MIN_WAIT, MAX_WAIT = 2.0, 300.0
-BUSY_REVIEWS, BUSY_WAIT = 200, 60.0
+BUSY_REVIEWS, BUSY_WAIT = 100, 60.0
 """While each call brings so many reviews, updates and minings are so many seconds apart.
 
 Each takes the time of learning a thousand reviews. A full queue does not wait.
