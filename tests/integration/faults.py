@@ -232,7 +232,8 @@ class FaultRun:
         counts = history.expected() | self._troubles.expected()
         waking = {alert["id"]: alert["kind"] for alert in alerts if alert["wake"]}
         with suppress(AssertionError):
-            wait_for(lambda: not self._undelivered(waking))
+            # A summary names about 25, and one is allowed every 4 seconds.
+            wait_for(lambda: not self._undelivered(waking), 120 + len(waking) / 4)
         self.totals = {
             "records": self.sent,
             "dead letters": dead.total(),
