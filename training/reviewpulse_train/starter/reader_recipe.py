@@ -63,10 +63,11 @@ class ReaderRecipe:
 
         def build() -> Files:
             real = self.labelled("train", written=False)
-            written = [t for each in self._sources for t in read_written_clauses(each, "train")]
+            written = [t for language in self._sources for t in self._written(language, "train")]
+            framed = self._sources["zh"].thinned(framed_dangers(SEED))
             dangers = [t for t in real + written if any(label[0] == "!" for _, label in t.labels)]
             others = real[:: READER.polish_steps[name]]
-            train = self.targets(others + written + dangers + 2 * framed_dangers(SEED))
+            train = self.targets(others + written + dangers + 2 * framed)
             prototypes = torch.from_numpy(read_array(files[BundleFiles.READER_PROTOTYPES]))
             network = restore(kind, files[file], prototypes=prototypes)
             network.prototypes.requires_grad_(False)
@@ -108,8 +109,11 @@ class ReaderRecipe:
         texts = []
         for language, sources in self._sources.items():
             texts += sources.thinned(read_sentence_labels(sources, split))
-            texts += sources.thinned(read_written_clauses(language, split)) if written else []
+            texts += self._written(language, split) if written else []
         return texts
+
+    def _written(self, language: str, split: str) -> list[LabelledText]:
+        return self._sources[language].thinned(read_written_clauses(language, split))
 
     def targets(self, texts: list[LabelledText]) -> ReaderTargets:
         return labelled_targets(texts, self.vocabulary, self.labels)
