@@ -11,7 +11,7 @@ from reviewpulse_train.fitting.loop import Schedule
 from reviewpulse_train.fitting.reading.neural import fit_reader, measure
 from reviewpulse_train.starter.reader_recipe import ReaderRecipe
 
-SCHEDULE = Schedule(epochs=4, learning_rate=5e-3, batch_size=1024, weight_decay=0.05)
+SCHEDULE = Schedule(epochs=3, learning_rate=5e-3, batch_size=1024, weight_decay=0.05)
 
 if __name__ == "__main__":
     recipe = ReaderRecipe(*map(Path, sys.argv[1:3]))

@@ -36,6 +36,8 @@ READER_NETWORKS = {
 _PIECES_A_TEXT = 16
 _HELD_OUT_TEXTS = 60
 _NEW_ID_REVIEWS = 25
+_BASE_SHARE = 0.3
+"""Of the final weights. It halves what other sentences lose, and most corrections still hold."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,7 @@ def teach_reader(plan: ReaderData, base: Analyzer, seed: int, work: WorkFolder) 
         )
         train = ReaderTargets.joined([own] * repeats + [rehearsed])
         fit_reader(name, network, labels, train, held_out, course.schedule, work, rehearses=True)
+        network.move_toward(wider.network(graphs[file]), _BASE_SHARE)
         files[file] = export(network)
     return files
 

@@ -23,6 +23,11 @@ class Exportable(nn.Module):
         """An input to trace the export with."""
         return torch.ones(2, 7, dtype=torch.int64)
 
+    def move_toward(self, other: "Exportable", share: float) -> None:
+        """Take a weighted mean of both networks' weights, in which the other's have this share."""
+        for own, others in zip(self.parameters(), other.parameters(), strict=True):
+            own.data.lerp_(others.data, share)
+
 
 class ForgetfulEmbedding(nn.Embedding):
     """Treats some ids as unknown in training, so that unseen words are ordinary input."""

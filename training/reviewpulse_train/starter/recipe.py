@@ -199,8 +199,7 @@ class Recipe:
     def mean_tagger(self, first: Files, further: Files) -> Files:
         """The corpora label differently, and a mean of the weights serves both kinds best."""
         one, other = (restore(Tagger, files[BundleFiles.TAGGER]) for files in (first, further))
-        for weights, later in zip(one.parameters(), other.parameters(), strict=True):
-            weights.data.lerp_(later.data, FURTHER_SHARE)
+        one.move_toward(other, FURTHER_SHARE)
         mean = further | {BundleFiles.TAGGER: export(one)}
         held_out = self.tagger_held_out()
         calibration = calibrate(held_out, Extractor(mean).tag(held_out.encoded), UNFITTED)
