@@ -1,6 +1,8 @@
-"""What more labels give: the small reader, trained on a share of the labelled sentences alone.
+"""What more labels give: the small reader, trained on so many of the labelled sentences alone.
 
-python -m tests.benchmarks.learning_curve DATA WORK
+python -m tests.benchmarks.learning_curve DATA WORK COUNT...
+
+WORK is the recipe's folder of stages. The stage `pieces` is built if it is not there.
 """
 
 import random
@@ -16,7 +18,7 @@ SCHEDULE = Schedule(epochs=3, learning_rate=5e-3, batch_size=1024, weight_decay=
 if __name__ == "__main__":
     recipe = ReaderRecipe(*map(Path, sys.argv[1:3]))
     texts = recipe.labelled("train", written=False)
-    for count in (len(texts) // part for part in (27, 9, 3, 1)):
+    for count in (min(int(each), len(texts)) for each in sys.argv[3:]):
         network, train = recipe.new_small(), recipe.targets(random.Random(0).sample(texts, count))
         fit_reader(f"{count:,}", network, recipe.labels, train, recipe.held_out, SCHEDULE)
         figures = measure(network, recipe.labels, recipe.held_out)
