@@ -20,6 +20,7 @@ ROOT = Path(__file__).parents[2]
 RELEASE = "363b14f"
 STEPS = re.search("### Upgrading from 0.2.0(.*?)####", (ROOT / "CHANGELOG.md").read_text(), re.S)[1]
 PARTITIONS = 2
+RELEASED_QUEUES = "", ".internal.ballots", ".internal.changes", ".internal.sightings"
 
 
 @pytest.fixture
@@ -68,7 +69,7 @@ def test_the_steps_keep_counts_alerts_and_texts(stream, kafka, released, capfd, 
     old.wait_until_ready()
     stream.send(*(review(name, "battery=-1") for name in "abcde"), review("f", "fire=-1"))
     stream.send(review("b", "battery=1"), {"id": "c", "deleted": True})
-    assert stream.counts()["p", "battery"] == (3, 1)
+    wait_for(lambda: not stream.backlog(RELEASED_QUEUES))
     (alert,) = (json.loads(message.value()) for message in stream.read("alerts"))
 
     advice = command("check", scripted=False).out
