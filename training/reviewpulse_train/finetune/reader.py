@@ -36,8 +36,8 @@ READER_NETWORKS = {
 _PIECES_A_TEXT = 16
 _HELD_OUT_TEXTS = 60
 _NEW_ID_REVIEWS = 25
-_BASE_SHARE = 0.3
-"""Of the final weights. It halves what other sentences lose, and most corrections still hold."""
+_BASE_SHARE = 0.15
+"""Of the final weights. More spares other sentences, but undoes corrected problems."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class _Course:
 
 # The encoder costs over ten times as much for a piece.
 _COURSES: dict[type[ReaderNetwork], _Course] = {
-    SmallReader: _Course(Schedule(2, 2e-3, 768, 0, keeps_last=True), 70_000, 8, 45_000),
+    SmallReader: _Course(Schedule(2, 2e-3, 768, 0, keeps_last=True), 70_000, 8, 90_000),
     EncoderReader: _Course(Schedule(2, 2e-4, 320, 0, keeps_last=True), 28_000, 4, 16_000),
 }
 
