@@ -36,7 +36,9 @@ class ProblemScorer:
 
     def by_group(self, likeness: Floats) -> Floats:
         """The likeness to the nearest class of each of the reader's groups."""
-        ordered = _by_class(likeness, self._columns[self._by_group])
+        columns = self._columns[self._by_group]
+        # A class without wordings must not draw every well-worded complaint into its group.
+        ordered = likeness.take(columns, axis=1) * (columns >= 0)
         return np.maximum.reduceat(ordered, self._group_starts, axis=1)
 
     def logits(self, vectors: Floats, clause_likeness: Floats, phrase_likeness: Floats) -> Floats:
