@@ -232,7 +232,7 @@ class FaultRun:
         counts = history.expected() | self._troubles.expected()
         waking = {alert["id"]: alert["kind"] for alert in alerts if alert["wake"]}
         with suppress(AssertionError):
-            # A summary names about 25, and one is allowed every 4 seconds.
+            # A summary names about 22, and one is allowed every 4 seconds.
             wait_for(lambda: not self._undelivered(waking), 120 + len(waking) / 4)
         self.totals = {
             "records": self.sent,
