@@ -20,6 +20,8 @@ LEAST_ODDS = DOUBTS["fast"][1]
 """Below these odds the encoder has not checked a sentence, and no other evidence flags it."""
 FLAG_ODDS, AILMENT_ODDS = 4.0, 0.8
 """A flag needs these odds after the other evidence, and `harm` needs them by itself."""
+HARM_SHARE = 0.3
+"""Of the odds of harm or a hazard, which harm must have too."""
 COMPLAINT_POWERS, MOST_COMPLAINT_ODDS = np.array([0.2, 0.85]), 36.0
 """Of any complaint, and of one about safety or health, which a figure of speech seldom is."""
 WORDING_WEIGHT, MOST_LIKENESS = 20.0, 0.2
@@ -49,6 +51,7 @@ def find_dangers(
     support = _support(text, reading, groups, scores, likeness) * (odds[:, HAZARD] > LEAST_ODDS)
     odds[:, :AILMENT] *= support[:, None]
     reached = odds >= [FLAG_ODDS, FLAG_ODDS, AILMENT_ODDS]
+    reached[:, HARM] &= odds[:, HARM] >= HARM_SHARE * odds[:, HAZARD]
     # The clause to point at is the likeliest one in a sentence that is enough by itself.
     by_clause[:, HAZARD] += by_clause[:, HARM]
     by_clause *= reached[rows_of(text.sentence_clause_bounds)]
