@@ -71,7 +71,8 @@ class ExampleMatcher:
         plain, negated = cosines(meanings, self._plain), cosines(meanings, self._negated)
         agreeing = np.where(_negated(text.source.texts(text.clause_spans)), negated, plain)
         closeness: Floats = cosines(meanings, self._meanings) + words
-        return closeness - (np.maximum(plain, negated) - agreeing)
+        closeness -= np.maximum(plain, negated) - agreeing
+        return closeness
 
     def support(self, closeness: Floats, scores: Floats) -> Floats:
         """How many times each clause's odds of a complaint grow, as the reader may not know one.
