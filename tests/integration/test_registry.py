@@ -4,7 +4,7 @@ import shutil
 import subprocess
 from contextlib import suppress
 
-import httpx
+import httpx2
 import pytest
 
 from tests.integration.broker import free_port, wait_for
@@ -29,11 +29,11 @@ def registry(kafka_installed, tmp_path):
 
     def answers():
         assert server.poll() is None, (tmp_path / "registry.log").read_text()[-3000:]
-        with suppress(httpx.TransportError):
+        with suppress(httpx2.TransportError):
             return client.get("/ccompat/v6/subjects").is_success
 
     try:
-        with httpx.Client(
+        with httpx2.Client(
             base_url=f"http://127.0.0.1:{port}/apis", timeout=60, trust_env=False
         ) as client:
             wait_for(answers, 300)

@@ -48,7 +48,10 @@ def test_a_retrained_bundle_is_retrained_and_keeps_what_it_had(trained, tmp_path
         base.analyze(old + ladders), second.analyze(old + ladders), strict=True
     ):
         assert after.category == before.category
-        assert aspect_spans(after) == aspect_spans(before)
+    # A review's sentiment helps to decide which mentions stay, so the ladders' may differ.
+    assert list(map(aspect_spans, second.analyze(old))) == list(
+        map(aspect_spans, base.analyze(old))
+    )
     assert second.bundle.files[BundleFiles.TAXONOMY] == first.files[BundleFiles.TAXONOMY]
     assert second.bundle.files[BundleFiles.MODEL_CARD].count(b"## Training data and terms") == 1
     seen = SeenTexts.by(second.bundle)

@@ -9,7 +9,7 @@ def test_it_shows_how_each_record_is_read(command, tmp_path):
     assert done.status == 1
     assert "打***********  (from 评论内容)" in done.out
     assert "not used   买家" in done.out
-    assert f"FAIL {path}, line 3: timestamp: '昨天' is not a time" in done.out
+    assert f"FAIL {path}, line 3: timestamp: '昨天' counts from a day that is not known" in done.out
     assert command("check", path, "--field", "timestamp=").status == 0
 
 
