@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from reviewpulse.arrays import Bools, Floats, Ints
+from reviewpulse.arrays import Bools, Floats, Ints, bounds_of, rows_of
 from reviewpulse.reporting.clusters import LEAST_REVIEWS, SAMPLE, TYPICAL, Centres, find_centres
 from reviewpulse.reporting.meanings import VECTOR_SCALE, vectors_in
 from reviewpulse.reporting.questions import Questions
@@ -163,7 +163,7 @@ def _centres(ask: Questions, test: str, values: list[object]) -> Centres:
     ((last,),) = ask.cursor.execute(query, values).fetchall()
     query = f"SELECT key, unlisted, vectors {source} AND key <= {last or 0}"
     sample = sorted(ask.cursor.execute(query, values).fetchall())
-    owners = np.repeat(np.arange(len(sample)), [count for _, count, _ in sample])[: 2 * SAMPLE]
+    owners = rows_of(bounds_of([count for _, count, _ in sample]))[: 2 * SAMPLE]
     vectors = vectors_in(b"".join(blob for _, _, blob in sample))[: len(owners)]
     return find_centres(vectors / np.float32(VECTOR_SCALE), owners)
 
@@ -179,14 +179,14 @@ def _members(
     batch: "pyarrow.RecordBatch", centres: Centres
 ) -> Iterator[tuple[Ints, Ints, Ints, Floats]]:
     """Of each complaint in a cluster: its row, its place in the review, its cluster and score."""
-    counts, blobs = _view(batch["unlisted"]).astype(np.int64), batch["vectors"]
-    owners, firsts = np.repeat(np.arange(len(counts)), counts), np.cumsum(counts) - counts
+    bounds, blobs = bounds_of(_view(batch["unlisted"])), batch["vectors"]
+    owners = rows_of(bounds)
     data, step = memoryview(blobs.buffers()[2] or b""), _VECTOR_BATCH * len(centres.vectors)
     for number, start in enumerate(range(0, blobs.total_values_length, step)):
         end = min(start + step, blobs.total_values_length)
         found, clusters, scores = centres.members(vectors_in(data[start:end]))
         found += number * _VECTOR_BATCH
-        yield owners[found], found - firsts[owners[found]], clusters, scores
+        yield owners[found], found - bounds[owners[found]], clusters, scores
 
 
 def _groups(codes: NDArray[Any]) -> dict[int, Ints]:
