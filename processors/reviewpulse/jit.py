@@ -9,7 +9,10 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
+
+from reviewpulse.arrays import Ints
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -77,3 +80,9 @@ def _warn_of_no_cache() -> None:
         "No cache folder can be written, so every start compiles the engine again; "
         "set NUMBA_CACHE_DIR to a writable folder"
     )
+
+
+@kernel
+def count_below(ordered: Ints, value: int) -> int:
+    """How many of the sorted numbers are less than `value`. It is compiled once for all kernels."""
+    return int(np.searchsorted(ordered, value))

@@ -95,9 +95,7 @@ class Pipeline:
         phrases = find_phrases(encoded, extraction, self._is_modifier, self._taxonomy)
         listed = self._writer.listed(phrases, text.words_at(head_words))
         hints = self._writer.hints(listed)
-        verdicts = find_verdicts(
-            text, reading, clauses.odds, extraction, phrases, hints, self._taxonomy
-        )
+        verdicts = find_verdicts(text, reading, clauses.odds, phrases, hints, self._taxonomy)
         by_verdict = self._writer.listed_verdicts(verdicts, listed)
         names = self._namer.name(text, reading, clauses, verdicts, by_verdict)
         categories = [result.grouping_category for result in results]
@@ -108,13 +106,13 @@ class Pipeline:
             result.mentions = its_mentions
         # Topics know only the tagger's rows. The spare last place takes the others.
         tagged = np.zeros(len(listed) + 1, np.float32)
-        tagged[verdicts.tagger_rows] = intensities
+        tagged[verdicts["tagger_row"]] = intensities
         return topic_documents(
             encoded,
             extraction,
             content,
             head_words,
-            phrases.opinions[:, 0],
+            phrases["opinion_start"],
             tagged[:-1],
             categories,
             mask_results(reviews, results),

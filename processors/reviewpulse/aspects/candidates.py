@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reviewpulse.arrays import Floats, Ints
+from reviewpulse.arrays import Bytes, Floats, Ints
 from reviewpulse.aspects.parse import Parse
-from reviewpulse.aspects.proposals import CLAUSE, WORD_END, WORD_START, propose
+from reviewpulse.aspects.proposals import CLAUSE, IS_MARK, WORD_END, WORD_START, propose
 from reviewpulse.aspects.rules import COMPOUND, SUBJECT_OBJECT
 from reviewpulse.aspects.spans import UnitSpan, inside_chances, mean_of, overlap, pair_score
 from reviewpulse.jit import kernel
@@ -38,26 +38,39 @@ def find_candidates(
     outputs: Floats, encoded: Encoded, parse: Parse, rule_pairs: Ints
 ) -> Candidates:
     units = encoded.units
-    words = units.words
-    is_mark = encoded.text.source.kinds[units.starts] > SYMBOL
-    layout = np.array(
-        [units.clauses, units.word_bounds[words], units.word_bounds[words + 1], is_mark]
-    )
-    rules = _rule_spans(units.word_bounds, parse, rule_pairs)
-    rule_bounds = np.searchsorted(rules[:, OPINION_END], units.sentence_bounds, "right")
+    layout = _layout(units.word_bounds, units.clauses, units.starts, encoded.text.source.kinds)
+    rules = _rule_spans(units.word_bounds, parse.heads, rule_pairs)
+    rule_bounds = rules[:, OPINION_END].searchsorted(units.sentence_bounds, "right")
     return Candidates(*_candidates(outputs, layout, units.sentence_bounds, rules, rule_bounds))
 
 
-def _rule_spans(word_bounds: Ints, parse: Parse, rule_pairs: Ints) -> Ints:
+@kernel
+def _layout(word_bounds: Ints, clauses: Ints, starts: Ints, kinds: Bytes) -> Ints:
+    layout = np.empty((IS_MARK + 1, len(starts)), np.int64)
+    for word in range(len(word_bounds) - 1):
+        first, end = word_bounds[word], word_bounds[word + 1]
+        for unit in range(first, end):
+            layout[WORD_START, unit], layout[WORD_END, unit] = first, end
+            layout[CLAUSE, unit], layout[IS_MARK, unit] = (
+                clauses[unit],
+                kinds[starts[unit]] > SYMBOL,
+            )
+    return layout
+
+
+@kernel
+def _rule_spans(bounds: Ints, heads: Ints, rule_pairs: Ints) -> Ints:
     """The aspect and opinion of each rule pair, as spans of units."""
-    rules, aspects, opinions = rule_pairs[rule_pairs[:, 0] != COMPOUND].T
-    # An object is an opinion together with its verb: 有灰尘.
-    firsts = np.minimum(
-        np.where(rules == SUBJECT_OBJECT, parse.heads[opinions], opinions), opinions
-    )
-    spans: Ints = word_bounds[np.column_stack([aspects, aspects + 1, firsts, opinions + 1])]
-    spans[aspects < 0, :2] = -1
-    return spans
+    spans, count = np.empty((len(rule_pairs), POLARITY), np.int64), 0
+    for pair in rule_pairs:
+        rule, aspect, opinion, span = pair[0], pair[1], pair[2], spans[count]
+        span[ASPECT_START] = bounds[aspect] if aspect >= 0 else -1
+        span[ASPECT_END] = bounds[aspect + 1] if aspect >= 0 else -1
+        # An object is an opinion together with its verb: 有灰尘.
+        first = min(heads[opinion], opinion) if rule == SUBJECT_OBJECT else opinion
+        span[OPINION_START], span[OPINION_END] = bounds[first], bounds[opinion + 1]
+        count += rule != COMPOUND
+    return spans[:count]
 
 
 @kernel

@@ -9,14 +9,14 @@ from reviewpulse.aspects.intensity import is_negated
 from reviewpulse.aspects.terms import Terms
 from reviewpulse.aspects.wordings import default_wordings
 from reviewpulse.reading.labels import AILMENT, COMPLAINT, HARM, HAZARD, KINDS, SEVERITIES
-from reviewpulse.reading.reader import DOUBTS, Reading
+from reviewpulse.reading.reader import DANGER_ODDS, Reading
 from reviewpulse.records.result import Danger
 from reviewpulse.text.segment import Segmented
 
 _HARMFUL_GROUPS = "safety", "health"
 
 # All of these were chosen on development splits.
-LEAST_ODDS = DOUBTS["fast"][1]
+LEAST_ODDS = DANGER_ODDS
 """Below these odds the encoder has not checked a sentence, and no other evidence flags it."""
 FLAG_ODDS, AILMENT_ODDS = 4.0, 0.8
 """A flag needs these odds after the other evidence, and `harm` needs them by itself."""
@@ -45,6 +45,18 @@ def find_dangers(
     `groups` are the reader's. `scores` is each review's sentiment, and `likeness` is each clause's
     to the wordings.
     """
+    dangers = _learned(text, reading, groups, scores, likeness)
+    for review, danger in _listed(text, own_words) if own_words else ():
+        if review not in dangers or dangers[review].severity == "ailment":
+            dangers[review] = danger
+    return dangers
+
+
+def _learned(
+    text: Segmented, reading: Reading, groups: list[str], scores: Floats, likeness: Floats
+) -> dict[int, Danger]:
+    if reading.dangers.sum() < LEAST_ODDS:
+        return {}
     by_clause = reading.dangers.sum(2)
     odds = np.add.reduceat(by_clause, text.sentence_clause_bounds[:-1])
     odds[:, HAZARD] += odds[:, HARM]
@@ -65,9 +77,6 @@ def find_dangers(
         start, end = text.source.origins[text.clause_spans[clause]].tolist()
         kind = KINDS[reading.dangers[clause, severity].argmax()]
         dangers[review] = Danger(kind, SEVERITIES[severity], (start, end))
-    for review, danger in _listed(text, own_words) if own_words else ():
-        if review not in dangers or dangers[review].severity == "ailment":
-            dangers[review] = danger
     return dangers
 
 

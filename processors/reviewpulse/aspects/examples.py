@@ -91,8 +91,6 @@ class ExampleMatcher:
         `closeness` is by verdict. `complaints` are the negative rows, and have the reader's
         `vectors` and the scorer's `logits`.
         """
-        if not self.entries:
-            return
         evidence = VECTOR_WEIGHT * cosines(vectors, self._vectors)
         evidence += CLOSENESS_WEIGHT * closeness[complaints]
         evidence += SHARED_WEIGHT * self._logits[logits.argmax(1)]

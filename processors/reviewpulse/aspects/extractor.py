@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import msgspec
 import numpy as np
@@ -20,6 +21,7 @@ from reviewpulse.aspects.candidates import (
 from reviewpulse.aspects.parse import Parse, parse
 from reviewpulse.aspects.rules import apply_rules
 from reviewpulse.bundle_files import BundleFiles
+from reviewpulse.jit import kernel
 from reviewpulse.scoring.network import Network
 from reviewpulse.text.vocabulary import Encoded
 
@@ -28,17 +30,18 @@ from reviewpulse.text.vocabulary import Encoded
 _THRESHOLDS = np.array([0.38, 0.5, 0.5], np.float32)
 
 
-class Calibration(msgspec.Struct):
+class Calibration(msgspec.Struct, dict=True):
     """Turns the evidence for a candidate mention into its confidence."""
 
     weights: list[list[float]]
     """By kind: logistic weights from evidence to the chance of being right, then a bias."""
 
+    @cached_property
+    def _table(self) -> Floats:
+        return np.array(self.weights, np.float32)
+
     def confidences(self, candidates: Candidates) -> Floats:
-        weights = np.array(self.weights, np.float32)[candidates.table[:, KIND]]
-        logits = (candidates.evidence * weights[:, :-1]).sum(1) + weights[:, -1]
-        confidences: Floats = 1 / (1 + np.exp(-logits))
-        return confidences
+        return _logistic(candidates.table, candidates.evidence, self._table)
 
 
 @dataclass(frozen=True)
@@ -82,19 +85,38 @@ def read_candidates(encoded: Encoded, outputs: Floats) -> tuple[Parse, Ints, Can
 def read_mentions(encoded: Encoded, outputs: Floats, calibration: Calibration) -> Extraction:
     syntax, rule_pairs, candidates = read_candidates(encoded, outputs)
     table, confidences = candidates.table, calibration.confidences(candidates)
-    kept = confidences >= _THRESHOLDS[table[:, KIND]]
-    # An opinion stands alone only if it has no aspect, and is not itself part of one.
-    alone = table[:, KIND] == IMPLIED
-    explicit = table[kept & ~alone]
-    taken = np.zeros(len(outputs), bool)
-    taken[explicit[:, OPINION_END] - 1] = taken[explicit[:, ASPECT_END] - 1] = True
-    kept &= ~(alone & taken[table[:, OPINION_END] - 1])
-    rows = np.flatnonzero(kept)
-    rows = rows[np.argsort(table[rows, OPINION_START], kind="stable")]
-    reviews = reviews_of_units(encoded, table[rows, OPINION_START])
-    return Extraction(syntax, rule_pairs, table[rows], confidences[rows], reviews)
+    rows = _likely(table, confidences, len(outputs))
+    rows = rows[table[rows, OPINION_START].argsort(kind="stable")]
+    table = table.take(rows, 0)
+    reviews = reviews_of_units(encoded, table[:, OPINION_START])
+    return Extraction(syntax, rule_pairs, table, confidences[rows], reviews)
+
+
+@kernel
+def _logistic(table: Ints, evidence: Floats, weights: Floats) -> Floats:
+    confidences = np.empty(len(table), np.float32)
+    for row in range(len(table)):
+        logit = weights[table[row, KIND], -1]
+        for column in range(evidence.shape[1]):
+            logit += evidence[row, column] * weights[table[row, KIND], column]
+        confidences[row] = 1 / (1 + np.exp(-logit))
+    return confidences
+
+
+@kernel
+def _likely(table: Ints, confidences: Floats, units: int) -> Ints:
+    """The rows to keep. An opinion stands alone only if it has no aspect, and is no part of one."""
+    rows, count, taken = np.empty(len(table), np.int64), 0, np.zeros(units + 1, np.bool_)
+    for row in range(len(table)):
+        if table[row, KIND] != IMPLIED and confidences[row] >= _THRESHOLDS[table[row, KIND]]:
+            taken[table[row, OPINION_END]] = taken[table[row, ASPECT_END]] = True
+    for row in range(len(table)):
+        is_taken = table[row, KIND] == IMPLIED and taken[table[row, OPINION_END]]
+        if confidences[row] >= _THRESHOLDS[table[row, KIND]] and not is_taken:
+            rows[count], count = row, count + 1
+    return rows[:count]
 
 
 def reviews_of_units(encoded: Encoded, units: Ints) -> Ints:
     bounds = encoded.units.sentence_bounds[encoded.text.review_bounds]
-    return np.searchsorted(bounds, units, side="right") - 1
+    return bounds[1:].searchsorted(units, "right")

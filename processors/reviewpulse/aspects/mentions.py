@@ -1,20 +1,20 @@
 """Write verdicts as mentions: their words, group, problem, polarity and intensity."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from reviewpulse.arrays import Floats, Ints
+from reviewpulse.arrays import Bytes, Floats, Ints, span_rows
 from reviewpulse.aspects.intensity import PLAIN, is_negated, strength
-from reviewpulse.aspects.phrases import Phrases
+from reviewpulse.aspects.rows import Rows
 from reviewpulse.aspects.taxonomy import OVERALL, Listed, Taxonomy
-from reviewpulse.aspects.verdicts import Verdicts, without_final_marks
+from reviewpulse.jit import kernel
 from reviewpulse.reading.reader import Reader
 from reviewpulse.records.result import OTHER, Mention
 from reviewpulse.records.review import Polarity
 from reviewpulse.scoring.heads import NEGATIVE, NEUTRAL, POSITIVE
 from reviewpulse.text.normalise import has_markup, without_markup
-from reviewpulse.text.segment import Segmented
+from reviewpulse.text.segment import Segmented, without_final_marks
 
 POLARITIES: tuple[Polarity, ...] = ("negative", "neutral", "positive")
 
@@ -37,14 +37,14 @@ class MentionWriter:
             if language in group.implied
         }
 
-    def listed(self, phrases: Phrases, heads: list[str] | None = None) -> list[Listed]:
+    def listed(self, phrases: Rows, heads: list[str] | None = None) -> list[Listed]:
         """What the lists say of each phrase. Its aspect is None where the text names one."""
         taxonomy, found = self._taxonomy, []
         for explicit, term, opinion, head in zip(
-            phrases.explicit.tolist(),
-            phrases.aspect_terms.tolist(),
-            phrases.opinion_terms.tolist(),
-            heads or [""] * len(phrases.explicit),
+            phrases["explicit"].tolist(),
+            phrases["aspect_term"].tolist(),
+            phrases["opinion_term"].tolist(),
+            heads or [""] * len(phrases),
             strict=True,
         ):
             listed = taxonomy.listed_aspects[term]
@@ -57,10 +57,11 @@ class MentionWriter:
             found.append(listed)
         return found
 
-    def listed_verdicts(self, verdicts: Verdicts, tagged: list[Listed]) -> list[Listed]:
+    def listed_verdicts(self, verdicts: Rows, tagged: list[Listed]) -> list[Listed]:
         """The same for each verdict, given the answers for the tagger's phrases."""
-        untagged = iter(self.listed(verdicts.phrases.rows(verdicts.tagger_rows < 0)))
-        return [tagged[r] if r >= 0 else next(untagged) for r in verdicts.tagger_rows.tolist()]
+        rows = verdicts["tagger_row"]
+        untagged = iter(self.listed(verdicts.compress(rows < 0)))
+        return [tagged[row] if row >= 0 else next(untagged) for row in rows.tolist()]
 
     def hints(self, listed: list[Listed]) -> Ints:
         """By sign, each listed group's index among the reader's, or -1 if it is too vague."""
@@ -74,41 +75,42 @@ class MentionWriter:
     def write(
         self,
         text: Segmented,
-        verdicts: Verdicts,
+        verdicts: Rows,
         listed: list[Listed],
         names: tuple[list[str], list[str | None]],
         texts: list[str],
         categories: list[str],
     ) -> tuple[list[list[Mention]], Floats]:
         """Each review's mentions, and each verdict's intensity. `names` are the namer's."""
-        source, phrases = text.source, verdicts.phrases
-        reviews = text.clause_reviews[verdicts.clauses]
-        groups, problems = names
-        polarities = self._polarities(text, verdicts, groups, [categories[r] for r in reviews])
-        sizes = np.full(len(groups), PLAIN)
-        tagged = verdicts.tagger_rows >= 0
-        sizes[tagged] = list(map(strength, source.texts(phrases.opinions[tagged])))
-        intensities = sizes * (polarities - NEUTRAL)
-        clauses = without_final_marks(text, text.clause_spans[verdicts.clauses])
-        clauses[:, 0] = np.minimum(clauses[:, 0], phrases.opinions[:, 0])
-        aspects, opinions, clause_spans = (
-            zip(*source.origins[spans].T.tolist(), strict=True)
-            for spans in (phrases.aspects, phrases.opinions, clauses)
-        )
+        source, (groups, problems) = text.source, names
+        reviews = text.clause_reviews[verdicts["clause"]].tolist()
+        opinions = span_rows(verdicts["opinion_start"], verdicts["opinion_end"])
+        polarities = verdicts["polarity"].tolist()
+        for row, polarity in self._ruled(text, opinions, groups, reviews, categories):
+            polarities[row] = polarity
+        intensities = [
+            (strength(opinion) if row >= 0 else PLAIN) * (polarity - NEUTRAL)
+            for opinion, row, polarity in zip(
+                source.texts(opinions), verdicts["tagger_row"].tolist(), polarities, strict=True
+            )
+        ]
+        words = text.starts, text.ends, text.clause_spans
+        starts, ends = _original_spans(verdicts, words, source.kinds, source.origins).tolist()
+        aspects, opinion_spans, clauses = map(zip, starts, ends)
         mentions: list[list[Mention]] = [[] for _ in texts]
         marked, written = list(map(has_markup, texts)), set()
         for review, explicit, aspect, opinion, clause, entry, group, problem, *sign, chance in zip(
-            reviews.tolist(),
-            phrases.explicit.tolist(),
+            reviews,
+            verdicts["explicit"].tolist(),
             aspects,
-            opinions,
-            clause_spans,
+            opinion_spans,
+            clauses,
             listed,
             groups,
             problems,
-            polarities.tolist(),
-            intensities.tolist(),
-            verdicts.confidences.astype(np.float64).round(2).tolist(),
+            polarities,
+            intensities,
+            verdicts["confidence"].astype(np.float64).round(2).tolist(),
             strict=True,
         ):
             original, (polarity, intensity) = texts[review], sign
@@ -139,18 +141,40 @@ class MentionWriter:
                     clause,
                 )
             )
-        return mentions, intensities.astype(np.float32)
+        return mentions, np.array(intensities, np.float32)
 
-    def _polarities(
-        self, text: Segmented, verdicts: Verdicts, groups: list[str], categories: list[str]
-    ) -> Ints:
-        """The models', unless one of the taxonomy's rules names a word of the opinion."""
-        polarities, opinions = verdicts.polarities.copy(), verdicts.phrases.opinions
+    def _ruled(
+        self,
+        text: Segmented,
+        opinions: Ints,
+        groups: list[str],
+        reviews: list[int],
+        categories: list[str],
+    ) -> Iterator[tuple[int, int]]:
+        """The row and polarity of each opinion that has a word of the taxonomy's rules."""
         for rule, words in self._taxonomy.polarity_rules:
             found = words.best_in(text.source, opinions)
-            for row in np.flatnonzero(found[:, 0] >= 0):
-                if rule.category in (None, categories[row]) and rule.group in (None, groups[row]):
+            for row in (found[:, 0] >= 0).nonzero()[0].tolist():
+                category = categories[reviews[row]]
+                if rule.category in (None, category) and rule.group in (None, groups[row]):
                     praises = found[row, 0] < len(rule.positive)
                     negated = is_negated(text.source.text[opinions[row, 0] : found[row, 1]])
-                    polarities[row] = POSITIVE if praises != negated else NEGATIVE
-        return polarities
+                    yield row, POSITIVE if praises != negated else NEGATIVE
+
+
+@kernel
+def _original_spans(
+    verdicts: Rows, words: tuple[Ints, Ints, Ints], kinds: Bytes, origins: Ints
+) -> Ints:
+    """The starts and then the ends of the aspects, opinions and clauses, in the original texts."""
+    (starts, ends, clause_spans), spans = words, np.empty((2, 3, len(verdicts)), np.int64)
+    for index in range(len(verdicts)):
+        row = verdicts[index]
+        start, end = clause_spans[row["clause"], 0], clause_spans[row["clause"], 1]
+        firsts = row["aspect_start"], row["opinion_start"], min(start, row["opinion_start"])
+        end = without_final_marks(kinds, starts, ends, start, end)
+        lasts = row["aspect_end"], row["opinion_end"], end
+        for part in range(3):
+            spans[0, part, index] = origins[firsts[part]]
+            spans[1, part, index] = origins[lasts[part]]
+    return spans

@@ -1,14 +1,15 @@
 """Give each verdict its group and problem. A user's own entries overrule the models."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
-from reviewpulse.arrays import Floats
+from reviewpulse.arrays import Floats, Ints
 from reviewpulse.aspects.examples import ExampleMatcher
+from reviewpulse.aspects.phrases import whole_spans
 from reviewpulse.aspects.problems import ProblemScorer
+from reviewpulse.aspects.rows import Rows
 from reviewpulse.aspects.taxonomy import Listed, Taxonomy
-from reviewpulse.aspects.verdicts import Verdicts, clause_odds
+from reviewpulse.aspects.verdicts import clause_odds
 from reviewpulse.aspects.wordings import default_wordings
 from reviewpulse.reading.labels import COMPLAINT
 from reviewpulse.reading.reader import Reader, Reading
@@ -39,8 +40,9 @@ class Namer:
         """`scores` is each review's sentiment."""
         likeness = default_wordings().likeness(text.source, text.clause_spans)
         closeness, scores = self._examples.closeness(text, reading), scores[text.clause_reviews]
-        odds = clause_odds(reading, scores, self._scorer.by_group(likeness))
-        odds[:, COMPLAINT] *= self._examples.support(closeness, scores)[:, None]
+        odds = clause_odds(reading.verdicts, scores, self._scorer.by_group(likeness))
+        if self._examples.entries:
+            odds[:, COMPLAINT] *= self._examples.support(closeness, scores)[:, None]
         return Clauses(odds, likeness, closeness)
 
     def name(
@@ -48,28 +50,35 @@ class Namer:
         text: Segmented,
         reading: Reading,
         clauses: Clauses,
-        verdicts: Verdicts,
+        verdicts: Rows,
         listed: list[Listed],
     ) -> tuple[list[str], list[str | None]]:
         """Each verdict's group and problem. `listed` is what the lists say of each."""
-        rows = np.flatnonzero(verdicts.polarities == NEGATIVE)
-        own, own_groups = verdicts.clauses[rows], verdicts.groups[rows]
-        ranges = reading.pieces.clause_ranges[own]
-        vectors = reading.vectors(ranges, own_groups, verdicts.signs[rows])
-        phrases = default_wordings().likeness(text.source, verdicts.phrases.spans()[rows])
-        logits = self._scorer.logits(vectors, clauses.likeness[own], phrases)
-        chosen = self._scorer.choose(logits, vectors, own_groups, reading.verdicts[own, COMPLAINT])
-
-        groups = [self._groups[group] for group in verdicts.groups.tolist()]
+        groups = [self._groups[group] for group in verdicts["group"].tolist()]
         problems: list[str | None] = [None] * len(groups)
-        for row, index in np.column_stack([rows, chosen])[chosen >= 0].tolist():
-            if problem := self._taxonomy.problems.get(name := self._scorer.problems[index]):
-                groups[row], problems[row] = problem.group, name
-        closeness = clauses.closeness[verdicts.clauses]
-        for row, match in self._examples.match(closeness, rows, vectors, logits):
-            groups[row], problems[row] = match
+        (rows,) = (verdicts["polarity"] == NEGATIVE).nonzero()
+        if len(rows) or self._examples.entries:
+            for row, match in self._matches(text, reading, clauses, verdicts, rows):
+                groups[row], problems[row] = match
         for row, entry in enumerate(listed):
             known = problems[row] or groups[row] in self._taxonomy.groups
             if entry.group != groups[row] and (entry.own or not known):
                 groups[row], problems[row] = entry.group, None
         return groups, problems
+
+    def _matches(
+        self, text: Segmented, reading: Reading, clauses: Clauses, verdicts: Rows, rows: Ints
+    ) -> Iterator[tuple[int, tuple[str, str | None]]]:
+        """The catalogue's problems for the complaints in `rows`, and then the user's entries."""
+        own, groups, signs = (verdicts[field][rows] for field in ("clause", "group", "sign"))
+        vectors = reading.vectors(reading.pieces.clause_ranges.take(own, 0), groups, signs)
+        phrases = default_wordings().likeness(text.source, whole_spans(verdicts.take(rows)))
+        logits = self._scorer.logits(vectors, clauses.likeness.take(own, 0), phrases)
+        chosen = self._scorer.choose(logits, vectors, groups, reading.verdicts[own, COMPLAINT])
+        for row, index in zip(rows.tolist(), chosen.tolist(), strict=True):
+            name = self._scorer.problems[index]
+            if index >= 0 and (problem := self._taxonomy.problems.get(name)):
+                yield row, (problem.group, name)
+        if self._examples.entries:
+            closeness = clauses.closeness[verdicts["clause"]]
+            yield from self._examples.match(closeness, rows, vectors, logits)

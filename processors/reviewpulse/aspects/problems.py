@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from reviewpulse.arrays import Floats, Ints, softmax
-from reviewpulse.aspects.verdicts import SURE_ODDS, group_shares
+from reviewpulse.arrays import Floats, Ints
+from reviewpulse.aspects.verdicts import SURE_ODDS
 from reviewpulse.aspects.wordings import default_wordings
+from reviewpulse.jit import kernel
 from reviewpulse.reading.reader import Reader
 from reviewpulse.reading.vectors import cosines
 
@@ -27,43 +28,82 @@ class ProblemScorer:
         labels, self._reader = reader.labels, reader
         self.problems = list(labels.problems)
         count = len(self.problems) + len(labels.groups)
-        self._prototypes, self._groups = reader.prototypes[:count], labels.class_cells[:count, 0]
-        self._penalties = (np.arange(count) >= len(self.problems)) * np.float32(VAGUE_PENALTY)
+        self._prototypes, self._group_count = reader.prototypes[:count], len(labels.groups)
+        self._groups = labels.class_cells[:count, 0].copy()
         columns = default_wordings().labels
         self._columns = np.array([columns.get(name, -1) for name in labels.classes[:count]])
-        self._by_group = np.argsort(self._groups)
-        self._group_starts = np.flatnonzero(np.diff(self._groups[self._by_group], prepend=-1))
 
     def by_group(self, likeness: Floats) -> Floats:
         """The likeness to the nearest class of each of the reader's groups."""
-        columns = self._columns[self._by_group]
-        # A class without wordings must not draw every well-worded complaint into its group.
-        ordered = likeness.take(columns, axis=1) * (columns >= 0)
-        return np.maximum.reduceat(ordered, self._group_starts, axis=1)
+        return _by_group(likeness, self._columns, self._groups, self._group_count)
 
     def logits(self, vectors: Floats, clause_likeness: Floats, phrase_likeness: Floats) -> Floats:
         """By complaint and class. A phrase is the mention's own words."""
-        words = CLAUSE_WEIGHT * clause_likeness + PHRASE_WEIGHT * phrase_likeness
-        logits: Floats = VECTOR_WEIGHT * cosines(vectors, self._prototypes) - self._penalties
-        return logits + _by_class(words, self._columns)
+        logits = cosines(vectors, self._prototypes)
+        _add_words(logits, clause_likeness, phrase_likeness, self._columns, len(self.problems))
+        return logits
 
     def choose(self, logits: Floats, vectors: Floats, groups: Ints, odds: Floats) -> Ints:
         """Each complaint's index in `problems`, or -1. `odds` are its clause's, by group.
 
         The problem may be in another group than the complaint was, unless the reader is sure.
         """
-        logits = logits + GROUP_WEIGHT * np.log(group_shares(odds) + 1e-3)[:, self._groups]
-        sure = odds[np.arange(len(groups)), groups] >= SURE_ODDS
-        logits[sure[:, None] & (self._groups != groups[:, None])] = -np.inf
-        chances = softmax(logits)
-        best = np.where(chances.max(1) >= SURE_PROBLEM, chances.argmax(1), -1)
-        readers, its_chances = self._reader.classify(vectors, groups, np.zeros_like(groups))
-        best = np.where(its_chances >= SURE_READER, readers, best)
-        return np.where(best < len(self.problems), best, -1)
+        readers = self._reader.classify(vectors, groups, np.zeros(len(groups), np.int64))
+        return _choose(logits, readers, groups, odds, self._groups, len(self.problems))
 
 
-def _by_class(likeness: Floats, columns: Ints) -> Floats:
-    """A class that a user has trained has no wordings, so it is given the best of the others."""
-    chosen = likeness.take(columns, axis=1)
-    chosen[:, columns < 0] = likeness.max(1, keepdims=True)
+@kernel
+def _by_group(likeness: Floats, columns: Ints, groups: Ints, count: int) -> Floats:
+    nearest = np.zeros((len(likeness), count), np.float32)
+    for row in range(len(likeness)):
+        for index in range(len(columns)):
+            # A class without wordings must not draw every well-worded complaint into its group.
+            if columns[index] >= 0 and likeness[row, columns[index]] > nearest[row, groups[index]]:
+                nearest[row, groups[index]] = likeness[row, columns[index]]
+    return nearest
+
+
+@kernel
+def _add_words(
+    cosines: Floats, clauses: Floats, phrases: Floats, columns: Ints, problems: int
+) -> None:
+    """Turns the cosines into logits."""
+    words = np.zeros(clauses.shape[1] + 1, np.float32)
+    for row in range(len(cosines)):
+        # A class that a user has trained has no wordings, so its column -1 is the best of all.
+        words[-1] = 0
+        for label in range(clauses.shape[1]):
+            words[label] = CLAUSE_WEIGHT * clauses[row, label] + PHRASE_WEIGHT * phrases[row, label]
+            words[-1] = max(words[-1], words[label])
+        for index in range(len(columns)):
+            cosines[row, index] = VECTOR_WEIGHT * cosines[row, index] + words[columns[index]]
+            cosines[row, index] -= VAGUE_PENALTY if index >= problems else 0
+
+
+@kernel
+def _choose(
+    logits: Floats,
+    readers: tuple[Ints, Floats],
+    groups: Ints,
+    odds: Floats,
+    class_groups: Ints,
+    problems: int,
+) -> Ints:
+    chosen, priors = readers[0].copy(), np.empty(odds.shape[1], np.float32)
+    for row in range(len(logits)):
+        if readers[1][row] < SURE_READER:
+            all_odds, is_sure = odds[row].sum() + 1e-20, odds[row, groups[row]] >= SURE_ODDS
+            for group in range(len(priors)):
+                prior = (odds[row, group] / all_odds + 1e-3) ** GROUP_WEIGHT
+                priors[group] = 0 if is_sure and group != groups[row] else prior
+            best, total = 0.0, 0.0
+            for index in range(len(class_groups)):
+                weight = np.exp(logits[row, index]) * priors[class_groups[index]]
+                total += weight
+                if weight > best:
+                    best, chosen[row] = weight, index
+            if best < SURE_PROBLEM * total:
+                chosen[row] = -1
+        if chosen[row] >= problems:
+            chosen[row] = -1
     return chosen

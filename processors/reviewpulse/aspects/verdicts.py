@@ -5,17 +5,17 @@ So the reader gives the tagger's mentions their group and sign, drops those that
 and adds the clauses whose verdict the tagger had no words for.
 """
 
-from dataclasses import dataclass, fields
-
 import numpy as np
 
-from reviewpulse.arrays import Bools, Floats, Ints
-from reviewpulse.aspects.candidates import POLARITY
-from reviewpulse.aspects.extractor import Extraction
-from reviewpulse.aspects.phrases import Phrases
+from reviewpulse.arrays import Floats, Ints
+from reviewpulse.aspects.rows import Rows
 from reviewpulse.aspects.taxonomy import Taxonomy
-from reviewpulse.reading.labels import COMPLAINT, PRAISE
+from reviewpulse.aspects.untagged import with_untagged
+from reviewpulse.jit import count_below, kernel
+from reviewpulse.reading.labels import COMPLAINT, FIRST_GROUP, FIRST_SIGN, PRAISE
+from reviewpulse.reading.pieces import overlapping
 from reviewpulse.reading.reader import Reading
+from reviewpulse.reading.vectors import add_odds
 from reviewpulse.scoring.heads import NEGATIVE, NEUTRAL, POSITIVE
 from reviewpulse.text.segment import Segmented
 
@@ -26,177 +26,97 @@ CLAUSE_SHARE = 0.05
 TAGGER_WEIGHT = 4.0
 """Of the tagger's sign against the reader's, when the tagger is sure."""
 SENTIMENT_WEIGHT = 1.2
-HINT_WEIGHTS = np.array([3.0, 4.0])
+HINT_WEIGHTS = 3.0, 4.0
 NO_EVIDENCE = 0.05
 """Odds below this say nothing about a sign."""
-KEEP_EXPLICIT, KEEP_IMPLIED = np.array([0.7, 0.01]), np.array([0.7, 0.1])
+KEEP_EXPLICIT, KEEP_IMPLIED = (0.7, 0.01), (0.7, 0.1)
 """The odds of any verdict that a clause needs, to keep a mention that the tagger half believes."""
-FIRST_ODDS, FIRST_GROUP_ODDS = np.array([2.0, 1.5]), 0.8
-"""A clause without a mention gets one at these odds of any verdict, and of its likeliest group."""
-FURTHER_ODDS = np.array([2.0, 1.5])
-"""The odds that each further group in a clause needs."""
 WORDING_WEIGHT = 15.0
 """Of a clause's likeness to the wordings of a group's problems."""
 SURE_ODDS = 20.0
 """A complaint that the reader gives these odds keeps its group: a dirty room is `cleanliness`."""
-_LONG_CLAUSE_WORDS, _FURTHER_WORDS = 14, 3
-"""The words kept on each side of the piece that states a clause's verdict most."""
 
 
-@dataclass
-class Verdicts:
-    """One row for each mention. Spans are places in the normalised text."""
-
-    phrases: Phrases
-    tagger_rows: Ints
-    """The mention's row in the extraction, or -1 for a verdict of the reader alone."""
-    clauses: Ints
-    signs: Ints
-    """The reader's sign. `polarities` may also be neutral."""
-    polarities: Ints
-    groups: Ints
-    """Indexes into the reader's groups."""
-    confidences: Floats
-
-
-def clause_odds(reading: Reading, scores: Floats, likeness: Floats) -> Floats:
+@kernel
+def clause_odds(readers: Floats, scores: Floats, likeness: Floats) -> Floats:
     """The reader's odds by clause, sign and group, with the other evidence weighed in.
 
     The sentiment score of a clause's review tilts its sign. Its likeness to each group's wordings
     tilts the group of a complaint, but not whether there is one.
     """
-    leanings = SENTIMENT_WEIGHT * scores[:, None] * np.array([-1, 1], np.float32)
-    odds: Floats = reading.verdicts * np.exp(leanings)[:, :, None]
-    complaints = odds[:, COMPLAINT]
-    unsure = complaints.max(1, keepdims=True) < SURE_ODDS
-    shares = group_shares(complaints * np.exp(WORDING_WEIGHT * likeness * unsure))
-    odds[:, COMPLAINT] = shares * complaints.sum(1, keepdims=True)
+    odds, groups = readers.copy(), readers.shape[2]
+    for clause in range(len(odds)):
+        tilt, total, highest, tilted = np.exp(SENTIMENT_WEIGHT * scores[clause]), 0.0, 0.0, 1e-20
+        for group in range(groups):
+            odds[clause, PRAISE, group] *= tilt
+            odds[clause, COMPLAINT, group] /= tilt
+            total += odds[clause, COMPLAINT, group]
+            highest = max(highest, odds[clause, COMPLAINT, group])
+        if highest < SURE_ODDS:
+            for group in range(groups):
+                odds[clause, COMPLAINT, group] *= np.exp(WORDING_WEIGHT * likeness[clause, group])
+                tilted += odds[clause, COMPLAINT, group]
+            for group in range(groups):
+                odds[clause, COMPLAINT, group] *= total / tilted
     return odds
 
 
-def group_shares(odds: Floats) -> Floats:
-    shares: Floats = odds / (odds.sum(1, keepdims=True) + np.float32(1e-20))
-    return shares
-
-
 def find_verdicts(
-    text: Segmented,
-    reading: Reading,
-    odds: Floats,
-    extraction: Extraction,
-    phrases: Phrases,
-    hints: Ints,
-    taxonomy: Taxonomy,
-) -> Verdicts:
+    text: Segmented, reading: Reading, odds: Floats, phrases: Rows, hints: Ints, taxonomy: Taxonomy
+) -> Rows:
     """`odds` are `clause_odds`. `hints` is the lists' group for each phrase and sign, or -1."""
-    tagged, kept = _judge_tagged(text, reading, odds, extraction, phrases, hints)
-    untagged = _untagged(text, reading, odds, tagged, kept, taxonomy)
-    starts = np.concatenate([phrases.opinions[:, 0], untagged.phrases.opinions[:, 0]])
-    rows = np.flatnonzero(np.append(kept, np.ones(len(untagged.clauses), bool)))
-    rows = rows[np.argsort(starts[rows], kind="stable")]
-
-    def both(one: object, other: object, name: str) -> np.ndarray:
-        return np.concatenate([getattr(one, name), getattr(other, name)])[rows]
-
-    return Verdicts(
-        Phrases(*(both(phrases, untagged.phrases, field.name) for field in fields(Phrases))),
-        *(both(tagged, untagged, field.name) for field in fields(Verdicts)[1:]),
-    )
+    words, pieces = (text.starts, text.clauses), (reading.pieces.starts, reading.outputs)
+    tagged = _judge(phrases, hints, odds, words, pieces)
+    return with_untagged(text, reading, odds, tagged, taxonomy)
 
 
-def _judge_tagged(
-    text: Segmented,
-    reading: Reading,
-    by_clause: Floats,
-    extraction: Extraction,
-    phrases: Phrases,
+@kernel
+def _judge(
+    phrases: Rows,
     hints: Ints,
-) -> tuple[Verdicts, Bools]:
-    """The tagger's mentions as the reader sees them, and which of them are verdicts at all."""
-    rows, pieces = np.arange(len(hints)), reading.pieces
-    starts = text.clause_spans[:, 0]
-    clauses = np.searchsorted(starts, phrases.opinions[:, 1] - 1, "right") - 1
-    others = np.searchsorted(starts, phrases.opinions[:, 0], "right") - 1
-    odds = by_clause[clauses]
-    apart = others != clauses
-    odds[apart] += by_clause[others[apart]]
+    by_clause: Floats,
+    words: tuple[Ints, Ints],
+    pieces: tuple[Ints, Floats],
+) -> Rows:
+    """The tagger's mentions as the reader sees them, without those that are no verdict."""
+    (word_starts, clauses), (starts, outputs), groups = words, pieces, by_clause.shape[2]
+    rows, count = phrases.copy(), 0
+    odds, near = np.empty((2, groups), np.float32), np.empty((2, groups), np.float32)
+    totals, shares = np.empty(2, np.float32), np.empty(2, np.float32)
+    for index in range(len(phrases)):
+        rows[count] = phrases[index]
+        row = rows[count]
+        start, end, confidence = row["opinion_start"], row["opinion_end"], row["confidence"]
+        clause = clauses[count_below(word_starts, end) - 1]
+        other = clauses[count_below(word_starts, start + 1) - 1]
+        for sign in range(2):
+            for group in range(groups):
+                odds[sign, group] = by_clause[clause, sign, group]
+                odds[sign, group] += by_clause[other, sign, group] if other != clause else 0
+                near[sign, group] = CLAUSE_SHARE * odds[sign, group] + 1e-20
+        # A clause may hold several verdicts, so its odds are shared out by the mention's own words.
+        add_odds(near, outputs, overlapping(starts, start, end), FIRST_SIGN, FIRST_GROUP)
+        if row["explicit"]:
+            aspect = overlapping(starts, row["aspect_start"], row["aspect_end"])
+            add_odds(near, outputs, aspect, FIRST_SIGN, FIRST_GROUP)
+        for sign in range(2):
+            totals[sign], shares[sign] = odds[sign].sum(), near[sign].sum()
+        scale = (totals[0] + totals[1]) / (shares[0] + shares[1])
+        lead = np.log(
+            (shares[PRAISE] * scale + NO_EVIDENCE) / (shares[COMPLAINT] * scale + NO_EVIDENCE)
+        )
+        lead += TAGGER_WEIGHT * (row["polarity"] - NEUTRAL) * confidence
+        sign = PRAISE if lead > 0 else COMPLAINT
+        group, hint = near[sign].argmax(), hints[index, sign]
+        is_sure = sign == COMPLAINT and odds[sign, group] >= SURE_ODDS
+        hinted = near[sign, hint] * np.exp(HINT_WEIGHTS[sign]) if hint >= 0 and not is_sure else 0
+        row["clause"], row["sign"] = clause, sign
+        row["group"] = hint if hinted > near[sign, group] else group
 
-    # A clause may hold several verdicts, so its odds are shared out by the mention's own words.
-    near = reading.verdicts_in(pieces.ranges(phrases.opinions)) + CLAUSE_SHARE * odds + 1e-20
-    near += reading.verdicts_in(pieces.ranges(phrases.aspects) * phrases.explicit[:, None])
-    totals, shares = odds.sum(2), near.sum(2)
-    by_sign = shares * (totals.sum(1) / shares.sum(1))[:, None] + NO_EVIDENCE
-    polarities = extraction.table[:, POLARITY]
-    lead = np.log(by_sign[:, PRAISE] / by_sign[:, COMPLAINT])
-    tagger_lead = (polarities - NEUTRAL) * extraction.confidences
-    signs = np.where(lead + TAGGER_WEIGHT * tagger_lead > 0, PRAISE, COMPLAINT)
-    by_group, support = near[rows, signs], totals[rows, signs]
-    sure = (signs == COMPLAINT) & (odds[rows, signs, by_group.argmax(1)] >= SURE_ODDS)
-    hints = np.where(sure, -1, hints[rows, signs])
-    by_group[rows, hints] *= np.where(hints >= 0, np.exp(HINT_WEIGHTS[signs]), 1)
-
-    neutral = polarities == NEUTRAL
-    needed = np.where(phrases.explicit, KEEP_EXPLICIT[signs], KEEP_IMPLIED[signs])
-    needed *= 2 * (1 - extraction.confidences)
-    polarities = np.where(neutral, NEUTRAL, _polarities(signs))
-    verdicts = Verdicts(
-        phrases, rows, clauses, signs, polarities, by_group.argmax(1), extraction.confidences
-    )
-    return verdicts, neutral | (support >= needed)
-
-
-def _untagged(
-    text: Segmented,
-    reading: Reading,
-    odds: Floats,
-    tagged: Verdicts,
-    kept: Bools,
-    taxonomy: Taxonomy,
-) -> Verdicts:
-    """The reader's verdicts that no mention of the tagger's stands for."""
-    voting = kept & (tagged.polarities != NEUTRAL)
-    taken = np.zeros(odds.shape, bool)
-    taken[tagged.clauses[voting], tagged.signs[voting], tagged.groups[voting]] = True
-    totals, highest = odds.sum(2), odds.max(2)
-    opens = (totals >= FIRST_ODDS) & (highest >= FIRST_GROUP_ODDS) & ~taken.any(2)
-    least = np.where(opens, np.minimum(highest, FURTHER_ODDS), FURTHER_ODDS).astype(np.float32)
-    cells = np.nonzero((odds >= least[:, :, None]) & ~taken)
-    clauses, signs, groups = map(np.ascontiguousarray, cells)
-    peaks = reading.peaks(reading.pieces.clause_ranges[clauses], groups, signs)
-    # Words that a mention already stands for state no second verdict.
-    new = ~_covered(reading, tagged.phrases.rows(kept))[peaks]
-    clauses, signs, groups, peaks = (column[new] for column in (clauses, signs, groups, peaks))
-    own_odds = odds[clauses, signs, groups]
-    first = opens[clauses, signs] & (own_odds == highest[clauses, signs])
-    strength = np.where(first, totals[clauses, signs], own_odds)
-
-    words = np.searchsorted(text.starts, reading.pieces.starts[peaks], "right") - 1
-    reach = np.where(first, _LONG_CLAUSE_WORDS, _FURTHER_WORDS)
-    room = text.clause_spans[clauses]
-    starts = np.maximum(room[:, 0], text.starts.take(words - reach, mode="clip"))
-    ends = np.minimum(room[:, 1], text.ends.take(words + reach, mode="clip"))
-    opinions = without_final_marks(text, np.column_stack([starts, ends]))
-    terms = taxonomy.aspects.best_in(text.source, opinions)
-    implied = taxonomy.opinions.best_in(text.source, opinions)[:, 0]
-    phrases = Phrases(np.zeros(len(clauses), bool), terms[:, 1:], opinions, terms[:, 0], implied)
-    rows, confidences = np.full(len(clauses), -1), strength / (1 + strength)
-    return Verdicts(phrases, rows, clauses, signs, _polarities(signs), groups, confidences)
-
-
-def _covered(reading: Reading, phrases: Phrases) -> Bools:
-    """The pieces that lie in these phrases."""
-    spans = np.concatenate([phrases.opinions, phrases.aspects[phrases.explicit]])
-    firsts, ends = reading.pieces.ranges(spans).T
-    size = len(reading.outputs) + 1
-    return np.cumsum(np.bincount(firsts, minlength=size) - np.bincount(ends, minlength=size)) > 0
-
-
-def without_final_marks(text: Segmented, spans: Ints) -> Ints:
-    """Each span of words, less the punctuation that ends it."""
-    ends = text.content_ends.take(np.searchsorted(text.content_ends, spans[:, 1], "right") - 1)
-    fits = (spans[:, 0] < ends) & (ends <= spans[:, 1])
-    return np.column_stack([spans[:, 0], np.where(fits, ends, spans[:, 1])])
-
-
-def _polarities(signs: Ints) -> Ints:
-    return np.where(signs == PRAISE, POSITIVE, NEGATIVE)
+        if row["polarity"] != NEUTRAL:
+            needed = KEEP_EXPLICIT[sign] if row["explicit"] else KEEP_IMPLIED[sign]
+            if totals[sign] < needed * 2 * (1 - confidence):
+                continue
+            row["polarity"] = POSITIVE if sign == PRAISE else NEGATIVE
+        count += 1
+    return rows[:count]

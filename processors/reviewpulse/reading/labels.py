@@ -25,6 +25,10 @@ SIGN = slice(VECTOR.stop, VECTOR.stop + 2)
 SEVERITY = slice(SIGN.stop, SIGN.stop + len(SEVERITIES))
 KIND = slice(SEVERITY.stop, SEVERITY.stop + len(KINDS))
 GROUP = slice(KIND.stop, None)
+# Plain integers, because numba reads them as constants.
+FIRST_SIGN, FIRST_SEVERITY, FIRST_KIND, FIRST_GROUP = (
+    int(part.start) for part in (SIGN, SEVERITY, KIND, GROUP)
+)
 
 
 class ReaderLabels(msgspec.Struct, dict=True):

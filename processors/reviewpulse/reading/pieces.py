@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from reviewpulse.arrays import Bytes, Floats, Ints
-from reviewpulse.jit import kernel
+from reviewpulse.jit import count_below, kernel
 from reviewpulse.text.characters import HAN, SPACE
 from reviewpulse.text.lexicon import EMPTY_DIGEST, MISSING, Lexicon, extend_digest, slot_of
 from reviewpulse.text.normalise import Normalised
@@ -36,11 +36,6 @@ class Pieces:
     clause_ranges: Ints
     """Each clause's first piece and the one after its last. START is in no clause."""
 
-    def ranges(self, spans: Ints) -> Ints:
-        """The pieces that overlap each span of the normalised text."""
-        firsts = np.searchsorted(self.starts, spans[:, 0], "right") - 1
-        return np.column_stack([firsts, np.searchsorted(self.starts, spans[:, 1])])
-
 
 class PieceVocabulary(msgspec.Struct, dict=True):
     """The known pieces. One that opens a word, except in Chinese, starts with a space."""
@@ -59,15 +54,33 @@ class PieceVocabulary(msgspec.Struct, dict=True):
     def cut(self, text: Segmented) -> Pieces:
         sentences = text.spans(text.sentence_bounds)
         ids, starts, bounds = _cut(text.source.codes, text.source.kinds, sentences, *self._tables)
-        ranges = np.searchsorted(starts, text.clause_spans)
-        ranges[:, 0] += ids.take(ranges[:, 0], mode="clip") == START
-        ranges[:, 1] = ranges.max(1)
-        return Pieces(ids, starts, bounds, ranges)
+        return Pieces(ids, starts, bounds, _clause_ranges(ids, starts, text.clause_spans))
 
     def cut_whole(self, source: Normalised) -> tuple[Ints, Ints]:
         """The pieces of texts that each count as one sentence, and each text's range of them."""
         ids, _, bounds = _cut(source.codes, source.kinds, source.spans(), *self._tables)
         return ids, np.column_stack([bounds[:-1] + 1, bounds[1:]])
+
+
+@kernel
+def overlapping(starts: Ints, start: int, end: int) -> tuple[int, int]:
+    """The range of the pieces that overlap a span of the normalised text."""
+    return count_below(starts, start + 1) - 1, count_below(starts, end)
+
+
+@kernel
+def _clause_ranges(ids: Ints, starts: Ints, spans: Ints) -> Ints:
+    ranges, piece = spans.copy(), 0
+    for clause in range(len(spans)):
+        while piece < len(ids) and (starts[piece] < spans[clause, 0] or ids[piece] == START):
+            if starts[piece] >= spans[clause, 1]:
+                break
+            piece += 1
+        ranges[clause, 0] = piece
+        while piece < len(ids) and starts[piece] < spans[clause, 1]:
+            piece += 1
+        ranges[clause, 1] = piece
+    return ranges
 
 
 @kernel

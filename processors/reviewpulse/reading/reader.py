@@ -10,30 +10,43 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
-from reviewpulse.arrays import Bools, Floats, Ints, bounds_of, rows_of
+from reviewpulse.arrays import Floats, Ints, bounds_of, lengths_of
 from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.effort import Effort
 from reviewpulse.jit import kernel
 from reviewpulse.reading.labels import (
-    AILMENT,
     COMPLAINT,
-    GROUP,
-    KIND,
+    FIRST_GROUP,
+    FIRST_KIND,
+    FIRST_SEVERITY,
+    FIRST_SIGN,
+    HARM,
+    HAZARD,
+    KINDS,
     LOGIT_LIMIT,
-    SEVERITY,
-    SIGN,
+    PRAISE,
+    SEVERITIES,
     VECTOR_WIDTH,
     ReaderLabels,
 )
 from reviewpulse.reading.pieces import START, Pieces, PieceVocabulary
-from reviewpulse.reading.vectors import nearest_prototypes, sum_rows, unit_rows, weigh_pieces
+from reviewpulse.reading.vectors import (
+    add_odds,
+    nearest_prototypes,
+    sum_rows,
+    unit_rows,
+    verdict_vectors,
+)
 from reviewpulse.scoring.network import Network
 from reviewpulse.text.characters import HAN, SYMBOL
 from reviewpulse.text.normalise import normalise
 from reviewpulse.text.segment import Segmented, segment
 
-DOUBTS: dict[Effort, tuple[float, float]] = {"careful": (0.3, 0.01), "fast": (np.inf, 0.15)}
-"""The small network's odds of a complaint or a danger at which the encoder reads a sentence."""
+COMPLAINT_ODDS, DANGER_ODDS = 0.3, 0.15
+"""The small network's odds at which the encoder reads a sentence."""
+_COMPLAINT, _DANGER = 1, 2
+_LEAST_REASON: dict[Effort, int] = {"careful": _COMPLAINT, "fast": _DANGER}
+_SEVERITY_COUNT, _KIND_COUNT = len(SEVERITIES), len(KINDS)
 LEANING_WEIGHT, LEANING_DECAY = 2.0, 1.5
 _COMMON_AXES = 2
 """The first axes of the pieces' meanings follow a text's language, and not its subject."""
@@ -46,51 +59,25 @@ class Reading:
     pieces: Pieces
     outputs: Floats
     """A row for each piece, laid out as `labels` says, with odds in the place of logits."""
-    first_dangers: Floats | None = None
-    """The small network's, if the encoder then read some sentences again."""
+    verdicts: Floats
+    """Odds by clause, sign and group."""
+    dangers: Floats
+    """Odds by clause, severity and kind."""
 
-    @cached_property
-    def verdicts(self) -> Floats:
-        """Odds by clause, sign and group."""
-        return self.verdicts_in(self.pieces.clause_ranges)
-
-    @cached_property
-    def dangers(self) -> Floats:
-        """Odds by clause, severity and kind. Each network has slips that their mean has not."""
-        odds = _pool(self.outputs, self.pieces.clause_ranges, *self._columns(SEVERITY, KIND))
-        if self.first_dangers is None:
-            return odds
-        # In double precision the mean of two equal odds is exact, whatever else the batch holds.
-        return np.sqrt(odds.astype(np.float64) * self.first_dangers).astype(np.float32)
-
-    def verdicts_in(self, ranges: Ints) -> Floats:
-        """Odds by range of pieces, sign and group."""
-        return _pool(self.outputs, ranges, *self._columns(SIGN, GROUP))
+    @classmethod
+    def of(cls, pieces: Pieces, outputs: Floats) -> "Reading":
+        return cls(pieces, outputs, *_pool(outputs, pieces.clause_ranges))
 
     def leanings(self, text: Segmented) -> Floats:
         """Each review's evidence for praise over complaint, as a logit.
 
         It counts most in a short review, where the sentiment network has the least to go by.
         """
-        odds = self.verdicts.sum(2)
-        chances = odds / (1 + odds.sum(1, keepdims=True))
-        complaint, praise = np.add.reduceat(chances, text.review_clause_bounds[:-1]).T
-        clauses = np.diff(text.review_clause_bounds).astype(np.float32)
-        leanings: Floats = LEANING_WEIGHT * (praise - complaint) / clauses**LEANING_DECAY
-        return leanings
+        return _leanings(self.verdicts, text.review_clause_bounds)
 
     def vectors(self, ranges: Ints, groups: Ints, signs: Ints) -> Floats:
         """A unit vector for each verdict. It follows the problem more than the product."""
-        return unit_rows(weigh_pieces(self.outputs, ranges, groups, signs)[0])
-
-    def peaks(self, ranges: Ints, groups: Ints, signs: Ints) -> Ints:
-        """The piece that does most to state each verdict."""
-        return np.minimum(
-            weigh_pieces(self.outputs, ranges, groups, signs)[1], len(self.outputs) - 1
-        )
-
-    def _columns(self, *parts: slice) -> list[tuple[int, int]]:
-        return [part.indices(self.outputs.shape[1])[:2] for part in parts]
+        return verdict_vectors(self.outputs, ranges, groups, signs)
 
 
 class Reader:
@@ -133,16 +120,20 @@ class Reader:
 
     def read(self, text: Segmented) -> Reading:
         pieces = self.vocabulary.cut(text)
-        reading = Reading(pieces, run(self.small, pieces.ids, pieces.sentence_bounds))
-        if not (doubtful := _doubtful(text, reading, *DOUBTS[self._effort])).any():
-            return reading
-        chosen = doubtful[rows_of(pieces.sentence_bounds)]
-        bounds = bounds_of(np.diff(pieces.sentence_bounds)[doubtful])
-        in_fast = _doubtful(text, reading, *DOUBTS["fast"])[rows_of(pieces.sentence_bounds)]
-        started = time.thread_time()
-        reading.outputs[chosen] = run(self.encoder, pieces.ids[chosen], bounds)
-        self.careful_seconds += (time.thread_time() - started) * (1 - in_fast[chosen].mean())
-        return Reading(pieces, reading.outputs, reading.dangers)
+        first = Reading.of(pieces, run(self.small, pieces.ids, pieces.sentence_bounds))
+        reasons = _doubts(first.verdicts, first.dangers, text.sentence_clause_bounds)
+        if not np.count_nonzero(doubtful := reasons >= _LEAST_REASON[self._effort]):
+            return first
+        lengths = lengths_of(pieces.sentence_bounds)
+        chosen, started = doubtful.repeat(lengths), time.thread_time()
+        first.outputs[chosen] = run(self.encoder, pieces.ids[chosen], bounds_of(lengths[doubtful]))
+        saved = lengths[doubtful & (reasons < _DANGER)].sum() / lengths[doubtful].sum()
+        self.careful_seconds += (time.thread_time() - started) * saved
+        second = Reading.of(pieces, first.outputs)
+        # Each network has slips that their mean has not. In double precision the mean of two
+        # equal odds is exact, so a sentence that was read once keeps its odds in any batch.
+        second.dangers[:] = np.sqrt(second.dangers.astype(np.float64) * first.dangers)
+        return second
 
     def verify(self) -> None:
         """Raise an error unless both networks fit the pieces, the labels and the prototypes."""
@@ -192,29 +183,44 @@ def run(network: Network, ids: Ints, sentence_bounds: Ints) -> Floats:
     """A network's outputs, as `Reading.outputs` holds them."""
     outputs = network.run(ids, sentence_bounds)["items"]
     logits = outputs[:, VECTOR_WIDTH:]
-    np.exp(logits.clip(-2 * LOGIT_LIMIT, LOGIT_LIMIT), out=logits)
+    np.exp(np.maximum(np.minimum(logits, LOGIT_LIMIT), -2 * LOGIT_LIMIT), out=logits)
     return outputs
 
 
-def _doubtful(
-    text: Segmented, reading: Reading, complaint_odds: float, danger_odds: float
-) -> Bools:
-    first_clauses = text.sentence_clause_bounds[:-1]
-    complaint = np.add.reduceat(reading.verdicts[:, COMPLAINT].sum(1), first_clauses)
-    danger = np.add.reduceat(reading.dangers[:, :AILMENT].sum((1, 2)), first_clauses)
-    doubtful: Bools = (complaint > complaint_odds) | (danger > danger_odds)
-    return doubtful
+@kernel
+def _pool(outputs: Floats, ranges: Ints) -> tuple[Floats, Floats]:
+    verdicts = np.zeros((len(ranges), 2, outputs.shape[1] - FIRST_GROUP), np.float32)
+    dangers = np.zeros((len(ranges), _SEVERITY_COUNT, _KIND_COUNT), np.float32)
+    for clause in range(len(ranges)):
+        pieces = ranges[clause, 0], ranges[clause, 1]
+        add_odds(verdicts[clause], outputs, pieces, FIRST_SIGN, FIRST_GROUP)
+        add_odds(dangers[clause], outputs, pieces, FIRST_SEVERITY, FIRST_KIND)
+    return verdicts, dangers
 
 
 @kernel
-def _pool(outputs: Floats, ranges: Ints, rows: tuple[int, int], columns: tuple[int, int]) -> Floats:
-    """For each range of pieces, the sum of their products of a row's and a column's odds."""
-    sums = np.zeros((len(ranges), rows[1] - rows[0], columns[1] - columns[0]), np.float32)
-    for index in range(len(ranges)):
-        for piece in range(ranges[index, 0], ranges[index, 1]):
-            odds = outputs[piece, columns[0] : columns[1]]
-            for row in range(sums.shape[1]):
-                factor, cells = outputs[piece, rows[0] + row], sums[index, row]
-                for column in range(len(cells)):
-                    cells[column] += factor * odds[column]
-    return sums
+def _doubts(verdicts: Floats, dangers: Floats, bounds: Ints) -> Ints:
+    """Each sentence's gravest reason to be read again, or 0."""
+    reasons = np.zeros(len(bounds) - 1, np.int64)
+    for sentence in range(len(reasons)):
+        complaint = danger = 0.0
+        for clause in range(bounds[sentence], bounds[sentence + 1]):
+            complaint += verdicts[clause, COMPLAINT].sum()
+            danger += dangers[clause, HARM].sum() + dangers[clause, HAZARD].sum()
+        if danger > DANGER_ODDS:
+            reasons[sentence] = _DANGER
+        elif complaint > COMPLAINT_ODDS:
+            reasons[sentence] = _COMPLAINT
+    return reasons
+
+
+@kernel
+def _leanings(verdicts: Floats, bounds: Ints) -> Floats:
+    leanings = np.empty(len(bounds) - 1, np.float32)
+    for review in range(len(leanings)):
+        lead, clauses = 0.0, bounds[review + 1] - bounds[review]
+        for clause in range(bounds[review], bounds[review + 1]):
+            complaint, praise = verdicts[clause, COMPLAINT].sum(), verdicts[clause, PRAISE].sum()
+            lead += (praise - complaint) / (1 + praise + complaint)
+        leanings[review] = LEANING_WEIGHT * lead / clauses**LEANING_DECAY
+    return leanings

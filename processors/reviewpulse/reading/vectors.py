@@ -1,12 +1,10 @@
-"""Vectors of meaning. These are kernels because numpy's products round by the batch's size."""
+"""Sums over pieces. These are kernels because numpy's products round by the batch's size."""
 
 import numpy as np
 
 from reviewpulse.arrays import Floats, Ints
 from reviewpulse.jit import kernel
-from reviewpulse.reading.labels import COSINE_SCALE, GROUP, SIGN, VECTOR_WIDTH
-
-_FIRST_SIGN, _FIRST_GROUP = int(SIGN.start), int(GROUP.start)
+from reviewpulse.reading.labels import COSINE_SCALE, FIRST_GROUP, FIRST_SIGN, VECTOR_WIDTH
 
 
 def unit_rows(vectors: Floats) -> Floats:
@@ -15,22 +13,36 @@ def unit_rows(vectors: Floats) -> Floats:
 
 
 @kernel
-def weigh_pieces(outputs: Floats, ranges: Ints, groups: Ints, signs: Ints) -> tuple[Floats, Ints]:
-    """Each verdict's mean vector, weighed by its pieces' odds, and its likeliest piece."""
-    vectors, peaks = np.zeros((len(ranges), VECTOR_WIDTH), np.float32), ranges[:, 0].copy()
+def add_odds(
+    sums: Floats, outputs: Floats, pieces: tuple[int, int], first_row: int, first_column: int
+) -> None:
+    """To each cell, add the pieces' products of its row's and its column's odds."""
+    for piece in range(pieces[0], pieces[1]):
+        odds = outputs[piece, first_column:]
+        for row in range(sums.shape[0]):
+            factor = outputs[piece, first_row + row]
+            for column in range(sums.shape[1]):
+                sums[row, column] += factor * odds[column]
+
+
+@kernel
+def verdict_vectors(outputs: Floats, ranges: Ints, groups: Ints, signs: Ints) -> Floats:
+    """For each verdict, the unit vector of its pieces' mean, weighed by their odds."""
+    vectors = np.zeros((len(ranges), VECTOR_WIDTH), np.float32)
     for index in range(len(ranges)):
-        vector, highest, total = vectors[index], 0.0, 1e-30
+        vector, total = vectors[index], 1e-30
         for piece in range(ranges[index, 0], ranges[index, 1]):
             row = outputs[piece]
-            odds = row[_FIRST_GROUP + groups[index]] * row[_FIRST_SIGN + signs[index]]
+            odds = row[FIRST_GROUP + groups[index]] * row[FIRST_SIGN + signs[index]]
             total += odds
-            if odds > highest:
-                highest, peaks[index] = odds, piece
             for feature in range(VECTOR_WIDTH):
                 vector[feature] += odds * row[feature]
         for feature in range(VECTOR_WIDTH):
             vector[feature] /= total
-    return vectors, peaks
+        length = np.sqrt(_dot(vector, vector)) + 1e-30
+        for feature in range(VECTOR_WIDTH):
+            vector[feature] /= length
+    return vectors
 
 
 @kernel

@@ -1,24 +1,27 @@
 """Whole-review predictions: a paper's network, blended with the n-gram branch."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 import msgspec
 import numpy as np
 
-from reviewpulse.arrays import Floats, Ints, rows_of, softmax
+from reviewpulse.arrays import Floats, Ints
 from reviewpulse.bundle_files import BundleFiles
+from reviewpulse.jit import kernel
 from reviewpulse.scoring.heads import NEGATIVE, NEUTRAL, POSITIVE
 from reviewpulse.scoring.network import Network
 from reviewpulse.scoring.ngrams import NgramModel, Ngrams
 from reviewpulse.text.vocabulary import Encoded
 
 POLARITY_COLUMNS, STAR_COLUMNS = slice(0, 3), slice(3, 8)
-_COLUMN_POLARITIES = [NEGATIVE, NEUTRAL, POSITIVE, NEGATIVE, NEGATIVE, NEUTRAL, POSITIVE, POSITIVE]
-# By label, the star ratings that do not contradict it.
-_FITTING_STARS = np.array([[1, 1, 1, 0, 0], [0, 1, 1, 1, 0], [0, 0, 1, 1, 1]], np.float32)
+_COLUMN_POLARITIES = np.array(
+    [NEGATIVE, NEUTRAL, POSITIVE, NEGATIVE, NEGATIVE, NEUTRAL, POSITIVE, POSITIVE]
+)
+_FIRST_STAR = int(STAR_COLUMNS.start)
 
 
-class Blend(msgspec.Struct):
+class Blend(msgspec.Struct, dict=True):
     """A weighted sum of several branches' logits, fitted on held-out reviews."""
 
     labels: list[str]
@@ -26,11 +29,13 @@ class Blend(msgspec.Struct):
     """By branch, then by label."""
     bias: list[float]
 
+    @cached_property
+    def _terms(self) -> Floats:
+        return np.array([*self.weights, self.bias], np.float32)
+
     def logits(self, branch_logits: list[Floats]) -> Floats:
-        weights = np.array(self.weights, np.float32)[:, None]
-        blended: Floats = (np.stack(branch_logits) * weights).sum(0) + np.array(
-            self.bias, np.float32
-        )
+        weights, bias = self._terms[:-1, None], self._terms[-1]
+        blended: Floats = np.add.reduce(np.array(branch_logits) * weights) + bias
         return blended
 
 
@@ -52,8 +57,8 @@ class SentimentModel:
         """
         vectors = self._sentences.run(encoded.word_ids, encoded.text.sentence_bounds)["rows"]
         read = self._reviews.run(vectors, encoded.text.review_bounds)
-        from_mentions = np.log1p(mentioned)[:, _COLUMN_POLARITIES]
-        return [read["rows"], self._ngrams.logits(ngrams), from_mentions], read["items"][:, 0]
+        from_mentions = np.log1p(mentioned).take(_COLUMN_POLARITIES, 1)
+        return [read["rows"], self._ngrams.logits(ngrams), from_mentions], read["items"].ravel()
 
     def predict(
         self, encoded: Encoded, ngrams: Ngrams, mentioned: Floats, leanings: Floats
@@ -64,14 +69,7 @@ class SentimentModel:
         """
         branch_logits, attention = self.branch_logits(encoded, ngrams, mentioned)
         logits = self.blend.logits(branch_logits)
-        logits[:, NEGATIVE] -= leanings
-        logits[:, POSITIVE] += leanings
-        chances = softmax(logits[:, POLARITY_COLUMNS])
-        polarities = chances.argmax(1)
-        stars = (softmax(logits[:, STAR_COLUMNS]) * _FITTING_STARS[polarities]).argmax(1) + 1
-        bounds = encoded.text.review_bounds
-        key_sentences = np.lexsort((-attention, rows_of(bounds)))[bounds[:-1]]
-        return polarities, chances[:, POSITIVE] - chances[:, NEGATIVE], stars, key_sentences
+        return _sentiments(logits, leanings, attention, encoded.text.review_bounds)
 
 
 class CategoryModel:
@@ -89,5 +87,43 @@ class CategoryModel:
 
     def predict(self, encoded: Encoded, ngrams: Ngrams) -> tuple[Ints, Floats]:
         """Each review's best label, as an index, and its probability."""
-        chances = softmax(self.blend.logits(self.branch_logits(encoded, ngrams)))
-        return chances.argmax(1), chances.max(1)
+        return _likeliest_labels(self.blend.logits(self.branch_logits(encoded, ngrams)))
+
+
+@kernel
+def _likeliest(logits: Floats) -> tuple[int, float]:
+    """The index of the greatest logit, and its probability."""
+    best, total = 0, 0.0
+    for index in range(len(logits)):
+        best = index if logits[index] > logits[best] else best
+    for logit in logits:
+        total += np.exp(logit - logits[best])
+    return best, 1 / total
+
+
+@kernel
+def _likeliest_labels(logits: Floats) -> tuple[Ints, Floats]:
+    labels, chances = np.empty(len(logits), np.int64), np.empty(len(logits), np.float32)
+    for row in range(len(logits)):
+        labels[row], chances[row] = _likeliest(logits[row])
+    return labels, chances
+
+
+@kernel
+def _sentiments(
+    logits: Floats, leanings: Floats, attention: Floats, bounds: Ints
+) -> tuple[Ints, Floats, Ints, Ints]:
+    polarities, stars, sentences = bounds[1:].copy(), bounds[1:].copy(), bounds[:-1].copy()
+    scores = np.empty(len(logits), np.float32)
+    for review in range(len(logits)):
+        own = logits[review]
+        own[NEGATIVE] -= leanings[review]
+        own[POSITIVE] += leanings[review]
+        polarity, chance = _likeliest(own[:_FIRST_STAR])
+        lead = np.exp(own[POSITIVE] - own[polarity]) - np.exp(own[NEGATIVE] - own[polarity])
+        polarities[review], scores[review] = polarity, chance * lead
+        # Stars must not contradict the polarity: 1 to 3, 2 to 4, or 3 to 5.
+        lowest = _FIRST_STAR + polarity
+        stars[review] = 1 + polarity + _likeliest(own[lowest : lowest + 3])[0]
+        sentences[review] += _likeliest(attention[bounds[review] : bounds[review + 1]])[0]
+    return polarities, scores, stars, sentences

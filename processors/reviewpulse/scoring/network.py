@@ -3,7 +3,7 @@
 import numpy as np
 import onnxruntime
 
-from reviewpulse.arrays import Floats, Ints
+from reviewpulse.arrays import Floats, Ints, lengths_of
 from reviewpulse.memory import return_free_memory
 from reviewpulse.scoring.batching import length_batches, with_padding
 
@@ -34,10 +34,10 @@ class Network:
             name: (np.empty if name == "items" else np.zeros)((counts[name] + 1, width), np.float32)
             for name, width in self._widths.items()
         }
-        padded = with_padding(items)
-        batches = length_batches(bounds[:-1], np.diff(bounds), _ITEMS_PER_CALL, pad=self._pad)
+        padded = with_padding(items) if self._pad else items
+        batches = length_batches(bounds[:-1], lengths_of(bounds), _ITEMS_PER_CALL, pad=self._pad)
         for rows, indexes in batches:
-            values = self._session.run(None, {"input": padded[indexes]})
+            values = self._session.run(list(outputs), {"input": padded.take(indexes, 0)})
             for (name, output), value in zip(outputs.items(), values, strict=True):
                 output[rows if name == "rows" else indexes] = value
         return {name: output[:-1] for name, output in outputs.items()}

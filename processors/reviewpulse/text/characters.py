@@ -21,11 +21,14 @@ _kinds = np.zeros(0x110000, np.uint8)
 
 def fold(codes: Ints) -> tuple[Ints, Bytes]:
     """The folded code point and the kind of each code point."""
-    for code in np.unique(codes[_kinds[codes] == 0]).tolist():
-        character = _fold(chr(code))
-        _folded[code] = ord(character)
-        _kinds[code] = _kind(character)
-    return _folded[codes].astype(np.int64), _kinds[codes]
+    kinds = _kinds[codes]
+    if np.count_nonzero(kinds) < len(kinds):
+        for code in set(codes[kinds == 0].tolist()):
+            character = _fold(chr(code))
+            _folded[code] = ord(character)
+            _kinds[code] = _kind(character)
+        kinds = _kinds[codes]
+    return _folded[codes].astype(np.int64), kinds
 
 
 @cache

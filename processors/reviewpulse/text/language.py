@@ -5,7 +5,8 @@ from collections.abc import Container
 
 import numpy as np
 
-from reviewpulse.arrays import Bools, Ints
+from reviewpulse.arrays import Bytes, Ints
+from reviewpulse.jit import kernel
 from reviewpulse.lang import RULES
 from reviewpulse.lang.en import COMMON_WORDS, OTHER_LATIN_WORDS
 from reviewpulse.text.characters import FOREIGN, HAN, LATIN, SYMBOL
@@ -18,33 +19,40 @@ _PLACEHOLDER = re.compile(
 )
 _LONGEST_PLACEHOLDER = 80
 
+_BY_SCRIPT = EMPTY, UNSUPPORTED, "zh", "en"
 _LATIN_WORD = re.compile("[a-z]+")
 _CHARACTERS_TO_JUDGE_BY = 400
 
 
 def find_languages(source: Normalised, english: Container[str]) -> list[str]:
     """For each text: `zh`, `en`, or one of EMPTY, PLACEHOLDER and UNSUPPORTED."""
-    kinds = source.kinds
-    before = np.roll(kinds, 1)
-
-    def count(marks: Bools) -> Ints:
-        return np.add.reduceat(marks, source.bounds[:-1], dtype=np.int64)
-
-    han = count(kinds == HAN)
-    latin_words = count((kinds == LATIN) & (before != LATIN))
-    # Lone foreign letters are mostly parts of emoticons.
-    foreign = count((kinds == FOREIGN) & (before == FOREIGN))
-    languages: list[str] = np.select(
-        [count(kinds <= SYMBOL) == 0, 2 * foreign > han + 2 * latin_words, 2 * han >= latin_words],
-        [EMPTY, UNSUPPORTED, "zh"],
-        "en",
-    ).tolist()
+    languages = [_BY_SCRIPT[index] for index in _scripts(source.kinds, source.bounds).tolist()]
     for index, text in enumerate(source.texts()):
         if len(text) <= _LONGEST_PLACEHOLDER and _PLACEHOLDER.fullmatch(text):
             languages[index] = PLACEHOLDER
         elif languages[index] == "en" and not _is_english(text, english):
             languages[index] = UNSUPPORTED
     return languages
+
+
+@kernel
+def _scripts(kinds: Bytes, bounds: Ints) -> Ints:
+    """What each text's letters alone suggest, as an index into `_BY_SCRIPT`."""
+    scripts = np.zeros(len(bounds) - 1, np.int64)
+    for text in range(len(scripts)):
+        content = han = latin_words = foreign = before = 0
+        for kind in kinds[bounds[text] : bounds[text + 1]]:
+            content += kind <= SYMBOL
+            han += kind == HAN
+            latin_words += kind == LATIN and before != LATIN
+            # Lone foreign letters are mostly parts of emoticons.
+            foreign += kind == FOREIGN and before == FOREIGN
+            before = kind
+        if 2 * foreign > han + 2 * latin_words:
+            scripts[text] = 1
+        elif content:
+            scripts[text] = 2 if 2 * han >= latin_words else 3
+    return scripts
 
 
 def _is_english(text: str, english: Container[str]) -> bool:

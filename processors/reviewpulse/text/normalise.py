@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reviewpulse.arrays import Bytes, Ints, bounds_of
+from reviewpulse.arrays import Bytes, Ints, bounds_of, span_rows
+from reviewpulse.jit import kernel
 from reviewpulse.records.review import Span
 from reviewpulse.text.characters import DROPPED, fold
 from reviewpulse.text.lexicon import code_points
@@ -38,7 +39,7 @@ class Normalised:
     """Each character's offset in its own original text. A span's end maps as its start does."""
 
     def spans(self) -> Ints:
-        return np.column_stack([self.bounds[:-1], self.bounds[1:] - 1])
+        return span_rows(self.bounds[:-1], self.bounds[1:] - 1)
 
     def texts(self, spans: Ints | None = None) -> list[str]:
         """These stretches, or else each whole text."""
@@ -49,18 +50,23 @@ class Normalised:
 def normalise(texts: Sequence[str]) -> Normalised:
     """Lower case, simplified script and half-width forms, without markup or invisible marks."""
     joined = _MARKUP.sub(_unmark, "\n".join([*texts, ""]))
-    codes, kinds = fold(code_points(joined))
-    kept = np.flatnonzero(kinds != DROPPED)
-    raw_bounds = bounds_of([len(text) + 1 for text in texts])
-    bounds = np.searchsorted(kept, raw_bounds)
-    codes = codes[kept]
-    return Normalised(
-        text=codes.astype(np.uint32).tobytes().decode("utf-32-le"),
-        codes=codes,
-        kinds=kinds[kept],
-        bounds=bounds,
-        origins=kept - np.repeat(raw_bounds[:-1], np.diff(bounds)),
-    )
+    bounds = bounds_of([len(text) + 1 for text in texts])
+    codes, kinds, origins = _without_dropped(*fold(code_points(joined)), bounds)
+    text = codes.astype(np.uint32).tobytes().decode("utf-32-le")
+    return Normalised(text, codes, kinds, bounds, origins)
+
+
+@kernel
+def _without_dropped(codes: Ints, kinds: Bytes, bounds: Ints) -> tuple[Ints, Bytes, Ints]:
+    """Closes the gaps in all three arrays, and gives each kept character's origin."""
+    origins, count, start = np.empty(len(codes), np.int64), 0, 0
+    for text in range(1, len(bounds)):
+        for position in range(start, bounds[text]):
+            codes[count], kinds[count] = codes[position], kinds[position]
+            origins[count] = position - start
+            count += kinds[position] != DROPPED
+        start, bounds[text] = bounds[text], count
+    return codes[:count], kinds[:count], origins[:count]
 
 
 def has_markup(text: str) -> bool:

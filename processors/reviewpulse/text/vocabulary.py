@@ -6,7 +6,7 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
-from reviewpulse.arrays import Bytes, Ints, rows_of
+from reviewpulse.arrays import Bytes, Ints, lengths_of, rows_of
 from reviewpulse.jit import kernel
 from reviewpulse.text.characters import HAN
 from reviewpulse.text.lexicon import Lexicon, digest_spans, digest_words
@@ -102,7 +102,7 @@ class Vocabulary(msgspec.Struct, dict=True):
         features, starts, ends, bounds = _cut_units(
             source.codes, source.kinds, text.starts, text.ends, word_ids, self._character_ids
         )
-        clauses = np.repeat(text.clauses, np.diff(bounds))
+        clauses = text.clauses.repeat(lengths_of(bounds))
         units = Units(features, starts, ends, bounds, bounds[text.sentence_bounds], clauses)
         return Encoded(text, word_ids, units)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reviewpulse.arrays import Floats, Ints, bounds_of
+from reviewpulse.arrays import Floats, Ints
 from reviewpulse.jit import kernel
 from reviewpulse.records.result import OTHER, TopicWeight
 from reviewpulse.records.topic import first_topic_id
@@ -20,6 +20,7 @@ MAX_TOPICS = 3
 """In one result."""
 MIN_WEIGHT = 0.15
 ROUNDS = 5
+_ALPHA = np.float32(SamplerSettings.alpha)
 
 
 @dataclass(frozen=True)
@@ -72,23 +73,21 @@ class TopicIndex:
             if not self._packed(storage.model_key(documents.language, category)):
                 members.setdefault(OTHER, []).extend(members.pop(category))
         assigned: list[list[TopicWeight]] = [[] for _ in documents.categories]
-        digests, lengths = digest_words(documents.words), np.diff(documents.bounds)
+        digests = digest_words(documents.words)
         for category, reviews in members.items():
             snapshot = self._snapshot(documents.language, category)
             if snapshot is None:
                 continue
-            bounds = bounds_of(lengths[reviews])
-            places = np.repeat(documents.bounds[reviews] - bounds[:-1], lengths[reviews])
-            words = snapshot.words.find(digests[places + np.arange(bounds[-1])])
-            rows, topics, weights = _main_topics(snapshot.chances, words, bounds)
-            found = map(TopicWeight, (topics + snapshot.first_id).tolist(), weights.tolist())
-            for row, topic in zip(rows.tolist(), found, strict=True):
-                assigned[reviews[row]].append(topic)
+            own, bounds = _select(digests, documents.bounds, np.array(reviews))
+            shares = topic_shares(snapshot.chances, snapshot.words.find(own), bounds, ROUNDS)
+            for row, topic, percent in zip(*_main_topics(shares).tolist(), strict=True):
+                assigned[reviews[row]].append(TopicWeight(snapshot.first_id + topic, percent / 100))
         return assigned
 
     def warm_up(self) -> None:
-        """Compile the kernel."""
-        _main_topics(np.ones((1, 1), np.float32), np.arange(1), np.arange(2))
+        """Compile the kernels."""
+        words, bounds = _select(np.arange(1), np.arange(2), np.arange(1))
+        _main_topics(topic_shares(np.ones((1, 1), np.float32), words, bounds, ROUNDS))
 
     def _packed(self, key: str) -> bytes | None:
         return self._updates.get(key) or self._bundled.get(key)
@@ -100,42 +99,44 @@ class TopicIndex:
         return self._decoded.get(key)
 
 
-def _main_topics(chances: Floats, words: Ints, bounds: Ints) -> tuple[np.ndarray, ...]:
-    """The review, the topic and the weight of each main topic."""
-    shares = topic_shares(chances, words, bounds, ROUNDS)
-    best = np.argsort(-shares, axis=1, kind="stable")[:, :MAX_TOPICS]
-    weights = np.take_along_axis(shares, best, axis=1).astype(np.float64).round(2)
-    main = weights >= MIN_WEIGHT
-    main[:, 0] = weights[:, 0] > 0
-    return np.nonzero(main)[0], best[main], weights[main]
-
-
-def topic_shares(chances: Floats, words: Ints, bounds: Ints, rounds: int) -> Floats:
-    """The share of each review's known words that each topic explains. Unknown words are -1."""
-    shares = np.zeros((len(bounds) - 1, chances.shape[1]), np.float32)
-    _fold_in(
-        chances, words, bounds, rounds, np.float32(SamplerSettings.alpha), shares, shares[0].copy()
-    )
-    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)
-    return shares
+@kernel
+def _select(items: Ints, bounds: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """The items of these rows, and their bounds."""
+    own, own_bounds, count = items.copy(), np.zeros(len(rows) + 1, np.int64), 0
+    for index in range(len(rows)):
+        for item in range(bounds[rows[index]], bounds[rows[index] + 1]):
+            own[count], count = items[item], count + 1
+        own_bounds[index + 1] = count
+    return own[:count], own_bounds
 
 
 @kernel
-def _fold_in(
-    chances: Floats,
-    words: Ints,
-    bounds: Ints,
-    rounds: int,
-    alpha: np.float32,
-    counts: Floats,
-    mixture: Floats,
-) -> None:
-    """Expectation maximisation with the topics fixed: unlike sampling, it has one answer."""
+def _main_topics(shares: Floats) -> Ints:
+    """A column for each main topic: its review, its index and its weight in percent."""
+    found, count = np.empty((3, MAX_TOPICS * len(shares)), np.int64), 0
+    for review in range(len(shares)):
+        for rank in range(MAX_TOPICS):
+            topic = shares[review].argmax()
+            percent = round(100.0 * shares[review, topic])
+            if percent < (round(100 * MIN_WEIGHT) if rank else 1):
+                break
+            found[0, count], found[1, count], found[2, count] = review, topic, percent
+            shares[review, topic], count = 0, count + 1
+    return found[:, :count]
+
+
+@kernel
+def topic_shares(chances: Floats, words: Ints, bounds: Ints, rounds: int) -> Floats:
+    """The share of each review's known words that each topic explains. Unknown words are -1.
+
+    This is expectation maximisation with the topics fixed: unlike sampling, it has one answer.
+    """
     topics = chances.shape[1]
+    counts, mixture = np.zeros((len(bounds) - 1, topics), np.float32), np.empty(topics, np.float32)
     for review in range(len(bounds) - 1):
         for _ in range(rounds):
             for k in range(topics):
-                mixture[k] = counts[review, k] + alpha
+                mixture[k] = counts[review, k] + _ALPHA
                 counts[review, k] = 0
             for i in range(bounds[review], bounds[review + 1]):
                 if words[i] < 0:
@@ -145,3 +146,7 @@ def _fold_in(
                     total += chances[word, k] * mixture[k]
                 for k in range(topics):
                     counts[review, k] += chances[word, k] * mixture[k] / total
+        total = max(counts[review].sum(), np.float32(1e-9))
+        for k in range(topics):
+            counts[review, k] /= total
+    return counts

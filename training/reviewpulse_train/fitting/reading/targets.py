@@ -97,7 +97,7 @@ def labelled_targets(
 def taught_targets(text: Segmented, reader: Reader, network: Network) -> ReaderTargets:
     """The answers of one of a reader's networks, for another network to learn."""
     pieces = reader.vocabulary.cut(text)
-    reading = Reading(pieces, run(network, pieces.ids, pieces.sentence_bounds))
+    reading = Reading.of(pieces, run(network, pieces.ids, pieces.sentence_bounds))
     targets = ReaderTargets.empty(text, pieces, reader.labels)
     for chances, odds in ((targets.verdicts, reading.verdicts), (targets.dangers, reading.dangers)):
         chances[:] = (odds / (1 + odds)).transpose(0, 2, 1)
