@@ -56,10 +56,12 @@ class ProblemScorer:
 def _by_group(likeness: Floats, columns: Ints, groups: Ints, count: int) -> Floats:
     nearest = np.zeros((len(likeness), count), np.float32)
     for row in range(len(likeness)):
+        own, found = likeness[row], nearest[row]
         for index in range(len(columns)):
             # A class without wordings must not draw every well-worded complaint into its group.
-            if columns[index] >= 0 and likeness[row, columns[index]] > nearest[row, groups[index]]:
-                nearest[row, groups[index]] = likeness[row, columns[index]]
+            if columns[index] >= 0:
+                group = np.uint64(groups[index])
+                found[group] = max(found[group], own[np.uint64(columns[index])])
     return nearest
 
 

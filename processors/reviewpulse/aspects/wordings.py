@@ -10,12 +10,13 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reviewpulse.arrays import Bytes, Floats, Ints, bounds_of, rows_of
 from reviewpulse.aspects.taxonomy_file import default_file
 from reviewpulse.jit import kernel
 from reviewpulse.text.characters import HAN, LATIN
-from reviewpulse.text.lexicon import EMPTY_DIGEST, extend_digest
+from reviewpulse.text.lexicon import EMPTY_DIGEST, MISSING, Lexicon, extend_digest
 from reviewpulse.text.normalise import Normalised, normalise
 
 _STEM_LETTERS = 5
@@ -33,20 +34,22 @@ class Wordings:
         source = normalise([text for texts in wordings.values() for text in texts])
         terms, bounds = _terms(source.codes, source.kinds, source.spans())
         owners = rows_of(bounds[bounds_of(list(map(len, wordings.values())))])
-        self._terms, places = np.unique(terms, return_inverse=True)
+        known, places = np.unique(terms, return_inverse=True)
+        self._terms = Lexicon(known)
         cells, counts = np.unique(places * len(wordings) + owners, return_counts=True)
-        places, self._owners = np.divmod(cells, len(wordings))
+        places, owners = np.divmod(cells, len(wordings))
         self._bounds = bounds_of(np.bincount(places))
         self._rarities = np.log(len(wordings) / np.diff(self._bounds)).astype(np.float32)
         weights = np.log1p(counts) * self._rarities[places]
-        lengths = np.sqrt(np.bincount(self._owners, weights**2))
-        self._weights = (weights / lengths[self._owners]).astype(np.float32)
+        lengths = np.sqrt(np.bincount(owners, weights**2))
+        self._weights = (weights / lengths[owners]).astype(np.float32)
+        self._owners = owners.astype(np.uint32)  # Unsigned indexes need no test for a sign.
 
     def likeness(self, source: Normalised, spans: Ints) -> Floats:
         """From 0 to 1, by span and label."""
         terms, bounds = _terms(source.codes, source.kinds, np.ascontiguousarray(spans))
-        index = self._terms, self._rarities, self._bounds, self._owners, self._weights
-        return _cosines(terms, bounds, *index, len(self.labels))
+        index = self._rarities, self._bounds, self._owners, self._weights
+        return _cosines(self._terms.find(terms), bounds, *index, len(self.labels))
 
 
 @cache
@@ -101,23 +104,22 @@ def _terms(codes: Ints, kinds: Bytes, spans: Ints) -> tuple[Ints, Ints]:
 def _cosines(
     terms: Ints,
     term_bounds: Ints,
-    known: Ints,
     rarities: Floats,
     bounds: Ints,
-    owners: Ints,
+    owners: NDArray[np.uint32],
     weights: Floats,
     labels: int,
 ) -> Floats:
     cosines = np.zeros((len(term_bounds) - 1, labels), np.float32)
-    places = np.searchsorted(known, terms)
     for row in range(len(cosines)):
-        square = _EXTRA_SQUARE
-        for index in range(term_bounds[row], term_bounds[row + 1]):
-            place = places[index]
-            if place < len(known) and known[place] == terms[index]:
-                square += rarities[place] ** 2
-                for entry in range(bounds[place], bounds[place + 1]):
-                    cosines[row, owners[entry]] += rarities[place] * weights[entry]
+        sums, square = cosines[row], _EXTRA_SQUARE
+        for term in terms[term_bounds[row] : term_bounds[row + 1]]:
+            if term != MISSING:
+                rarity = rarities[term]
+                square += rarity**2
+                for entry in range(np.uint64(bounds[term]), np.uint64(bounds[term + 1])):
+                    sums[owners[entry]] += rarity * weights[entry]
+        scale = np.float32(1 / np.sqrt(square))
         for label in range(labels):
-            cosines[row, label] /= np.float32(np.sqrt(square))
+            sums[label] *= scale
     return cosines

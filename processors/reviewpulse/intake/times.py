@@ -134,6 +134,8 @@ def _parse(text: str, orders: frozenset[str]) -> datetime | None:
             return datetime.fromisoformat(text)
         except ValueError:
             pass
+    if len(text) in (10, 13) and text.isdecimal():  # Unix time, in seconds or milliseconds.
+        return _from_count(float(text))
     if len(text) > _LONGEST:
         raise ValueError
     return _parse_other(text, orders)

@@ -183,8 +183,17 @@ def run(network: Network, ids: Ints, sentence_bounds: Ints) -> Floats:
     """A network's outputs, as `Reading.outputs` holds them."""
     outputs = network.run(ids, sentence_bounds)["items"]
     logits = outputs[:, VECTOR_WIDTH:]
-    np.exp(np.maximum(np.minimum(logits, LOGIT_LIMIT), -2 * LOGIT_LIMIT), out=logits)
+    _limit(outputs)
+    np.exp(logits, out=logits)
     return outputs
+
+
+@kernel
+def _limit(outputs: Floats) -> None:
+    for piece in range(len(outputs)):
+        logits = outputs[piece, VECTOR_WIDTH:]
+        for column in range(len(logits)):
+            logits[column] = min(max(logits[column], -2 * LOGIT_LIMIT), LOGIT_LIMIT)
 
 
 @kernel

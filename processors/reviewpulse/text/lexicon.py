@@ -14,10 +14,11 @@ EMPTY_DIGEST = 1
 class Lexicon:
     """Words are told apart by 64-bit digests, so two meet by chance once in 10**14 look-ups."""
 
-    def __init__(self, words: Sequence[str]) -> None:
+    def __init__(self, words: Sequence[str] | Ints) -> None:
+        """It takes the words, or their digests."""
         self.slots = np.full((1 << (2 * len(words)).bit_length(), 2), MISSING)
         """An open-addressed table of digest and index."""
-        _probe(self.slots, digest_words(words), True)
+        _probe(self.slots, words if isinstance(words, np.ndarray) else digest_words(words), True)
 
     def find(self, digests: Ints) -> Ints:
         """Each word's index among the lexicon's words, or MISSING."""
