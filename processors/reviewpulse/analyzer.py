@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     import pyarrow
 
 DELETED = "deleted"
-_CHUNK_CHARACTERS = 50_000
+_CHUNK_CHARACTERS = 25_000
 """Working memory follows this, however large the batch is."""
 
 

@@ -14,7 +14,7 @@ from aiokafka import ConsumerRecord
 from aiokafka.errors import KafkaError
 
 from reviewpulse.errors import ReviewPulseError
-from reviewpulse.memory import return_free_memory
+from reviewpulse.memory import return_free_memory, share_one_heap
 from reviewpulse_stream.kafka.agreement import Agreement
 from reviewpulse_stream.kafka.connection import DENIED, REQUEST_SECONDS, ClientOptions
 from reviewpulse_stream.kafka.preparation import prepare
@@ -264,7 +264,6 @@ class Worker:
 
 
 async def _keep_memory_low() -> None:
-    """Each thread would keep the most that it ever needed."""
     while True:
         await asyncio.sleep(_TRIM_SECONDS)
         await asyncio.to_thread(return_free_memory)
@@ -278,6 +277,7 @@ def _tune_interpreter() -> None:
     # A batch makes many short-lived objects and few cycles, so frequent collections find nothing.
     if 0 < gc.get_threshold()[0] < 100_000:
         gc.set_threshold(100_000)
+    share_one_heap()
 
 
 def _close(stages: list[Stage], store: StateStore) -> None:

@@ -68,4 +68,5 @@ def rows_of(values: Mapping[int, bytes], *, searchable: bool = True) -> "pyarrow
         from reviewpulse.reporting.search import folded_texts
 
         columns["folded"] = folded_texts([r.text for r in reviews]), text
-    return pa.table({name: pa.array(*column) for name, column in columns.items()})
+    pool = pa.system_memory_pool()  # Arrow's own keeps what is freed.
+    return pa.table({name: pa.array(*each, memory_pool=pool) for name, each in columns.items()})

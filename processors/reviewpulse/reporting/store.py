@@ -21,6 +21,8 @@ from reviewpulse.reporting.selection import Selection, key_of
 FORMAT = 1
 REWRITE_AFTER = DAY
 """DuckDB leaves deleted rows in its file, so the file is written anew this long after one."""
+_ROWS_AT_ONCE = 2048
+"""Decoded reviews take ten times the memory of stored ones."""
 
 _TABLES = f"""
     BEGIN; CREATE TABLE reviews ({COLUMNS}); CREATE TABLE progress (json VARCHAR); COMMIT;
@@ -128,8 +130,9 @@ class ReviewStore:
                 removed += cursor.execute(
                     "DELETE FROM reviews WHERE key IN (SELECT key FROM changed)"
                 ).fetchall()
-            if live := {key: value for key, value in latest.items() if value is not None}:
-                cursor.register("added", rows_of(live))
+            live = [(key, value) for key, value in latest.items() if value is not None]
+            for start in range(0, len(live), _ROWS_AT_ONCE):
+                cursor.register("added", rows_of(dict(live[start : start + _ROWS_AT_ONCE])))
                 cursor.execute(f"INSERT INTO reviews BY NAME SELECT {WHOLE_ROWS} FROM added")
 
     def tidy(self, now: int, history_days: int) -> None:

@@ -21,6 +21,8 @@ class Network:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         # A plan is kept for each shape, and there are hundreds.
         options.enable_mem_pattern = False
+        # Each network would keep the most memory that it ever needed.
+        options.enable_cpu_mem_arena = False
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self._widths = {out.name: out.shape[-1] for out in self._session.get_outputs()}
