@@ -1,5 +1,7 @@
 """One ONNX network, run over rows of any length."""
 
+from functools import cache
+
 import numpy as np
 import onnxruntime
 
@@ -21,8 +23,7 @@ class Network:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         # A plan is kept for each shape, and there are hundreds.
         options.enable_mem_pattern = False
-        # Each network would keep the most memory that it ever needed.
-        options.enable_cpu_mem_arena = False
+        _share_one_arena(options)
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self._widths = {out.name: out.shape[-1] for out in self._session.get_outputs()}
@@ -43,3 +44,18 @@ class Network:
             for (name, output), value in zip(outputs.items(), values, strict=True):
                 output[rows if name == "rows" else indexes] = value
         return {name: output[:-1] for name, output in outputs.items()}
+
+
+def _share_one_arena(options: onnxruntime.SessionOptions) -> None:
+    """With an arena of its own, each network would keep the most memory that it ever needed."""
+    _register_arena()
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    # An arena never shrinks, and weights must be freed with their bundle.
+    options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
+
+
+@cache
+def _register_arena() -> None:
+    kind, memory = onnxruntime.OrtAllocatorType, onnxruntime.OrtMemType
+    cpu = onnxruntime.OrtMemoryInfo("Cpu", kind.ORT_ARENA_ALLOCATOR, 0, memory.DEFAULT)
+    onnxruntime.create_and_register_allocator(cpu, None)
