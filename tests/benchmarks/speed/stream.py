@@ -23,6 +23,8 @@ from tests.integration.workers import REAL, Pipeline
 
 RESULTS = "reviewpulse_results_total"
 SOAK_MINUTES, SOAK_RATE = 30, 300
+LATENCY_SECONDS = 65
+"""Long enough to include the page's store and the learner, which work every 30 s and 60 s."""
 WEEK = 7 * 86_400
 IN_AN_APP = """
 import os, faust, reviewpulse_stream
@@ -142,7 +144,7 @@ def one_worker(run, effort):
                 f"a CPU-second: {size / cpu / file_rate:.0%} of analyze\n  µs a review:",
                 ", ".join(f"{stage} {cost / size * 1e6:,.0f}" for stage, cost in costs.items()),
             )
-        latency(stream, shop, rates["in order"] / 2, max(3, 20 * run.scale))
+        latency(stream, shop, rates["in order"] / 2, max(3, LATENCY_SECONDS * run.scale))
         skipped = worker.metric("reviewpulse_topic_reviews_total", outcome="skipped")
         print(f"a peak of {worker.memory():.0f} MB; the learner skipped {skipped:,.0f}")
         sent = worker.metric(RESULTS)
