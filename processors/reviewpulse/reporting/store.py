@@ -21,7 +21,7 @@ from reviewpulse.reporting.selection import Selection, key_of
 FORMAT = 1
 REWRITE_AFTER = DAY
 """DuckDB leaves deleted rows in its file, so the file is written anew this long after one."""
-_ROWS_AT_ONCE = 2048
+_ROWS_AT_ONCE = 1024
 """Decoded reviews take ten times the memory of stored ones."""
 
 _TABLES = f"""
@@ -132,8 +132,12 @@ class ReviewStore:
                 ).fetchall()
             live = [(key, value) for key, value in latest.items() if value is not None]
             for start in range(0, len(live), _ROWS_AT_ONCE):
+                self._pause()
                 cursor.register("added", rows_of(dict(live[start : start + _ROWS_AT_ONCE])))
                 cursor.execute(f"INSERT INTO reviews BY NAME SELECT {WHOLE_ROWS} FROM added")
+
+    def _pause(self) -> None:
+        """Called between the steps of a write. A store beside other work may wait here."""
 
     def tidy(self, now: int, history_days: int) -> None:
         """Drop the reviews that arrived too long ago, and clear the file of removed text if due."""

@@ -28,11 +28,11 @@ Listener = Callable[[list[bytes] | None], object]
 
 
 class _WatchedStore(ReviewStore):
-    """A store that tells of its changes."""
+    """A store that tells of its changes, and gives way to the worker's analysis."""
 
-    def __init__(self, path: Path, changed: Listener) -> None:
+    def __init__(self, path: Path, changed: Listener, worker: Worker) -> None:
         super().__init__(path, shared=True)
-        self._changed = changed
+        self._changed, self._worker = changed, worker
         self.warm_up()
 
     def apply(
@@ -45,6 +45,9 @@ class _WatchedStore(ReviewStore):
     def clear(self) -> None:
         super().clear()
         self._changed(None)
+
+    def _pause(self) -> None:
+        self._worker.context.priority.give_way()
 
 
 class StoreKeeper(Follower):
@@ -127,13 +130,13 @@ class StoreKeeper(Follower):
 
     def _open(self, path: Path, changed: Listener) -> None:
         try:
-            self.store = _WatchedStore(path, changed)
+            self.store = _WatchedStore(path, changed, self._worker)
         except ReviewPulseError:
             # It is only a copy, so a damaged one is read again from Kafka.
             for file in path.parent.glob(f"{path.name}*"):
                 if file.is_file():
                     file.unlink()
-            self.store = _WatchedStore(path, changed)
+            self.store = _WatchedStore(path, changed, self._worker)
 
     async def _after_batch(self, seconds: float) -> None:
         self._budget.spend(seconds)

@@ -3,12 +3,13 @@
 import time
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from reviewpulse.counting.versions import TimePolicy
 from reviewpulse.epoch import DAY, MINUTE
 from reviewpulse_stream.kafka.cluster import Cluster
 from reviewpulse_stream.metrics.counters import Metrics
+from reviewpulse_stream.runtime.priority import Priority
 from reviewpulse_stream.settings import Settings
 
 
@@ -21,6 +22,7 @@ class StageContext:
     metrics: Metrics
     clock: Callable[[], float] = time.time
     """Seconds since 1970. Stages read the time only here, so that a test can move it."""
+    priority: Priority = field(default_factory=Priority)
 
     def time_policy(self) -> TimePolicy:
         """Retention runs on the clock, so no date in a review can expire another review."""

@@ -68,7 +68,7 @@ def analyse_stage(context: StageContext, serving: Serving) -> Stage:
         start=start,
         # The encoder is quicker on hundreds of reviews at once.
         batch_seconds=1 if context.settings.effort == "fast" else 3,
-        linger=0.08,
+        linger=0.05,
         process_joined=analysis.process,
     )
 
@@ -90,8 +90,11 @@ class Analysis:
 
     def process(self, batches: list[Batch]) -> None:
         """Analyses the batches together. What a record produces goes to its own batch's outbox."""
-        if not (batches := [batch for batch in batches if batch.records]):
-            return
+        if batches := [batch for batch in batches if batch.records]:
+            with self._context.priority.held():
+                self._process(batches)
+
+    def _process(self, batches: list[Batch]) -> None:
         published = [
             (outbox, self._publish(list(own), outbox))
             for outbox, own in groupby(self._survive(batches), lambda one: one[0].batch.outbox)

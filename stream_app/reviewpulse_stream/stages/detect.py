@@ -46,6 +46,7 @@ def detect_stage(context: StageContext, serving: Serving) -> Stage:
         sweeper = Sweeper(context, lambda old, cutoff: engine.expire(old, cutoff, now()), state)
 
         def process(records: list[ConsumerRecord], outbox: Outbox) -> None:
+            context.priority.give_way()
             sweeper.sweep_if_due()
             changes = list(unpack([one for one in records if one.key != MAIL_KEY], _REVIEW_CHANGES))
             messages = unpack([one for one in records if one.key == MAIL_KEY], _MESSAGES)

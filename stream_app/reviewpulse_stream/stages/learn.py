@@ -34,7 +34,7 @@ def learn_stage(context: StageContext, serving: Serving) -> Stage:
             for key, chunk in state.scan():
                 stored.add(key, chunk)
             values = {name: value for name, value in stored.values.items() if value is not None}
-            return Learner(bundle.topics, bundle.associations, values)
+            return Learner(bundle.topics, bundle.associations, values, context.priority.give_way)
 
         bundle = serving.analyzer.bundle
         learner = restored()

@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from fractions import Fraction
@@ -86,9 +86,11 @@ class Learner:
         bundle_topics: bytes,
         associations: Mapping[str, Associations],
         state: Mapping[str, bytes],
+        pause: Callable[[], None] = lambda: None,
     ) -> None:
+        """`pause` is called before each long step, and may wait for more urgent work."""
         self._bundled, self._associations = storage.unpack_bundle(bundle_topics), associations
-        self._state = state
+        self._state, self._pause = state, pause
         self._languages: dict[str, _LanguageLearner] = {}
         for key in state:
             self._language(storage.split_key(key)[0])
@@ -117,7 +119,7 @@ class Learner:
             update.skipped += reviews - len(corpus)
             self._language(language).receive(corpus, now, update)
         for learner in self._languages.values():
-            learner.learn_due(now, update, is_busy=received >= BUSY_REVIEWS)
+            learner.learn_due(now, update, self._pause, is_busy=received >= BUSY_REVIEWS)
         return update
 
     def _affordable(self, reviews: int, now: datetime) -> Fraction:
@@ -175,7 +177,9 @@ class _LanguageLearner:
                 queue.parts += 1
         self._save_progress(update)
 
-    def learn_due(self, now: datetime, update: LearnerUpdate, *, is_busy: bool) -> None:
+    def learn_due(
+        self, now: datetime, update: LearnerUpdate, pause: Callable[[], None], *, is_busy: bool
+    ) -> None:
         progress = self._progress
         if progress.mined_over not in (None, self._base_checksum):
             # The stream's associations would hide a new bundle's, and keep those of the old one.
@@ -184,12 +188,14 @@ class _LanguageLearner:
             self._save_progress(update)
         due = [name for name in progress.queues if self._is_due(name, now, is_busy)]
         for category in sorted(due):
+            pause()
             corpus = Corpus.join(
                 [messages.decode(part) for part in self._dequeue(category, update)]
             )
             model = self._models[category] = self._model(category)
             before = self._topic_keys(category, model)
             model.learn(corpus, self._associations, SamplerSettings(model.topics))
+            pause()
             current = signatures(model.words, model.counts)
             model.identities = renewed(model.identities, current, model.learnt)
             update.publish(storage.model_key(self._language, category), storage.pack_model(model))
@@ -203,6 +209,7 @@ class _LanguageLearner:
             progress.learnt += len(corpus)
         must_wait = is_busy and abs(now.timestamp() - progress.mined_at) < BUSY_WAIT
         if is_mined := progress.learnt >= progress.refresh_at and not must_wait:
+            pause()
             progress.mined_at = now.timestamp()
             progress.refresh_at = progress.learnt + min(progress.learnt, MAX_REFRESH_INTERVAL)
             self._refresh_associations(update)
