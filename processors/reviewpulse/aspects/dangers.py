@@ -9,14 +9,14 @@ from reviewpulse.aspects.intensity import is_negated
 from reviewpulse.aspects.terms import Terms
 from reviewpulse.aspects.wordings import default_wordings
 from reviewpulse.reading.labels import AILMENT, COMPLAINT, HARM, HAZARD, KINDS, SEVERITIES
-from reviewpulse.reading.reader import DANGER_ODDS, Reading
+from reviewpulse.reading.reader import DOUBTS, Reading
 from reviewpulse.records.result import Danger
 from reviewpulse.text.segment import Segmented
 
 _HARMFUL_GROUPS = "safety", "health"
 
 # All of these were chosen on development splits.
-LEAST_ODDS = DANGER_ODDS
+LEAST_ODDS = DOUBTS["fast"][1]
 """Below these odds the encoder has not checked a sentence, and no other evidence flags it."""
 FLAG_ODDS, AILMENT_ODDS = 4.0, 0.8
 """A flag needs these odds after the other evidence, and `harm` needs them by itself."""

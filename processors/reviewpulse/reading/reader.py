@@ -10,7 +10,7 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
-from reviewpulse.arrays import Floats, Ints, bounds_of, lengths_of
+from reviewpulse.arrays import Bools, Floats, Ints, bounds_of, lengths_of
 from reviewpulse.bundle_files import BundleFiles
 from reviewpulse.effort import Effort
 from reviewpulse.jit import kernel
@@ -42,10 +42,8 @@ from reviewpulse.text.characters import HAN, SYMBOL
 from reviewpulse.text.normalise import normalise
 from reviewpulse.text.segment import Segmented, segment
 
-COMPLAINT_ODDS, DANGER_ODDS = 0.3, 0.15
-"""The small network's odds at which the encoder reads a sentence."""
-_COMPLAINT, _DANGER = 1, 2
-_LEAST_REASON: dict[Effort, int] = {"careful": _COMPLAINT, "fast": _DANGER}
+DOUBTS: dict[Effort, tuple[float, float]] = {"careful": (0.3, 0.01), "fast": (np.inf, 0.15)}
+"""The small network's odds of a complaint or a danger at which the encoder reads a sentence."""
 _SEVERITY_COUNT, _KIND_COUNT = len(SEVERITIES), len(KINDS)
 LEANING_WEIGHT, LEANING_DECAY = 2.0, 1.5
 _COMMON_AXES = 2
@@ -121,13 +119,13 @@ class Reader:
     def read(self, text: Segmented) -> Reading:
         pieces = self.vocabulary.cut(text)
         first = Reading.of(pieces, run(self.small, pieces.ids, pieces.sentence_bounds))
-        reasons = _doubts(first.verdicts, first.dangers, text.sentence_clause_bounds)
-        if not np.count_nonzero(doubtful := reasons >= _LEAST_REASON[self._effort]):
+        odds = first.verdicts, first.dangers, text.sentence_clause_bounds
+        if not np.count_nonzero(doubtful := _doubtful(*odds, *DOUBTS[self._effort])):
             return first
         lengths = lengths_of(pieces.sentence_bounds)
         chosen, started = doubtful.repeat(lengths), time.thread_time()
         first.outputs[chosen] = run(self.encoder, pieces.ids[chosen], bounds_of(lengths[doubtful]))
-        saved = lengths[doubtful & (reasons < _DANGER)].sum() / lengths[doubtful].sum()
+        saved = 1 - lengths[_doubtful(*odds, *DOUBTS["fast"])].sum() / lengths[doubtful].sum()
         self.careful_seconds += (time.thread_time() - started) * saved
         second = Reading.of(pieces, first.outputs)
         # Each network has slips that their mean has not. In double precision the mean of two
@@ -208,19 +206,17 @@ def _pool(outputs: Floats, ranges: Ints) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _doubts(verdicts: Floats, dangers: Floats, bounds: Ints) -> Ints:
-    """Each sentence's gravest reason to be read again, or 0."""
-    reasons = np.zeros(len(bounds) - 1, np.int64)
-    for sentence in range(len(reasons)):
+def _doubtful(
+    verdicts: Floats, dangers: Floats, bounds: Ints, complaint_odds: float, danger_odds: float
+) -> Bools:
+    doubtful = np.zeros(len(bounds) - 1, np.bool_)
+    for sentence in range(len(doubtful)):
         complaint = danger = 0.0
         for clause in range(bounds[sentence], bounds[sentence + 1]):
             complaint += verdicts[clause, COMPLAINT].sum()
             danger += dangers[clause, HARM].sum() + dangers[clause, HAZARD].sum()
-        if danger > DANGER_ODDS:
-            reasons[sentence] = _DANGER
-        elif complaint > COMPLAINT_ODDS:
-            reasons[sentence] = _COMPLAINT
-    return reasons
+        doubtful[sentence] = complaint > complaint_odds or danger > danger_odds
+    return doubtful
 
 
 @kernel

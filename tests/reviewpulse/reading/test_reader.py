@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -51,6 +52,16 @@ def test_careful_leaves_plain_praise_to_the_small_network(careful_analyzer, monk
     monkeypatch.setattr(careful_analyzer.reader, "encoder", None)
     (result,) = careful_analyzer.analyze(["物流很快，非常满意"])
     assert {mention.polarity for mention in result.mentions} == {"positive"}
+
+
+def test_only_careful_rereads_a_faint_hint_of_danger(analyzer, careful_analyzer):
+    def is_reread(one):
+        with patch.object(one.reader, "encoder", wraps=one.reader.encoder) as encoder:
+            one.analyze(["The blade is really sharp."])
+        return encoder.run.called
+
+    assert is_reread(careful_analyzer)
+    assert not is_reread(analyzer)
 
 
 def test_an_unknown_effort_is_refused():
