@@ -68,7 +68,7 @@ def analyse_stage(context: StageContext, serving: Serving) -> Stage:
         start=start,
         # The encoder is quicker on hundreds of reviews at once.
         batch_seconds=1 if context.settings.effort == "fast" else 3,
-        linger=0.05,
+        linger=0.1,
         process_joined=analysis.process,
     )
 

@@ -75,7 +75,8 @@ def detect_stage(context: StageContext, serving: Serving) -> Stage:
         changelog=topics.histories,
         partitions=shards,
         batch_bytes=_BATCH_BYTES,
-        linger=0.5,
+        # Each batch writes its categories whole, so frequent ones would slow the analysis.
+        linger=2,
     )
 
 
