@@ -1,7 +1,7 @@
 """Every interface, side by side with its peers: python -m tests.benchmarks.speed DATA [PART...]
 
 It needs the `benchmark` extra, Linux and two idle cores. With no PART it runs those that have
-targets, which takes about ten minutes.
+targets, which takes about 15 minutes.
 """
 
 import argparse
